@@ -1,0 +1,1 @@
+"""fastgeom beside its peers. Run ``python -m benchmarks --help``."""

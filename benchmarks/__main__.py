@@ -1,0 +1,38 @@
+"""Time fastgeom beside whichever peers are installed, and write the tables and the chart for the docs.
+
+Set MMCV_PYTHON to the interpreter of an environment with mmcv, and FASTGEOM_TEST_DATA for the real data.
+"""
+
+import argparse
+from pathlib import Path
+
+from tqdm import tqdm
+
+from benchmarks import iou, report
+
+GROUPS = {"iou": iou}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all)")
+    parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "docs" / "results")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"unknown groups: {', '.join(unknown)}")
+    options.output.mkdir(parents=True, exist_ok=True)
+
+    for name in options.groups or GROUPS:
+        lines = [report.HEADER]
+        for benchmark in tqdm(GROUPS[name].BENCHMARKS, desc=name, leave=False):
+            for row in benchmark():
+                lines.append(report.cells(row))
+                tqdm.write("{:46}{:>9}  {:24}{:>9}  {:18}{}".format(*lines[-1]))
+        report.write_table(options.output / f"{name}.csv", lines)
+    report.draw_chart(options.output)
+    (options.output / "conditions.txt").write_text(report.conditions() + "\n", encoding="utf-8")
+    print(report.conditions())
+
+
+if __name__ == "__main__":
+    main()

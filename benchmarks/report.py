@@ -1,0 +1,76 @@
+"""The tables and the chart that the docs show."""
+
+import csv
+import os
+import platform
+import re
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.timing import THREADS, Row
+from fastgeom import _runtime
+
+HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio", "Target"]
+CHARTED_PEERS = ("powerboxes", "mmcv", "shapely", "torchvision", "SciPy")
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next((scale, unit) for scale, unit in [(1, "s"), (1e3, "ms"), (1e6, "µs")] if seconds * scale >= 1 or unit == "µs")
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}" if value >= 1 else f"{value:.2f}"
+
+
+def cells(row: Row) -> list[str]:
+    target = "" if row.target is None else f"{'at most' if row.is_cost else 'at least'} {row.target:g}x"
+    return [
+        row.workload,
+        duration(row.seconds),
+        row.against,
+        duration(row.other_seconds),
+        f"{figure(row.ratio)}x {'the time' if row.is_cost else 'the speed'}",
+        target + (" (missed)" if row.is_missed else ""),
+    ]
+
+
+def write_table(path: Path, lines: list[list[str]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(lines)
+
+
+def conditions() -> str:
+    model = re.search(r"model name\s*: (.*)", _runtime._read("/proc/cpuinfo"))
+    found = ", ".join(f"{name} {version}" for name, version in peers.versions.items() if version)
+    missing = ", ".join(name for name, version in peers.versions.items() if not version)
+    return (
+        f"Measured on {THREADS} threads of {model[1] if model else platform.processor()} with {os.cpu_count()} cores "
+        f"({_runtime._isa} kernels), {platform.system()}, Python {platform.python_version()}, "
+        f"NumPy {np.__version__}. Peers: {found or 'none'}."
+        + (f" Skipped, as not installed: {missing}." if missing else "")
+    )
+
+
+def draw_chart(folder: Path) -> None:
+    """Chart each workload against its fastest peer, from all the tables in the folder."""
+    from matplotlib.figure import Figure
+
+    bars: dict[str, tuple[float, str]] = {}
+    for table in sorted(folder.glob("*.csv")):
+        for line in csv.DictReader(table.read_text(encoding="utf-8").splitlines()):
+            if line.get("Against") in CHARTED_PEERS:
+                bar = float(line["Ratio"].split("x")[0].replace(",", "")), line["Against"]
+                bars[line["Workload"]] = min(bar, bars.get(line["Workload"], bar))
+    chart = Figure(figsize=(8, 0.9 + 0.3 * len(bars)), layout="constrained")
+    axes = chart.subplots()
+    drawn = axes.barh(list(bars), [ratio for ratio, _ in bars.values()], log=True, color="#2a7ab0")
+    axes.bar_label(drawn, [f"{figure(ratio)}x {peer}" for ratio, peer in bars.values()], padding=4)
+    axes.set_xlim(1, 12 * max((ratio for ratio, _ in bars.values()), default=1))
+    axes.set_xlabel(f"times the speed of the fastest peer, on {THREADS} threads")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    chart.savefig(folder / "speedups.png", dpi=110)

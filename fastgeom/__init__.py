@@ -1,0 +1,27 @@
+"""Exact, fast geometry for rotated boxes, on the CPU.
+
+The package has three layers. The public functions check their arguments (``_inputs``), make a plan
+(:mod:`fastgeom.tiling`) and allocate. A driver (``_drivers``) deals the plan's tiles to threads. A kernel
+(``_kernels``) computes one tile, with the instruction set that ``_runtime`` chose.
+"""
+
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("fastgeom._drivers.team") is None:
+    raise ImportError(
+        f"fastgeom was imported from {__path__[0]}, a source folder whose extensions are not built for this "
+        "Python. Run `pip install -e .` in the checkout to build them in place, or run `pip install .` and "
+        "then start Python in another folder."
+    )
+
+from fastgeom import tiling
+from fastgeom._overlap import box_iou_quadri, box_iou_rotated
+from fastgeom._runtime import __version__, show_config
+
+__all__ = [
+    "__version__",
+    "box_iou_quadri",
+    "box_iou_rotated",
+    "show_config",
+    "tiling",
+]

@@ -1,0 +1,33 @@
+# NumPy arrays and plans, as the kernels want them. The callers have checked them already.
+
+cimport numpy as cnp
+from libcpp.vector cimport vector
+
+from fastgeom._kernels.table cimport Layout, Shapes
+
+
+cdef struct Range:
+    Py_ssize_t start, stop
+
+
+cdef inline int read_ranges(vector[Range]& ranges, object pairs) except -1:
+    cdef Range one
+    for one.start, one.stop in pairs:
+        if one.start < one.stop:
+            ranges.push_back(one)
+    return 0
+
+
+cdef inline bint holds_float32(cnp.ndarray array) noexcept:
+    return cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT32
+
+
+cdef inline Shapes first_frame(cnp.ndarray rows, Layout layout) noexcept:
+    """The shapes along the last axis but one."""
+    cdef Shapes shapes
+    shapes.data = cnp.PyArray_BYTES(rows)
+    shapes.count = rows.shape[rows.ndim - 2]
+    shapes.stride = rows.strides[rows.ndim - 2]
+    shapes.is_float32 = holds_float32(rows)
+    shapes.layout = layout
+    return shapes

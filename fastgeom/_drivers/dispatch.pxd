@@ -1,0 +1,4 @@
+from fastgeom._kernels.table cimport Table
+
+
+cdef const Table* kernels() noexcept nogil

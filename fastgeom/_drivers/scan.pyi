@@ -1,0 +1,3 @@
+from fastgeom._typing import Array
+
+def first_invalid(values: Array) -> int: ...

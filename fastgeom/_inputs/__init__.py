@@ -1,0 +1,1 @@
+"""Every conversion of an argument, and every message about one."""

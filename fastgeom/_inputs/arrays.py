@@ -1,0 +1,73 @@
+"""Arrays of any meaning: reading them, and providing for a result."""
+
+import math
+from collections.abc import Collection, Mapping
+from typing import Any, Final
+
+import numpy as np
+
+from fastgeom._typing import Array, ArrayLike
+
+FLOAT32: Final = np.dtype(np.float32)
+FLOAT64: Final = np.dtype(np.float64)
+
+
+def as_array(name: str, value: ArrayLike) -> Array:
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from error
+    except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that requires grad
+        raise TypeError(f"{name} must be something that np.asarray takes: {error}") from error
+
+
+def as_real(name: str, value: ArrayLike) -> Array:
+    """Give native float32 for float32 and float16, and float64 for other numbers. Copy only to convert."""
+    array = as_array(name, value)
+    dtype = array.dtype
+    if dtype is FLOAT32 or dtype is FLOAT64:
+        return array
+    if dtype.kind == "f" and dtype.itemsize <= 4:
+        return array.astype(FLOAT32, copy=False)
+    if dtype.kind == "O":  # what a data frame with mixed columns gives
+        for item in array.flat:
+            if isinstance(item, str | bytes | complex | np.complexfloating):
+                raise TypeError(f"{name} must hold real numbers, got {item!r}")
+    elif dtype.kind == "b" or not np.can_cast(dtype, FLOAT64, "same_kind"):
+        raise TypeError(f"{name} must hold real numbers, got dtype {dtype}")
+    try:
+        with np.errstate(over="ignore"):
+            return array.astype(FLOAT64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise TypeError(f"{name} must hold real numbers that fit in float64: {error}") from error
+
+
+def check_out(
+    out: Array, shape: tuple[int, ...], dtypes: Collection[np.dtype[Any]], inputs: Mapping[str, ArrayLike]
+) -> None:
+    """Refuse an ``out`` that a kernel cannot fill, or whose filling would change one of the inputs."""
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+    if out.dtype not in dtypes:
+        raise TypeError(f"out must have dtype {' or '.join(map(str, dtypes))}, got {out.dtype}")
+    if out.shape != shape:
+        raise ValueError(f"out must have shape {shape}, got {out.shape}")
+    if not out.flags.writeable:
+        raise ValueError("out must be writeable, got a read-only array")
+    if not out.flags.c_contiguous:
+        raise ValueError(f"out must be C-contiguous, got strides {out.strides}")
+    if not out.flags.aligned:
+        raise ValueError(f"out must be aligned for {out.dtype}, got an array at an odd offset in its buffer")
+    for name, value in inputs.items():
+        if np.shares_memory(out, value):
+            raise ValueError(f"out must not share memory with {name}")
+
+
+def allocate(shape: tuple[int, ...], dtype: np.dtype[Any], advice: str, *, zeroed: bool = False) -> Array:
+    try:
+        return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
+    except (MemoryError, ValueError):  # ValueError: the size does not fit in 63 bits
+        gibibytes = math.prod(shape) * dtype.itemsize / 2**30
+        raise MemoryError(
+            f"a {dtype} result of shape {shape} needs {gibibytes:,.1f} GiB, which cannot be allocated; {advice}"
+        ) from None

@@ -1,0 +1,85 @@
+"""Boxes and quadrilaterals."""
+
+from typing import Any, Final
+
+import numpy as np
+
+from fastgeom._drivers.scan import first_invalid
+from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_real
+from fastgeom._typing import Array, ArrayLike
+
+# What `[]` becomes. These very objects have no say in the result's dtype.
+_NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in (4, 5, 7, 8)}
+
+
+def as_boxes(name: str, value: ArrayLike, columns: int) -> Array:
+    """Give checked float32 or float64 rows, C-contiguous and aligned, with any leading axes or none."""
+    boxes = as_real(name, value)
+    shape = boxes.shape
+    if not shape or shape[-1] != columns:
+        if shape in ((0,), (0, 0)):
+            return _NO_ROWS[columns]
+        if columns != 8 or shape[-2:] != (4, 2):
+            raise ValueError(_shape_message(name, shape, columns))
+        boxes = boxes.reshape(*shape[:-2], 8)
+    if not boxes.flags.carray:
+        boxes = np.require(boxes, requirements="CA")
+    position = first_invalid(boxes)
+    if position >= 0:
+        index = tuple(map(int, np.unravel_index(position, boxes.shape)[:-1]))
+        row = f"row {index[0] if len(index) == 1 else index}" if index else "it"
+        raise ValueError(
+            f"{name} must be finite and at most 1e100 in magnitude, but {row} is {boxes[index].tolist()}"
+        )
+    return boxes
+
+
+def _shape_message(name: str, shape: tuple[int, ...], columns: int) -> str:
+    expected = "(n, 8) or (n, 4, 2)" if columns == 8 else f"(n, {columns})"
+    message = f"{name} must have shape {expected}, got {shape}"
+    trimmed = f"{name}[{':' if len(shape) == 2 else '...'}, :{columns}]"
+    if shape[-1:] == (columns + 1,):
+        return f"{message}; pass {trimmed} if the last column is a score"
+    if columns == 7 and shape[-1:] == (9,):
+        return f"{message}; pass {trimmed} if the last two columns are a velocity"
+    return message
+
+
+def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
+    """Give float32 if all that has a say is float32, and otherwise float64."""
+    if first.itemsize == 8 or second.itemsize == 8:
+        return FLOAT64
+    return FLOAT64 if first is second is _NO_ROWS[first.shape[-1]] else FLOAT32
+
+
+def pair_up(first: Array, second: Array, aligned: bool) -> tuple[Array, Array, tuple[int, ...]]:
+    """Broadcast as ``np.matmul`` does. Give views with equal batch axes, and the shape of the result."""
+    rows1, rows2 = first.shape[-2:-1], second.shape[-2:-1]  # () for a single row
+    if aligned and rows1 and rows2 and rows1 != rows2:
+        raise ValueError(
+            f"aligned=True needs as many boxes1 as boxes2, got {rows1[0]} and {rows2[0]}; "
+            "to compare one box with many, pass it as a single row such as boxes[0]"
+        )
+    tail = (rows1 or rows2) if aligned else rows1 + rows2
+    if first.ndim == second.ndim == 2:
+        return first, second, tail
+    try:
+        batch = np.broadcast_shapes(first.shape[:-2], second.shape[:-2])
+    except ValueError:
+        raise ValueError(
+            f"the batch axes of boxes1 and boxes2 must broadcast, got {first.shape[:-2]} and {second.shape[:-2]}"
+        ) from None
+    if aligned:
+        rows1 = rows2 = tail
+    first, second = _stretch(first, batch + (rows1 or (1,))), _stretch(second, batch + (rows2 or (1,)))
+    if aligned and first.flags.c_contiguous and second.flags.c_contiguous:  # short frames would waste lanes
+        first, second = first.reshape(-1, first.shape[-1]), second.reshape(-1, first.shape[-1])
+    return first, second, batch + tail
+
+
+def _stretch(boxes: Array, leading: tuple[int, ...]) -> Array:
+    if boxes.shape[:-1] == leading:
+        return boxes
+    if boxes.ndim == 1 and leading == (1,):  # common, and np.broadcast_to takes longer than a small call
+        return boxes[np.newaxis]
+    return np.broadcast_to(boxes, leading + boxes.shape[-1:])

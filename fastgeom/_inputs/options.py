@@ -1,0 +1,51 @@
+"""Arguments that are one number or one word."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any, Final, TypeVar
+
+T = TypeVar("T")
+
+
+class Layout:
+    """What the numbers in a row mean, with the values of ``Layout`` in ``_kernels/table.pxd``."""
+
+    ROTATED: Final = 0
+    ROTATED_ANTICLOCKWISE: Final = 1
+    QUADRI: Final = 2
+    BOX_FROM_BOTTOM: Final = 3
+    BOX_FROM_CENTER: Final = 4
+    FOOTPRINT: Final = 5
+
+
+MODES: Final = {"iou": 0, "iof": 1, "ios": 2, "intersection": 3}
+COLUMNS: Final = {"rotated": 5, "quadri": 8, "3d": 7}
+Z_ORIGINS: Final = {"bottom": Layout.BOX_FROM_BOTTOM, "center": Layout.BOX_FROM_CENTER}
+
+
+def choice(name: str, value: str, choices: Mapping[str, T]) -> T:
+    """Look up an option that is one of a few words."""
+    try:
+        return choices[value]
+    except (KeyError, TypeError):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}") from None
+
+
+def integer(name: str, value: Any, least: int) -> int:
+    """Convert an integer of any type that has a lower limit."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, got {value!r}") from None
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, got {number}")
+    return number
+
+
+def rotated_layout(clockwise: bool) -> int:
+    return Layout.ROTATED if clockwise else Layout.ROTATED_ANTICLOCKWISE
+
+
+def layout_3d(z_origin: str, bev: bool = False) -> int:
+    layout = choice("z_origin", z_origin, Z_ORIGINS)
+    return Layout.FOOTPRINT if bev else layout

@@ -1,0 +1,1 @@
+"""Kernels: pointers in, no threads, no Python objects. Compiled once per instruction set."""

@@ -1,0 +1,22 @@
+# Every kernel, and the table through which the drivers call them.
+
+from cpython.pycapsule cimport PyCapsule_New
+
+from fastgeom._kernels.simd cimport *
+from fastgeom._kernels.table cimport *
+
+include "rows.pxi"
+include "measure.pxi"
+include "rectangle.pxi"
+include "prism.pxi"
+include "untangle.pxi"
+include "quadrilateral.pxi"
+include "shape.pxi"
+include "overlap.pxi"
+
+cdef Table functions
+functions.first_invalid = first_invalid
+functions.overlap_matrix = overlap_matrix
+functions.overlap_pairs = overlap_pairs
+
+table = PyCapsule_New(&functions, NULL, NULL)

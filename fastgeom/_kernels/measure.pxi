@@ -1,0 +1,25 @@
+# From a shared area or volume to the number that the user asked for.
+
+
+cdef inline vec snap(vec shared, vec most, vec tolerance) noexcept nogil:
+    """Move a value within the tolerance of 0 or of `most`, or past either, onto the nearer of the two."""
+    cdef vec margin = minimum(tolerance, most * splat(0.5))
+    return choose(below(shared, most - margin), shared, most) & below(margin, shared)
+
+
+cdef inline vec snap_area(vec shared, vec area_a, vec area_b, vec diameter_product) noexcept nogil:
+    # The raw sums' noise stays under 4 epsilons times the product of the diameters.
+    return snap(shared, minimum(area_a, area_b), diameter_product * splat(16 * DBL_EPSILON))
+
+
+cdef inline vec measure(vec shared, vec size_a, vec size_b, Mode mode) noexcept nogil:
+    cdef vec whole
+    if mode == IOU:
+        whole = (size_a + size_b) - shared
+    elif mode == IOF:
+        whole = size_a
+    elif mode == IOS:
+        whole = minimum(size_a, size_b)
+    else:
+        return shared
+    return shared / maximum(whole, splat(DBL_MIN))

@@ -1,0 +1,140 @@
+# The overlap of many shapes: a tile of the matrix, or a list of pairs.
+
+from libc.string cimport memset
+
+cdef enum:
+    # Vectors of pairs that are prepared, then overlapped, then finished together. Short loops let the
+    # processor work on several vectors at once. Set on the aligned benchmark.
+    PAIR_BATCH = 16
+
+
+cdef inline void write(char* out, Py_ssize_t step, bint is_float32, vec result, Py_ssize_t count) noexcept nogil:
+    """Store the first `count` lanes, or all if that is more, `step` bytes apart."""
+    cdef double values[LANES]
+    cdef Py_ssize_t lane
+    if count >= LANES and step == float_size(is_float32):
+        if is_float32:
+            store(<float*>out, result)
+        else:
+            store(<double*>out, result)
+        return
+    store(values, result)
+    for lane in range(min(count, <Py_ssize_t>LANES)):
+        if is_float32:
+            (<float*>(out + lane * step))[0] = <float>values[lane]
+        else:
+            (<double*>(out + lane * step))[0] = values[lane]
+
+
+cdef inline Py_ssize_t screen(
+    Bounds one, const Bounds* bounds, Py_ssize_t vectors, int32_t* survivors
+) noexcept nogil:
+    """List the vectors in which any lane meets `one`."""
+    cdef Py_ssize_t k, count = 0
+    for k in range(vectors):
+        survivors[count] = <int32_t>k
+        count += lane_bits(meet(&one, &bounds[k])) != 0
+    return count
+
+
+cdef void overlap_tile(
+    Shape* held, Shapes lanes, Shapes others, bint lanes_are_first, Mode mode, Results out
+) noexcept nogil:
+    """Prepare `lanes` in the scratch memory `held`, and pass each of `others` over them."""
+    cdef Py_ssize_t vectors = (lanes.count + LANES - 1) // LANES, size = float_size(out.is_float32)
+    cdef Py_ssize_t lane_step = out.stride if lanes_are_first else size
+    cdef Py_ssize_t other_step = size if lanes_are_first else out.stride
+    cdef Bounds* held_bounds = <Bounds*>(held + vectors)
+    cdef vec* areas = <vec*>(held_bounds + vectors)
+    cdef int32_t survivors[TILE_SHAPES]
+    cdef Shape group, one
+    cdef Bounds group_bounds, one_bounds
+    cdef Py_ssize_t other, i, k, count
+    cdef char* line
+    # The first argument is always `a`, whichever set is in the lanes: a step of 0 stays on `one`.
+    cdef Shape* a = held if lanes_are_first else &one
+    cdef Shape* b = &one if lanes_are_first else held
+    cdef Py_ssize_t a_step = lanes_are_first, b_step = not lanes_are_first
+
+    for k in range(vectors):
+        prepare(&held[k], rows_at(&lanes, NULL, k * LANES, lanes.count))
+        held_bounds[k] = bounds_of(&held[k])
+    if lanes_are_first and not out.is_zeroed:
+        memset(out.data, 0, lanes.count * out.stride)
+
+    for other in range(others.count):
+        if other % LANES == 0:
+            prepare(&group, rows_at(&others, NULL, other, others.count))
+            group_bounds = bounds_of(&group)
+        spread_lane(&one_bounds, &group_bounds, sizeof(Bounds), other % LANES)
+        count = screen(one_bounds, held_bounds, vectors, survivors)
+        line = out.data + other * other_step
+        if count < vectors and not lanes_are_first and not out.is_zeroed:
+            memset(line, 0, lanes.count * size)
+        if count == 0:
+            continue
+        spread_lane(&one, &group, sizeof(Shape), other % LANES)
+        for i in range(count):
+            k = survivors[i]
+            areas[i] = raw_area(a + k * a_step, b + k * b_step)
+        for i in range(count):
+            k = survivors[i]
+            write(
+                line + k * LANES * lane_step, lane_step, out.is_float32,
+                finish(a + k * a_step, b + k * b_step, areas[i], mode), lanes.count - k * LANES,
+            )
+
+
+cdef void overlap_matrix(Shapes a, Shapes b, Mode mode, Results out, char* scratch) noexcept nogil:
+    # Columns in the lanes make contiguous stores. Only whole, short rows are better served the other way.
+    cdef bint by_rows = (
+        b.count < 32 and a.count > 2 * b.count and out.stride == b.count * float_size(out.is_float32)
+    )
+    cdef Shapes lanes, others = b if by_rows else a
+    cdef Results tile
+    cdef Py_ssize_t start = 0
+    while start < (a.count if by_rows else b.count):
+        lanes = shapes_between(a if by_rows else b, start, start + TILE_SHAPES)
+        tile = results_from(out, start, 0) if by_rows else results_from(out, 0, start)
+        if a.layout == QUADRI:
+            overlap_tile(<Quadrilateral*>scratch, lanes, others, by_rows, mode, tile)
+        elif has_height(a.layout):
+            overlap_tile(<Prism*>scratch, lanes, others, by_rows, mode, tile)
+        else:
+            overlap_tile(<Rectangle*>scratch, lanes, others, by_rows, mode, tile)
+        start += TILE_SHAPES
+
+
+cdef void overlap_listed(
+    Shape* prepared, const Shapes* first, const int64_t* rows, const Shapes* second, const int64_t* columns,
+    Py_ssize_t count, Mode mode, Results out,
+) noexcept nogil:
+    cdef Shape* a = prepared
+    cdef Shape* b = prepared + PAIR_BATCH
+    cdef vec areas[PAIR_BATCH]
+    cdef Py_ssize_t start = 0, k, vectors, size = float_size(out.is_float32)
+    while start < count:
+        vectors = min((count - start + LANES - 1) // LANES, <Py_ssize_t>PAIR_BATCH)
+        for k in range(vectors):
+            prepare(&a[k], rows_at(first, rows, start + k * LANES, count))
+            prepare(&b[k], rows_at(second, columns, start + k * LANES, count))
+        for k in range(vectors):
+            areas[k] = raw_area(&a[k], &b[k])
+        for k in range(vectors):
+            write(
+                out.data + start * size, size, out.is_float32,
+                finish(&a[k], &b[k], areas[k], mode), count - start,
+            )
+            start += LANES
+
+
+cdef void overlap_pairs(
+    Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count, Mode mode, Results out
+) noexcept nogil:
+    cdef Quadrilateral room[2 * PAIR_BATCH]  # the largest kind
+    if a.layout == QUADRI:
+        overlap_listed(&room[0], &a, rows, &b, columns, count, mode, out)
+    elif has_height(a.layout):
+        overlap_listed(<Prism*>room, &a, rows, &b, columns, count, mode, out)
+    else:
+        overlap_listed(<Rectangle*>room, &a, rows, &b, columns, count, mode, out)

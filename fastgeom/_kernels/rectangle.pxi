@@ -1,0 +1,138 @@
+# The area that two rotated rectangles share.
+
+from libc.math cimport cos, sin
+
+cdef struct Rectangle:
+    vec x, y, half_width, half_height
+    vec cos, sin  # both may be negated: a half turn changes no rectangle
+    vec area, diameter
+
+
+cdef inline vec nearest_integer(vec x) noexcept nogil:
+    cdef vec no_fraction_bits = splat(6755399441055744.0)  # 1.5 * 2**52
+    return (x + no_fraction_bits) - no_fraction_bits
+
+
+cdef inline vec alternating_series(vec square, int first, int last) noexcept nogil:
+    """The Taylor terms 1/first! - x**2/(first + 2)! + ... up to 1/last!, by Horner's rule."""
+    cdef double factorial = 1
+    cdef int n
+    for n in range(2, last + 1):
+        factorial *= n
+    cdef vec total = splat(1 / factorial)
+    for n in range(last, first, -2):
+        factorial /= n * (n - 1)
+        total = neg_mul_add(total, square, splat(1 / factorial))
+    return total
+
+
+cdef inline void set_direction(Rectangle* box, vec angle) noexcept nogil:
+    cdef vec turns = nearest_integer(angle * splat(0.6366197723675814))  # quarter turns
+    # pi / 2 in three parts. The first two have 33 bits, so their products are exact below 2**20 turns.
+    cdef vec rest = neg_mul_add(turns, splat(1.5707963267341256), angle)
+    rest = neg_mul_add(turns, splat(6.077100506303966e-11), rest)
+    rest = neg_mul_add(turns, splat(2.0222662487959506e-21), rest)
+    cdef vec square = rest * rest
+    cdef vec sine = neg_mul_add(rest * square, alternating_series(square, 3, 17), rest)
+    cdef vec cosine = neg_mul_add(square, alternating_series(square, 2, 16), splat(1))
+    cdef vec half_turns = turns * splat(0.5)
+    cdef vec odd = below(splat(0.25), magnitude(half_turns - nearest_integer(half_turns)))
+    box.cos = choose(odd, -sine, cosine)
+    box.sin = choose(odd, cosine, sine)
+
+    cdef unsigned huge = lane_bits(below(splat(1e6), magnitude(angle)))
+    cdef double angles[LANES]
+    cdef int lane
+    if huge:
+        store(angles, angle)
+        for lane in range(LANES):
+            if huge >> lane & 1:
+                (<double*>&box.cos)[lane] = cos(angles[lane])
+                (<double*>&box.sin)[lane] = sin(angles[lane])
+
+
+cdef inline void prepare_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
+    cdef bint is_3d = rows.layout != ROTATED and rows.layout != ROTATED_ANTICLOCKWISE
+    cdef vec width = maximum(column(rows, 3 if is_3d else 2), splat(0))
+    cdef vec height = maximum(column(rows, 4 if is_3d else 3), splat(0))
+    cdef vec angle = column(rows, 6 if is_3d else 4)
+    box.x = column(rows, 0)
+    box.y = column(rows, 1)
+    box.half_width = width * splat(0.5)
+    box.half_height = height * splat(0.5)
+    box.area = width * height
+    box.diameter = root(mul_add(width, width, height * height))
+    set_direction(box, -angle if rows.layout == ROTATED_ANTICLOCKWISE else angle)
+
+
+cdef inline Bounds rectangle_bounds(const Rectangle* box) noexcept nogil:
+    # Padded far beyond rounding: where two bounds miss, `rectangle_overlap` finds a gap too, and gives the same 0.
+    cdef vec pad = choose(below(splat(0), box.area), box.diameter * splat(1e-12), splat(-INFINITY))
+    cdef vec c = magnitude(box.cos), s = magnitude(box.sin)
+    cdef vec reach_x = mul_add(c, box.half_width, mul_add(s, box.half_height, pad))
+    cdef vec reach_y = mul_add(s, box.half_width, mul_add(c, box.half_height, pad))
+    cdef Bounds bounds
+    bounds.left = box.x - reach_x
+    bounds.right = box.x + reach_x
+    bounds.bottom = box.y - reach_y
+    bounds.top = box.y + reach_y
+    return bounds
+
+
+cdef inline vec edge_integral(
+    vec x, vec y, vec run, vec rise, vec y_low, vec y_high, vec left, vec right
+) noexcept nogil:
+    """The integral of clamp(x, left, right) dy from y_low to y_high, on the line through (x, y).
+
+    `run` is the line's dx/dy and `rise` its dy/dx. The clamped x is x_low, then a ramp, then x_high, which
+    has the same integral as one step from x_low to x_high at the middle of the ramp.
+    """
+    cdef vec x_low = clamp(mul_add(y_low - y, run, x), left, right)
+    cdef vec x_high = clamp(mul_add(y_high - y, run, x), left, right)
+    cdef vec y_step = clamp(mul_add(mul_add(x_low + x_high, splat(0.5), -x), rise, y), y_low, y_high)
+    return mul_add(x_high - x_low, y_high - y_step, x_low * (y_high - y_low))
+
+
+cdef inline vec rectangle_overlap(const Rectangle* a, const Rectangle* b) noexcept nogil:
+    """The shared area, with rounding noise. The axes are a's, and the origin is b's centre."""
+    cdef vec dx = a.x - b.x, dy = a.y - b.y
+    cdef vec c = mul_add(a.cos, b.cos, a.sin * b.sin)
+    cdef vec s = neg_mul_add(a.sin, b.cos, a.cos * b.sin)
+    # `a` is symmetric, so a mirror image can bring b's angle into the first quadrant. There it is known which
+    # corner of `b` is which.
+    cdef vec ax = mul_add(dx, a.cos, dy * a.sin)
+    cdef vec ay = neg_mul_add(dx, a.sin, dy * a.cos) ^ sign_bit(c ^ s)
+    c = maximum(magnitude(c), splat(1e-100))
+    s = maximum(magnitude(s), splat(1e-100))
+    cdef vec tangent = s / c, cotangent = c / s
+
+    # b's rightmost corner, whose opposite is the leftmost, and the height of its top corner.
+    cdef vec x = mul_add(c, b.half_width, s * b.half_height)
+    cdef vec y = neg_mul_add(c, b.half_height, s * b.half_width)
+    cdef vec peak = mul_add(c, b.half_height, s * b.half_width)
+
+    cdef vec left = ax - a.half_width, right = ax + a.half_width
+    cdef vec bottom = ay - a.half_height, top = ay + a.half_height
+    cdef vec y_low = clamp(-peak, bottom, top), y_high = clamp(peak, bottom, top)
+    cdef vec y_right = clamp(y, bottom, top), y_left = clamp(-y, bottom, top)
+    cdef vec area = (
+        edge_integral(x, y, cotangent, tangent, y_low, y_right, left, right)
+        - edge_integral(-x, -y, -tangent, -cotangent, y_low, y_left, left, right)
+    ) + (
+        edge_integral(x, y, -tangent, -cotangent, y_right, y_high, left, right)
+        - edge_integral(-x, -y, cotangent, tangent, y_left, y_high, left, right)
+    )
+
+    # A gap along a's height leaves no range of y. The other three separating axes:
+    cdef vec no_gap = (
+        below(magnitude(ax), a.half_width + x)
+        & below(
+            magnitude(mul_add(ax, c, ay * s)),
+            mul_add(a.half_width, c, mul_add(a.half_height, s, b.half_width)),
+        )
+        & below(
+            magnitude(neg_mul_add(ax, s, ay * c)),
+            mul_add(a.half_width, s, mul_add(a.half_height, c, b.half_height)),
+        )
+    )
+    return area & no_gap

@@ -1,0 +1,123 @@
+"""The overlap of two sets of shapes, as a matrix or pair by pair."""
+
+from typing import Final
+
+from fastgeom._drivers.overlap import overlap
+from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
+from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
+from fastgeom._inputs.options import COLUMNS, MODES, Layout, choice, rotated_layout
+from fastgeom._runtime import team_size
+from fastgeom._typing import Array, ArrayLike, Kind, Mode
+from fastgeom.tiling._iou import SMALLEST_SPLIT, frame_work, schedule_iou
+
+# From this many elements a result is fresh pages, which come zeroed for free. Set on the scene benchmark.
+_ZEROED_FOR_FREE: Final = 2**23
+
+
+def box_iou_rotated(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    mode: Mode = "iou",
+    aligned: bool = False,
+    clockwise: bool = True,
+    *,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute the overlap of rotated rectangles.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : array_like, shapes (..., N, 5) and (..., M, 5)
+        Rows of ``cx, cy, w, h, angle``, with the angle in radians. Batch axes broadcast, and the axis of a
+        single row of shape (5,) is dropped from the result, both as in :func:`numpy.matmul`.
+    mode : {"iou", "iof", "ios", "intersection"}
+        Divide the shared area by the union, by the first box, by the smaller box, or by nothing.
+    aligned : bool
+        Compare box i with box i only.
+    clockwise : bool
+        Whether a positive angle turns clockwise on an image whose y points down.
+    out : ndarray, optional
+        A C-contiguous float32 or float64 array to fill.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray, shape (..., N, M), or (..., N) when aligned
+        float32 if both inputs are float32 or float16, and otherwise float64.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 4, 2, 0], [0, 0, 4, 2, np.pi / 2], [9, 9, 1, 1, 0.3]]
+    >>> fastgeom.box_iou_rotated(boxes[:2], boxes).round(3)
+    array([[1.   , 0.333, 0.   ],
+           [0.333, 1.   , 0.   ]])
+    >>> fastgeom.box_iou_rotated([], boxes).shape
+    (0, 3)
+    """
+    return _overlap(boxes1, boxes2, "rotated", rotated_layout(clockwise), mode, aligned, out, threads)
+
+
+def box_iou_quadri(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    mode: Mode = "iou",
+    aligned: bool = False,
+    *,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute the overlap of quadrilaterals.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : array_like, shapes (..., N, 8) and (..., M, 8), or with (4, 2) in place of 8
+        Rows of ``x1, y1, ..., x4, y4``, in either winding. A concave shape counts with its true area, and
+        a self-crossing one as the convex shape with the same corners.
+    mode, aligned, out, threads
+        As in :func:`box_iou_rotated`.
+
+    Returns
+    -------
+    ndarray, shape (..., N, M), or (..., N) when aligned
+
+    Examples
+    --------
+    >>> square, trapezoid = [0, 0, 2, 0, 2, 2, 0, 2], [0, 0, 2, 0, 1, 2, 0, 2]
+    >>> fastgeom.box_iou_quadri(square, [square, trapezoid])
+    array([1.  , 0.75])
+    >>> fastgeom.box_iou_quadri([square], []).shape
+    (1, 0)
+    """
+    return _overlap(boxes1, boxes2, "quadri", Layout.QUADRI, mode, aligned, out, threads)
+
+
+def _overlap(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    kind: Kind,
+    layout: int,
+    mode: Mode,
+    aligned: bool,
+    out: Array | None,
+    threads: int | None,
+) -> Array:
+    measure = choice("mode", mode, MODES)
+    first, second = as_boxes("boxes1", boxes1, COLUMNS[kind]), as_boxes("boxes2", boxes2, COLUMNS[kind])
+    dtype = result_dtype(first, second)
+    first, second, shape = pair_up(first, second, aligned)
+    n, m = first.shape[-2], second.shape[-2]
+    frames = first.size // (n * first.shape[-1]) if n and m else 0
+    is_large = frames * frame_work(n, m, aligned) >= SMALLEST_SPLIT
+    threads = team_size(threads, is_large)
+    zeroed = out is None and frames * n * m >= _ZEROED_FOR_FREE and not aligned
+    if out is None:
+        result = allocate(shape, dtype, "overlapping_pairs gives only the pairs that overlap", zeroed=zeroed)
+    else:
+        check_out(out, shape, (FLOAT32, FLOAT64), {"boxes1": boxes1, "boxes2": boxes2})
+        result = out
+    if frames:
+        schedule = schedule_iou(frames, n, m, kind, mode, aligned, threads) if is_large else None
+        overlap(first, second, layout, measure, aligned, result, zeroed, schedule, threads)
+    return result if shape or out is not None else result[()]

@@ -1,0 +1,103 @@
+"""How an IoU call is split."""
+
+from typing import Final, NamedTuple
+
+from fastgeom._inputs.options import COLUMNS, MODES, choice, integer
+from fastgeom._typing import Kind, Mode, Ranges
+from fastgeom.tiling._split import ceil_div, ceiling_ranges, core_count, cores_for
+
+# Work is counted in pairs of a matrix. Preparing a shape costs about as much as one.
+_ALIGNED_PAIR: Final = 3
+_FRAME: Final = 32
+# Under this a second thread costs more than it brings. Set on crowded squares of 32 to 256 boxes.
+SMALLEST_SPLIT: Final = 8192
+# A task this large takes at most 20 ms, which keeps Ctrl-C prompt.
+_LARGEST_TASK: Final = 2**19
+_TASKS_PER_THREAD: Final = 16
+# The width of a tile in the kernel; narrower ranges would prepare the other set more often.
+_TILE: Final = 512
+
+
+class IouPlan(NamedTuple):
+    """The split of one IoU call over cores. :func:`plan_iou` makes it."""
+
+    #: The boxes to share out: ``max(n, m)`` when pairwise, ``n`` when aligned.
+    task_num: int
+    #: The same as ``task_num``.
+    outer_loop_count: int
+    #: ``min(n, m)``.
+    inner_loop_count: int
+    #: 0 when the first set is the one cut, 1 when the second is.
+    outer: int
+    #: ``ceil(task_num / cores)``.
+    task_num_per_core: int
+    #: One ``(start, stop)`` for each core. Surplus cores get an empty one.
+    ranges: Ranges
+    #: BoxIou's tiling key, ``4 * quadri + 2 * pairwise + iof``, or None for a mode or kind that it lacks.
+    key: int | None
+
+
+def plan_iou(
+    n: int, m: int, *, kind: Kind = "rotated", mode: Mode = "iou", aligned: bool = False, cores: int
+) -> IouPlan:
+    """Split an IoU call over cores, as Ascend DrivingSDK's BoxIou operator does.
+
+    Parameters
+    ----------
+    n, m : int
+        The sizes of the two sets.
+    kind : {"rotated", "quadri", "3d"}
+    mode : {"iou", "iof", "ios", "intersection"}
+    aligned : bool
+        Whether box i meets only box i, which needs ``n == m``.
+    cores : int
+        From 1 to 2**20.
+
+    Examples
+    --------
+    >>> plan = fastgeom.tiling.plan_iou(10, 3, cores=4)
+    >>> plan.outer, plan.ranges, plan.key
+    (0, ((0, 3), (3, 6), (6, 9), (9, 10)), 2)
+    >>> fastgeom.tiling.plan_iou(0, 0, cores=2).ranges
+    ((0, 0), (0, 0))
+    """
+    n, m, cores = integer("n", n, 0), integer("m", m, 0), core_count(cores)
+    choice("kind", kind, COLUMNS)
+    choice("mode", mode, MODES)
+    if aligned and n != m:
+        raise ValueError(f"aligned=True needs n == m, got {n} and {m}")
+    task_num = max(n, m)
+    operator_has_it = kind != "3d" and mode in ("iou", "iof")
+    return IouPlan(
+        task_num=task_num,
+        outer_loop_count=task_num,
+        inner_loop_count=min(n, m),
+        outer=0 if aligned or n > m else 1,
+        task_num_per_core=ceil_div(task_num, cores),
+        ranges=ceiling_ranges(task_num, cores),
+        key=4 * (kind == "quadri") + 2 * (not aligned) + (mode == "iof") if operator_has_it else None,
+    )
+
+
+class IouSchedule(NamedTuple):
+    """A plan for one frame, and how its ranges become tasks of a good length for a CPU thread."""
+
+    plan: IouPlan
+    frames_per_task: int
+    inner_step: int
+
+
+def frame_work(n: int, m: int, aligned: bool) -> int:
+    return _FRAME + (_ALIGNED_PAIR * n if aligned else n * m + n + m)
+
+
+def schedule_iou(frames: int, n: int, m: int, kind: Kind, mode: Mode, aligned: bool, threads: int) -> IouSchedule:
+    """Plan for more cores than threads: rows differ in cost, so the threads take ranges as they go."""
+    work = frame_work(n, m, aligned)
+    task = min(max(frames * work // (threads * _TASKS_PER_THREAD), SMALLEST_SPLIT // 2), _LARGEST_TASK)
+    inner = min(n, m)
+    share = task // _ALIGNED_PAIR if aligned else max(task // (inner + 1), _TILE)
+    cores = 1 if work <= task else cores_for(max(n, m), share, threads)
+    plan = plan_iou(n, m, kind=kind, mode=mode, aligned=aligned, cores=cores)
+    inner_step = inner if aligned else max(task // plan.task_num_per_core, 16)
+    return IouSchedule(plan, max(task // work, 1), inner_step)

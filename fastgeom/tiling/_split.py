@@ -1,0 +1,32 @@
+"""Ways to cut a count into contiguous ranges."""
+
+from typing import Final
+
+from fastgeom._inputs.options import integer
+from fastgeom._typing import Ranges
+
+# A plan lists every core, so their number needs a limit.
+MAX_CORES: Final = 2**20
+
+
+def core_count(cores: int) -> int:
+    cores = integer("cores", cores, 1)
+    if cores > MAX_CORES:
+        raise ValueError(f"cores must be at most {MAX_CORES}, got {cores}")
+    return cores
+
+
+def ceil_div(count: int, divisor: int) -> int:
+    return -(-count // divisor)
+
+
+def ceiling_ranges(count: int, cores: int) -> Ranges:
+    """Give each core ceil(count / cores) in a row, until none is left."""
+    share = ceil_div(count, cores)
+    return tuple([(min(core * share, count), min(core * share + share, count)) for core in range(cores)])
+
+
+def cores_for(count: int, share: int, threads: int) -> int:
+    """Give the cores to plan for so that each has about ``share``, and each thread as many as the others."""
+    cores = ceil_div(count, share)
+    return cores if cores == 1 else min(ceil_div(cores, threads) * threads, MAX_CORES)
