@@ -95,9 +95,7 @@ def aligned():
 def lopsided():
     few, many = workloads.crowded(5, 1_000_000)
     shapes = {"5 x 1,000,000": (few, many), "1,000,000 x 5": (many, few)}
-    times = race(
-        {(name, n): partial(rotated, *sets, threads=n) for name, sets in shapes.items() for n in (1, THREADS)}
-    )
+    times = race({(name, n): partial(rotated, *sets, threads=n) for name, sets in shapes.items() for n in (1, THREADS)})
     for name, sets in shapes.items():
         check(times[name, THREADS].result, *sets)
         yield Row(name, times[name, THREADS].seconds, "one thread", times[name, 1].seconds)

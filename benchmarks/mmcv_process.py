@@ -22,9 +22,7 @@ def main():
     import torch
 
     def nms_quadri_by_group(quads, scores, threshold, groups):
-        kept = [
-            torch.from_numpy(rows)[mmcv.ops.nms_quadri(quads[rows], scores[rows], threshold)[1]] for rows in groups
-        ]
+        kept = [torch.from_numpy(rows)[mmcv.ops.nms_quadri(quads[rows], scores[rows], threshold)[1]] for rows in groups]
         return torch.cat(kept)
 
     torch.set_num_threads(2)

@@ -17,7 +17,9 @@ CHARTED_PEERS = ("powerboxes", "mmcv", "shapely", "torchvision", "SciPy")
 
 
 def duration(seconds: float) -> str:
-    scale, unit = next((scale, unit) for scale, unit in [(1, "s"), (1e3, "ms"), (1e6, "µs")] if seconds * scale >= 1 or unit == "µs")
+    scale, unit = next(
+        (scale, unit) for scale, unit in [(1, "s"), (1e3, "ms"), (1e6, "µs")] if seconds * scale >= 1 or unit == "µs"
+    )
     return f"{figure(seconds * scale)} {unit}"
 
 

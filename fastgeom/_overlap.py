@@ -1,5 +1,6 @@
 """The overlap of two sets of shapes, as a matrix or pair by pair."""
 
+import math
 from typing import Final
 
 from fastgeom._drivers.overlap import overlap
@@ -8,7 +9,7 @@ from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
 from fastgeom._inputs.options import COLUMNS, MODES, Layout, choice, rotated_layout
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, Kind, Mode
-from fastgeom.tiling._iou import SMALLEST_SPLIT, frame_work, schedule_iou
+from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
 
 # From this many elements a result is fresh pages, which come zeroed for free. Set on the scene benchmark.
 _ZEROED_FOR_FREE: Final = 2**23
@@ -103,21 +104,23 @@ def _overlap(
     out: Array | None,
     threads: int | None,
 ) -> Array:
-    measure = choice("mode", mode, MODES)
-    first, second = as_boxes("boxes1", boxes1, COLUMNS[kind]), as_boxes("boxes2", boxes2, COLUMNS[kind])
+    measure, columns = choice("mode", mode, MODES), COLUMNS[kind]
+    first, second = as_boxes("boxes1", boxes1, columns), as_boxes("boxes2", boxes2, columns)
     dtype = result_dtype(first, second)
     first, second, shape = pair_up(first, second, aligned)
-    n, m = first.shape[-2], second.shape[-2]
-    frames = first.size // (n * first.shape[-1]) if n and m else 0
-    is_large = frames * frame_work(n, m, aligned) >= SMALLEST_SPLIT
-    threads = team_size(threads, is_large)
-    zeroed = out is None and frames * n * m >= _ZEROED_FOR_FREE and not aligned
+    size = math.prod(shape)
+    zeroed = size >= _ZEROED_FOR_FREE and out is None and not aligned
     if out is None:
-        result = allocate(shape, dtype, "overlapping_pairs gives only the pairs that overlap", zeroed=zeroed)
+        result = allocate(shape, dtype, "overlapping_pairs gives only the pairs that overlap", zeroed)
     else:
         check_out(out, shape, (FLOAT32, FLOAT64), {"boxes1": boxes1, "boxes2": boxes2})
         result = out
-    if frames:
-        schedule = schedule_iou(frames, n, m, kind, mode, aligned, threads) if is_large else None
+    if size >= SMALLEST_SPLIT:
+        threads = team_size(threads)
+        frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
+        schedule = schedule_iou(frames, n, m, kind, mode, aligned, threads)
+    else:
+        threads, schedule = team_size(threads, False), None
+    if size:
         overlap(first, second, layout, measure, aligned, result, zeroed, schedule, threads)
     return result if shape or out is not None else result[()]

@@ -1,3 +1,6 @@
+from typing import TypeGuard
+
 from fastgeom._typing import Array
 
 def first_invalid(values: Array) -> int: ...
+def is_clean(value: object, columns: int) -> TypeGuard[Array]: ...

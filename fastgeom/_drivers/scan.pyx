@@ -8,11 +8,26 @@ from fastgeom._drivers.dispatch cimport kernels
 cnp.import_array()
 
 
-def first_invalid(cnp.ndarray values):
+cpdef Py_ssize_t first_invalid(cnp.ndarray values) noexcept:
     """The flat index of the first NaN, infinity or magnitude above 1e100 in a C-contiguous array, or -1."""
     cdef const char* data = cnp.PyArray_BYTES(values)
     cdef Py_ssize_t count = cnp.PyArray_SIZE(values), found
     cdef bint is_float32 = holds_float32(values)
+    if count < 4096:  # done sooner than the GIL changes hands
+        return kernels().first_invalid(data, count, is_float32)
     with nogil:
         found = kernels().first_invalid(data, count, is_float32)
     return found
+
+
+def is_clean(value, Py_ssize_t columns):
+    """Whether it is an array of valid rows that the kernels can read as it is."""
+    if not cnp.PyArray_CheckExact(value):
+        return False
+    cdef cnp.ndarray rows = <cnp.ndarray>value
+    return (
+        rows.ndim > 0 and rows.shape[rows.ndim - 1] == columns
+        and (holds_float32(rows) or cnp.PyArray_TYPE(rows) == cnp.NPY_FLOAT64)
+        and cnp.PyArray_ISCARRAY_RO(rows)  # contiguous, aligned and in native byte order
+        and first_invalid(rows) < 0
+    )

@@ -63,7 +63,7 @@ def check_out(
             raise ValueError(f"out must not share memory with {name}")
 
 
-def allocate(shape: tuple[int, ...], dtype: np.dtype[Any], advice: str, *, zeroed: bool = False) -> Array:
+def allocate(shape: tuple[int, ...], dtype: np.dtype[Any], advice: str, zeroed: bool = False) -> Array:
     try:
         return np.zeros(shape, dtype) if zeroed else np.empty(shape, dtype)
     except (MemoryError, ValueError):  # ValueError: the size does not fit in 63 bits

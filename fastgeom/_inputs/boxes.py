@@ -4,7 +4,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from fastgeom._drivers.scan import first_invalid
+from fastgeom._drivers.scan import first_invalid, is_clean
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_real
 from fastgeom._typing import Array, ArrayLike
 
@@ -14,6 +14,8 @@ _NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in (4, 5
 
 def as_boxes(name: str, value: ArrayLike, columns: int) -> Array:
     """Give checked float32 or float64 rows, C-contiguous and aligned, with any leading axes or none."""
+    if is_clean(value, columns):
+        return value
     boxes = as_real(name, value)
     shape = boxes.shape
     if not shape or shape[-1] != columns:
@@ -23,14 +25,12 @@ def as_boxes(name: str, value: ArrayLike, columns: int) -> Array:
             raise ValueError(_shape_message(name, shape, columns))
         boxes = boxes.reshape(*shape[:-2], 8)
     if not boxes.flags.carray:
-        boxes = np.require(boxes, requirements="CA")
+        boxes = np.require(boxes, requirements=("C", "A"))
     position = first_invalid(boxes)
     if position >= 0:
         index = tuple(map(int, np.unravel_index(position, boxes.shape)[:-1]))
         row = f"row {index[0] if len(index) == 1 else index}" if index else "it"
-        raise ValueError(
-            f"{name} must be finite and at most 1e100 in magnitude, but {row} is {boxes[index].tolist()}"
-        )
+        raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but {row} is {boxes[index].tolist()}")
     return boxes
 
 
@@ -54,6 +54,8 @@ def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
 
 def pair_up(first: Array, second: Array, aligned: bool) -> tuple[Array, Array, tuple[int, ...]]:
     """Broadcast as ``np.matmul`` does. Give views with equal batch axes, and the shape of the result."""
+    if first.ndim == second.ndim == 2 and not aligned:
+        return first, second, (len(first), len(second))
     rows1, rows2 = first.shape[-2:-1], second.shape[-2:-1]  # () for a single row
     if aligned and rows1 and rows2 and rows1 != rows2:
         raise ValueError(
@@ -61,14 +63,11 @@ def pair_up(first: Array, second: Array, aligned: bool) -> tuple[Array, Array, t
             "to compare one box with many, pass it as a single row such as boxes[0]"
         )
     tail = (rows1 or rows2) if aligned else rows1 + rows2
-    if first.ndim == second.ndim == 2:
-        return first, second, tail
+    batch1, batch2 = first.shape[:-2], second.shape[:-2]
     try:
-        batch = np.broadcast_shapes(first.shape[:-2], second.shape[:-2])
+        batch = batch1 if batch1 == batch2 else np.broadcast_shapes(batch1, batch2)
     except ValueError:
-        raise ValueError(
-            f"the batch axes of boxes1 and boxes2 must broadcast, got {first.shape[:-2]} and {second.shape[:-2]}"
-        ) from None
+        raise ValueError(f"the batch axes of boxes1 and boxes2 must broadcast, got {batch1} and {batch2}") from None
     if aligned:
         rows1 = rows2 = tail
     first, second = _stretch(first, batch + (rows1 or (1,))), _stretch(second, batch + (rows2 or (1,)))

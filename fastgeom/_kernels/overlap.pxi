@@ -2,11 +2,6 @@
 
 from libc.string cimport memset
 
-cdef enum:
-    # Vectors of pairs that are prepared, then overlapped, then finished together. Short loops let the
-    # processor work on several vectors at once. Set on the aligned benchmark.
-    PAIR_BATCH = 16
-
 
 cdef inline void write(char* out, Py_ssize_t step, bint is_float32, vec result, Py_ssize_t count) noexcept nogil:
     """Store the first `count` lanes, or all if that is more, `step` bytes apart."""
@@ -45,16 +40,19 @@ cdef void overlap_tile(
     cdef Py_ssize_t lane_step = out.stride if lanes_are_first else size
     cdef Py_ssize_t other_step = size if lanes_are_first else out.stride
     cdef Bounds* held_bounds = <Bounds*>(held + vectors)
-    cdef vec* areas = <vec*>(held_bounds + vectors)
     cdef int32_t survivors[TILE_SHAPES]
     cdef Shape group, one
     cdef Bounds group_bounds, one_bounds
-    cdef Py_ssize_t other, i, k, count
+    cdef Py_ssize_t other, i, k, count, done, batch
     cdef char* line
-    # The first argument is always `a`, whichever set is in the lanes: a step of 0 stays on `one`.
-    cdef Shape* a = held if lanes_are_first else &one
-    cdef Shape* b = &one if lanes_are_first else held
-    cdef Py_ssize_t a_step = lanes_are_first, b_step = not lanes_are_first
+    cdef Shape* survivor[BATCH]
+    cdef Shape* always_one[BATCH]
+    cdef vec results[BATCH]
+    for i in range(BATCH):
+        always_one[i] = &one
+    # The first argument is always `a`, whichever set is in the lanes.
+    cdef Shape** a = &survivor[0] if lanes_are_first else &always_one[0]
+    cdef Shape** b = &always_one[0] if lanes_are_first else &survivor[0]
 
     for k in range(vectors):
         prepare(&held[k], rows_at(&lanes, NULL, k * LANES, lanes.count))
@@ -74,15 +72,16 @@ cdef void overlap_tile(
         if count == 0:
             continue
         spread_lane(&one, &group, sizeof(Shape), other % LANES)
-        for i in range(count):
-            k = survivors[i]
-            areas[i] = raw_area(a + k * a_step, b + k * b_step)
-        for i in range(count):
-            k = survivors[i]
-            write(
-                line + k * LANES * lane_step, lane_step, out.is_float32,
-                finish(a + k * a_step, b + k * b_step, areas[i], mode), lanes.count - k * LANES,
-            )
+        done = 0
+        while done < count:
+            batch = min(count - done, <Py_ssize_t>BATCH)
+            for i in range(batch):
+                survivor[i] = held + survivors[done + i]
+            overlap_batch(a, b, batch, mode, results)
+            for i in range(batch):
+                k = survivors[done + i] * LANES
+                write(line + k * lane_step, lane_step, out.is_float32, results[i], lanes.count - k)
+            done += batch
 
 
 cdef void overlap_matrix(Shapes a, Shapes b, Mode mode, Results out, char* scratch) noexcept nogil:
@@ -109,29 +108,27 @@ cdef void overlap_listed(
     Shape* prepared, const Shapes* first, const int64_t* rows, const Shapes* second, const int64_t* columns,
     Py_ssize_t count, Mode mode, Results out,
 ) noexcept nogil:
-    cdef Shape* a = prepared
-    cdef Shape* b = prepared + PAIR_BATCH
-    cdef vec areas[PAIR_BATCH]
+    cdef Shape* a[BATCH]
+    cdef Shape* b[BATCH]
+    cdef vec results[BATCH]
     cdef Py_ssize_t start = 0, k, vectors, size = float_size(out.is_float32)
     while start < count:
-        vectors = min((count - start + LANES - 1) // LANES, <Py_ssize_t>PAIR_BATCH)
+        vectors = min((count - start + LANES - 1) // LANES, <Py_ssize_t>BATCH)
         for k in range(vectors):
-            prepare(&a[k], rows_at(first, rows, start + k * LANES, count))
-            prepare(&b[k], rows_at(second, columns, start + k * LANES, count))
+            a[k] = prepared + k
+            b[k] = prepared + BATCH + k
+            prepare(a[k], rows_at(first, rows, start + k * LANES, count))
+            prepare(b[k], rows_at(second, columns, start + k * LANES, count))
+        overlap_batch(&a[0], &b[0], vectors, mode, results)
         for k in range(vectors):
-            areas[k] = raw_area(&a[k], &b[k])
-        for k in range(vectors):
-            write(
-                out.data + start * size, size, out.is_float32,
-                finish(&a[k], &b[k], areas[k], mode), count - start,
-            )
+            write(out.data + start * size, size, out.is_float32, results[k], count - start)
             start += LANES
 
 
 cdef void overlap_pairs(
     Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count, Mode mode, Results out
 ) noexcept nogil:
-    cdef Quadrilateral room[2 * PAIR_BATCH]  # the largest kind
+    cdef Quadrilateral room[2 * BATCH]  # the largest kind
     if a.layout == QUADRI:
         overlap_listed(&room[0], &a, rows, &b, columns, count, mode, out)
     elif has_height(a.layout):

@@ -1,14 +1,16 @@
 # The area that two quadrilaterals share, concave ones too.
 
-# A linear function of x. A vertical edge has no range, and so no effect.
-cdef struct Edge:
-    vec left, right, y_left, slope
-    vec direction  # the sign bit is set if it runs leftwards
-
 cdef struct Quadrilateral:
-    Edge edges[4]
+    vec x[4]
+    vec y[4]
+    vec slope[4]  # of the edge from each corner to the next
     Bounds bounds
     vec area, diameter
+
+# The vertical distance between two edges, at both ends of the range of x that they share.
+cdef struct Gap:
+    vec first, last
+    vec width  # of that range; negative if one edge runs leftwards and the other rightwards
 
 
 cdef inline unsigned clearly_convex(const vec* dx, const vec* dy) noexcept nogil:
@@ -32,8 +34,8 @@ cdef inline void set_sides(vec* sides, const vec* corners) noexcept nogil:
 
 
 cdef inline void prepare_quadrilateral(Quadrilateral* quad, Rows* rows) noexcept nogil:
-    cdef vec x[4]
-    cdef vec y[4]
+    cdef vec* x = quad.x
+    cdef vec* y = quad.y
     cdef vec dx[4]
     cdef vec dy[4]
     cdef int i
@@ -52,49 +54,46 @@ cdef inline void prepare_quadrilateral(Quadrilateral* quad, Rows* rows) noexcept
 
     cdef vec ux = x[2] - x[0], uy = y[2] - y[0], vx = x[3] - x[1], vy = y[3] - y[1]  # the diagonals
     cdef vec longest = maximum(mul_add(ux, ux, uy * uy), mul_add(vx, vx, vy * vy))
-    cdef vec slanted
-    cdef Edge* edge
     for i in range(4):
         longest = maximum(longest, mul_add(dx[i], dx[i], dy[i] * dy[i]))
-        # Treating the steepest edges as vertical keeps every later product finite.
-        slanted = below(magnitude(dy[i]) * splat(1e-30), magnitude(dx[i]))
-        edge = &quad.edges[i]
-        edge.left = minimum(x[i], x[(i + 1) % 4])
-        edge.right = choose(slanted, maximum(x[i], x[(i + 1) % 4]), edge.left)
-        edge.y_left = choose(below(dx[i], splat(0)), y[(i + 1) % 4], y[i])
-        edge.slope = (dy[i] / dx[i]) & slanted
-        edge.direction = sign_bit(dx[i])
+        # The steepest edges are too narrow to matter. Without their slope, every later product is finite.
+        quad.slope[i] = (dy[i] / dx[i]) & below(magnitude(dy[i]) * splat(1e-30), magnitude(dx[i]))
     quad.diameter = root(longest)
     quad.area = magnitude(ux * vy - uy * vx) * splat(0.5)
 
     cdef vec has_area = below(splat(0), quad.area)
-    quad.bounds.left = choose(has_area, minimum(quad.edges[0].left, quad.edges[2].left), splat(INFINITY))
+    quad.bounds.left = choose(has_area, minimum(minimum(x[0], x[1]), minimum(x[2], x[3])), splat(INFINITY))
     quad.bounds.right = choose(has_area, maximum(maximum(x[0], x[1]), maximum(x[2], x[3])), splat(-INFINITY))
     quad.bounds.bottom = minimum(minimum(y[0], y[1]), minimum(y[2], y[3]))
     quad.bounds.top = maximum(maximum(y[0], y[1]), maximum(y[2], y[3]))
 
 
-cdef inline vec add_excess(vec total, const Edge* f, const Edge* g) noexcept nogil:
-    """Add twice the integral of max(f - g, 0) over the x that both cover, with g's direction as its sign."""
-    cdef vec start = maximum(f.left, g.left)
-    cdef vec width = maximum(minimum(f.right, g.right) - start, splat(0))
-    cdef vec first = neg_mul_add(
-        g.slope, start - g.left, mul_add(f.slope, start - f.left, f.y_left - g.y_left)
-    )
-    cdef vec last = mul_add(f.slope - g.slope, width, first)
-    cdef vec positive = maximum(first, splat(0)) + maximum(last, splat(0))
-    # The share of the width on which f is above g.
-    cdef vec share = positive / maximum(magnitude(first) + magnitude(last), splat(DBL_MIN))
-    return mul_add((width ^ g.direction) * positive, share, total)
-
-
-cdef inline vec quadrilateral_overlap(const Quadrilateral* a, const Quadrilateral* b) noexcept nogil:
-    """The shared area, with rounding noise."""
-    cdef vec total = splat(0), of_edge
+cdef inline void compare_edges(Gap* gaps, const Quadrilateral* a, int edge, const Quadrilateral* b) noexcept nogil:
+    """One edge of `a` against the four of `b`."""
+    cdef vec start = a.x[edge], stop = a.x[(edge + 1) % 4], direction = sign_bit(stop - start)
+    cdef vec left = minimum(start, stop), right = maximum(start, stop)
+    cdef vec x[4]  # b's corners, clamped to the edge's range
+    cdef vec shift[4]  # how far that moved them
+    cdef vec above[4]  # the edge's height there, less the corner's
     cdef int i, j
     for i in range(4):
-        of_edge = splat(0)
-        for j in range(4):
-            of_edge = add_excess(of_edge, &a.edges[i], &b.edges[j])
-        total = total + (of_edge ^ a.edges[i].direction)
-    return (magnitude(total) * splat(0.5)) & meet(&a.bounds, &b.bounds)
+        x[i] = clamp(b.x[i], left, right)
+        shift[i] = x[i] - b.x[i]
+        above[i] = mul_add(a.slope[edge], x[i] - start, a.y[edge] - b.y[i])
+    for i in range(4):
+        j = (i + 1) % 4
+        gaps[i].width = (x[j] - x[i]) ^ direction
+        gaps[i].first = neg_mul_add(b.slope[i], shift[i], above[i])
+        gaps[i].last = neg_mul_add(b.slope[i], shift[j], above[j])
+
+
+cdef inline vec quadrilateral_overlap(const Gap* gaps) noexcept nogil:
+    """The shared area, with rounding noise: half the signed sum of the areas between the 16 pairs of edges."""
+    cdef vec trapezoids = splat(0), crossings = splat(0), ends
+    cdef int i
+    for i in range(16):
+        ends = magnitude(gaps[i].first) + magnitude(gaps[i].last)
+        trapezoids = mul_add(gaps[i].width, ends, trapezoids)
+        # Edges that cross enclose less than the trapezoid. `minimum` drops the NaN of 0 / 0.
+        crossings = mul_add(gaps[i].width, minimum(gaps[i].first * gaps[i].last / ends, splat(0)), crossings)
+    return magnitude(mul_add(trapezoids, splat(0.25), crossings * splat(0.5)))

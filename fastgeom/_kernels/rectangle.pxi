@@ -7,6 +7,13 @@ cdef struct Rectangle:
     vec cos, sin  # both may be negated: a half turn changes no rectangle
     vec area, diameter
 
+# Two rectangles, on the axes of the first, `a`, and with the origin at the centre of the second, `b`.
+cdef struct Placed:
+    vec left, right  # a's sides
+    vec x, y  # b's rightmost corner; the leftmost is opposite
+    vec tangent, cotangent  # of b's angle
+    vec y_low, y_high, y_right, y_left  # the heights of b's corners, clamped to a's range
+
 
 cdef inline vec nearest_integer(vec x) noexcept nogil:
     cdef vec no_fraction_bits = splat(6755399441055744.0)  # 1.5 * 2**52
@@ -66,7 +73,7 @@ cdef inline void prepare_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
 
 
 cdef inline Bounds rectangle_bounds(const Rectangle* box) noexcept nogil:
-    # Padded far beyond rounding: where two bounds miss, `rectangle_overlap` finds a gap too, and gives the same 0.
+    # Padded far beyond rounding: where two bounds miss, `place_rectangles` finds a gap too, and gives the same 0.
     cdef vec pad = choose(below(splat(0), box.area), box.diameter * splat(1e-12), splat(-INFINITY))
     cdef vec c = magnitude(box.cos), s = magnitude(box.sin)
     cdef vec reach_x = mul_add(c, box.half_width, mul_add(s, box.half_height, pad))
@@ -93,8 +100,7 @@ cdef inline vec edge_integral(
     return mul_add(x_high - x_low, y_high - y_step, x_low * (y_high - y_low))
 
 
-cdef inline vec rectangle_overlap(const Rectangle* a, const Rectangle* b) noexcept nogil:
-    """The shared area, with rounding noise. The axes are a's, and the origin is b's centre."""
+cdef inline void place_rectangles(Placed* placed, const Rectangle* a, const Rectangle* b) noexcept nogil:
     cdef vec dx = a.x - b.x, dy = a.y - b.y
     cdef vec c = mul_add(a.cos, b.cos, a.sin * b.sin)
     cdef vec s = neg_mul_add(a.sin, b.cos, a.cos * b.sin)
@@ -104,26 +110,10 @@ cdef inline vec rectangle_overlap(const Rectangle* a, const Rectangle* b) noexce
     cdef vec ay = neg_mul_add(dx, a.sin, dy * a.cos) ^ sign_bit(c ^ s)
     c = maximum(magnitude(c), splat(1e-100))
     s = maximum(magnitude(s), splat(1e-100))
-    cdef vec tangent = s / c, cotangent = c / s
-
-    # b's rightmost corner, whose opposite is the leftmost, and the height of its top corner.
     cdef vec x = mul_add(c, b.half_width, s * b.half_height)
     cdef vec y = neg_mul_add(c, b.half_height, s * b.half_width)
-    cdef vec peak = mul_add(c, b.half_height, s * b.half_width)
 
-    cdef vec left = ax - a.half_width, right = ax + a.half_width
-    cdef vec bottom = ay - a.half_height, top = ay + a.half_height
-    cdef vec y_low = clamp(-peak, bottom, top), y_high = clamp(peak, bottom, top)
-    cdef vec y_right = clamp(y, bottom, top), y_left = clamp(-y, bottom, top)
-    cdef vec area = (
-        edge_integral(x, y, cotangent, tangent, y_low, y_right, left, right)
-        - edge_integral(-x, -y, -tangent, -cotangent, y_low, y_left, left, right)
-    ) + (
-        edge_integral(x, y, -tangent, -cotangent, y_right, y_high, left, right)
-        - edge_integral(-x, -y, cotangent, tangent, y_left, y_high, left, right)
-    )
-
-    # A gap along a's height leaves no range of y. The other three separating axes:
+    # A gap along one of these three axes leaves no range of y, as a gap along a's height does by itself.
     cdef vec no_gap = (
         below(magnitude(ax), a.half_width + x)
         & below(
@@ -135,4 +125,27 @@ cdef inline vec rectangle_overlap(const Rectangle* a, const Rectangle* b) noexce
             mul_add(a.half_width, s, mul_add(a.half_height, c, b.half_height)),
         )
     )
-    return area & no_gap
+    cdef vec peak = mul_add(c, b.half_height, s * b.half_width)
+    cdef vec bottom = (ay - a.half_height) & no_gap, top = (ay + a.half_height) & no_gap
+    cdef vec left = ax - a.half_width, right = ax + a.half_width
+    placed.left = left
+    placed.right = right
+    placed.x = x
+    placed.y = y
+    placed.tangent = s / c
+    placed.cotangent = c / s
+    placed.y_low = clamp(-peak, bottom, top)
+    placed.y_high = clamp(peak, bottom, top)
+    placed.y_right = clamp(y, bottom, top)
+    placed.y_left = clamp(-y, bottom, top)
+
+
+cdef inline vec rectangle_overlap(const Placed* p) noexcept nogil:
+    """The shared area, with rounding noise: what is left of b's right edges, less what is left of its left ones."""
+    return (
+        edge_integral(p.x, p.y, p.cotangent, p.tangent, p.y_low, p.y_right, p.left, p.right)
+        - edge_integral(-p.x, -p.y, -p.tangent, -p.cotangent, p.y_low, p.y_left, p.left, p.right)
+    ) + (
+        edge_integral(p.x, p.y, -p.tangent, -p.cotangent, p.y_right, p.y_high, p.left, p.right)
+        - edge_integral(-p.x, -p.y, p.cotangent, p.tangent, p.y_left, p.y_high, p.left, p.right)
+    )

@@ -1,5 +1,8 @@
 # One face for the three kinds of shape, so that each loop over shapes is written once.
 
+cdef enum:
+    BATCH = 8  # set on the crowded and aligned benchmarks
+
 # A vector's worth of prepared shapes.
 ctypedef fused Shape:
     Rectangle
@@ -25,17 +28,7 @@ cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:
         return shape.bounds
 
 
-cdef inline vec raw_area(Shape* a, Shape* b) noexcept nogil:
-    if Shape is Rectangle:
-        return rectangle_overlap(a, b)
-    elif Shape is Prism:
-        return rectangle_overlap(&a.footprint, &b.footprint)
-    else:
-        return quadrilateral_overlap(a, b)
-
-
 cdef inline vec finish(Shape* a, Shape* b, vec area, Mode mode) noexcept nogil:
-    """The result for two shapes whose `raw_area` is given."""
     if Shape is Prism:
         area = snap_area(
             area, a.footprint.area, b.footprint.area, a.footprint.diameter * b.footprint.diameter
@@ -45,6 +38,28 @@ cdef inline vec finish(Shape* a, Shape* b, vec area, Mode mode) noexcept nogil:
         )
     else:
         return measure(snap_area(area, a.area, b.area, a.diameter * b.diameter), a.area, b.area, mode)
+
+
+cdef inline void overlap_batch(Shape** a, Shape** b, Py_ssize_t count, Mode mode, vec* results) noexcept nogil:
+    """Up to BATCH vectors of pairs, a stage at a time: short loops let the processor overlap their rounds."""
+    cdef Placed placed[BATCH]
+    cdef Gap gaps[BATCH][16]
+    cdef Py_ssize_t i
+    cdef int edge
+    if Shape is Quadrilateral:
+        for i in range(count):
+            for edge in range(4):
+                compare_edges(&gaps[i][4 * edge], a[i], edge, b[i])
+        for i in range(count):
+            results[i] = quadrilateral_overlap(gaps[i]) & meet(&a[i].bounds, &b[i].bounds)
+    else:
+        for i in range(count):
+            # A prism starts with its footprint.
+            place_rectangles(&placed[i], <Rectangle*>a[i], <Rectangle*>b[i])
+        for i in range(count):
+            results[i] = rectangle_overlap(&placed[i])
+    for i in range(count):
+        results[i] = finish(a[i], b[i], results[i], mode)
 
 
 cdef inline void spread_lane(void* out, const void* fields, size_t size, int lane) noexcept nogil:

@@ -26,7 +26,7 @@ cdef extern from "simd.h" nogil:
     vec root(vec a)
     vec magnitude(vec a)
     vec sign_bit(vec a)  # x ^ sign_bit(a) negates x where a is negative
-    vec minimum(vec a, vec b)
+    vec minimum(vec a, vec b)  # b where a is NaN
     vec maximum(vec a, vec b)  # b where a is NaN
     vec clamp(vec a, vec low, vec high)  # low where a is NaN
     vec mul_add(vec a, vec b, vec c)  # c + a * b, fused where the instruction set can

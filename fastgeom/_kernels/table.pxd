@@ -23,7 +23,7 @@ cdef enum:
     # Shapes that a matrix tile holds in its lanes at a time. Set on the scene benchmark.
     TILE_SHAPES = 512
     # Scratch for each of them, and for up to MAX_LANES more that pad the last vector.
-    SCRATCH_PER_SHAPE = 248
+    SCRATCH_PER_SHAPE = 240
     MAX_LANES = 8
 
 cdef struct Shapes:

@@ -9,7 +9,7 @@ from fastgeom.tiling._split import ceil_div, ceiling_ranges, core_count, cores_f
 # Work is counted in pairs of a matrix. Preparing a shape costs about as much as one.
 _ALIGNED_PAIR: Final = 3
 _FRAME: Final = 32
-# Under this a second thread costs more than it brings. Set on crowded squares of 32 to 256 boxes.
+# Under this many results a second thread costs more than it brings. Set on crowded squares of 32 to 256 boxes.
 SMALLEST_SPLIT: Final = 8192
 # A task this large takes at most 20 ms, which keeps Ctrl-C prompt.
 _LARGEST_TASK: Final = 2**19
@@ -87,13 +87,9 @@ class IouSchedule(NamedTuple):
     inner_step: int
 
 
-def frame_work(n: int, m: int, aligned: bool) -> int:
-    return _FRAME + (_ALIGNED_PAIR * n if aligned else n * m + n + m)
-
-
 def schedule_iou(frames: int, n: int, m: int, kind: Kind, mode: Mode, aligned: bool, threads: int) -> IouSchedule:
     """Plan for more cores than threads: rows differ in cost, so the threads take ranges as they go."""
-    work = frame_work(n, m, aligned)
+    work = _FRAME + (_ALIGNED_PAIR * n if aligned else n * m + n + m)
     task = min(max(frames * work // (threads * _TASKS_PER_THREAD), SMALLEST_SPLIT // 2), _LARGEST_TASK)
     inner = min(n, m)
     share = task // _ALIGNED_PAIR if aligned else max(task // (inner + 1), _TILE)

@@ -1,0 +1,68 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fastgeom import _runtime
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that need about 10 GB of memory")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "slow" in item.keywords and not config.getoption("--slow"):
+            item.add_marker(pytest.mark.skip(reason="needs --slow"))
+
+
+@pytest.fixture(params=[name for name, supported in _runtime.SUPPORTED_ISAS.items() if supported])
+def isa(request):
+    """Run a test on each instruction set that this machine has."""
+    before = _runtime._isa
+    _runtime.use_isa(request.param)
+    yield request.param
+    _runtime.use_isa(before)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20261225)
+
+
+@pytest.fixture
+def shared():
+    """Open a file of real data or of other projects' cases, which the repository may not hold."""
+    folder = os.environ.get("FASTGEOM_TEST_DATA")
+    if not folder:
+        pytest.skip("FASTGEOM_TEST_DATA is not set")
+
+    def load(name):
+        if name.endswith(".json"):
+            return json.loads(Path(folder, "cases", name).read_text(encoding="utf-8"))
+        with np.load(Path(folder, "data", name)) as arrays:
+            return dict(arrays)
+
+    return load
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Run a program in a new interpreter, under a time-out, and give what it printed."""
+
+    def run(program, fails=False, **environment):
+        script = tmp_path / "program.py"
+        script.write_text(textwrap.dedent(program), encoding="utf-8")
+        inherited = {key: value for key, value in os.environ.items() if key != "OMP_NUM_THREADS"}
+        done = subprocess.run(
+            [sys.executable, script], env=inherited | environment, capture_output=True, text=True, timeout=120
+        )
+        assert (done.returncode != 0) == fails, done.stderr
+        return (done.stderr if fails else done.stdout).strip()
+
+    return run

@@ -1,0 +1,163 @@
+"""Data as users hold it, and the messages for bad arguments."""
+
+import ml_dtypes
+import numpy as np
+import pandas as pd
+import pytest
+
+import scenes
+from fastgeom import box_iou_quadri, box_iou_rotated
+
+BOXES = np.array([[10, 10, 8, 4, 0], [11, 9, 6, 6, 1], [12, 12, 9, 3, 2]], float)
+
+
+def memory_mapped(path):
+    np.save(path / "boxes.npy", BOXES)
+    return np.load(path / "boxes.npy", mmap_mode="r")
+
+
+FORMS = {
+    "list": lambda _: BOXES.tolist(),
+    "tuples": lambda _: tuple(map(tuple, BOXES.astype(int).tolist())),
+    "list of arrays": lambda _: list(BOXES),
+    **{
+        str(np.dtype(dtype)): lambda _, dtype=dtype: BOXES.astype(dtype)
+        for dtype in [
+            "u1",
+            "i2",
+            "i8",
+            "u8",
+            "f2",
+            "f4",
+            ">f2",
+            ">f4",
+            ">f8",
+            ">i4",
+            "g",
+            "O",
+            ml_dtypes.bfloat16,
+        ]
+    },
+    "read-only": lambda _: np.frombuffer(BOXES.tobytes()).reshape(3, 5),
+    "unaligned": lambda _: np.frombuffer(b"x" + BOXES.tobytes(), offset=1).reshape(3, 5),
+    "fortran": lambda _: np.asfortranarray(BOXES),
+    "columns of a wider table": lambda _: np.column_stack([BOXES, [np.nan] * 3])[:, :5],
+    "reversed": lambda _: BOXES[::-1].copy()[::-1],
+    "memory-mapped": memory_mapped,
+    "data frame": lambda _: pd.DataFrame(BOXES),
+    "mixed data frame": lambda _: pd.DataFrame(BOXES).astype({0: "Int64", 1: "Float32"}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_result(form, tmp_path):
+    boxes, expected = FORMS[form](tmp_path), box_iou_rotated(BOXES, BOXES)
+    np.testing.assert_array_equal(box_iou_rotated(boxes, BOXES), expected, strict=True)
+    np.testing.assert_array_equal(box_iou_rotated(BOXES, boxes), expected, strict=True)
+
+
+def test_untangling_does_not_touch_the_input(rng):
+    quads = scenes.quadri(rng, 50)
+    before = quads.copy()
+    box_iou_quadri(quads, quads)
+    np.testing.assert_array_equal(quads, before)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("f4", "f4", "f4"),
+        ("f2", ">f4", "f4"),
+        ("f4", "f8", "f8"),
+        ("f4", "i1", "f8"),
+        ("f4", None, "f4"),
+        (None, "f8", "f8"),
+        (None, None, "f8"),
+    ],
+)
+def test_result_dtype(first, second, expected):
+    inputs = ([] if dtype is None else BOXES.astype(dtype) for dtype in (first, second))
+    assert box_iou_rotated(*inputs).dtype == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        (
+            {"boxes2": np.ones((3, 6))},
+            ValueError,
+            r"boxes2 must have shape \(n, 5\), got \(3, 6\); pass boxes2\[:, :5\]",
+        ),
+        ({"boxes1": 3.0}, ValueError, r"boxes1 must have shape \(n, 5\), got \(\)"),
+        ({"boxes1": [[1, 2, 3, 4, 5], [1, 2]]}, (ValueError, TypeError), "boxes1 must"),
+        ({"boxes1": None}, ValueError, "boxes1 must have shape"),
+        ({"boxes1": BOXES.astype(complex)}, TypeError, "boxes1 must hold real numbers, got dtype complex128"),
+        ({"boxes2": BOXES.astype(str)}, TypeError, "boxes2 must hold real numbers"),
+        (
+            {"boxes2": BOXES.astype(str).astype(object)},
+            TypeError,
+            "boxes2 must hold real numbers, got '10.0'",
+        ),
+        ({"boxes2": BOXES.astype("m8[s]")}, TypeError, "boxes2 must hold real numbers"),
+        ({"boxes2": BOXES > 0}, TypeError, "boxes2 must hold real numbers, got dtype bool"),
+        ({"boxes2": [[10**400] * 5]}, TypeError, "boxes2 must hold real numbers that fit"),
+        (
+            {"boxes1": np.ones((2, 3, 5)), "boxes2": np.ones((4, 3, 5))},
+            ValueError,
+            r"broadcast, got \(2,\) and \(4,\)",
+        ),
+        ({"boxes2": BOXES[:2], "aligned": True}, ValueError, "aligned=True needs as many .* got 3 and 2"),
+        ({"boxes2": BOXES[:1], "aligned": True}, ValueError, "pass it as a single row"),
+        ({"mode": "giou"}, ValueError, "mode must be one of 'iou', 'iof', 'ios', 'intersection', got 'giou'"),
+        ({"mode": ["iou"]}, ValueError, "mode must be one of"),
+        ({"threads": 0}, ValueError, "threads must be at least 1, got 0"),
+        ({"threads": 1.5}, TypeError, "threads must be an integer, got 1.5"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Creating an ndarray from ragged")  # NumPy before 1.24
+def test_bad_arguments_leave_out_alone(arguments, error, message):
+    out = np.full((3, 3), -1.0)
+    with pytest.raises(error, match=message):
+        box_iou_rotated(**{"boxes1": BOXES, "boxes2": BOXES, **arguments}, out=out)
+    assert np.all(out == -1)
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize(("bad", "dtype"), [(np.nan, "f4"), (np.inf, "f2"), (-np.inf, "f8"), (-1.1e100, "f8")])
+@pytest.mark.parametrize("row", [0, 819, 2999])
+def test_the_first_bad_row_is_named(bad, dtype, row):
+    boxes = np.ones((3000, 5), dtype)
+    boxes[row, row % 5] = boxes[-1, -1] = bad
+    with pytest.raises(ValueError, match=f"boxes2 must be finite and at most 1e100 in magnitude, but row {row} is"):
+        box_iou_rotated([], boxes)
+    with pytest.raises(ValueError, match=rf"row \({row // 1000}, {row % 1000}\)"):
+        box_iou_rotated(boxes.reshape(3, 1000, 5), BOXES)
+
+
+@pytest.mark.parametrize(
+    ("out", "error", "message"),
+    [
+        ([[0.0] * 3] * 3, TypeError, "a NumPy array, got list"),
+        (np.zeros((3, 4)), ValueError, r"shape \(3, 3\), got \(3, 4\)"),
+        (np.zeros((3, 3), "f2"), TypeError, "dtype float32 or float64, got float16"),
+        (np.zeros((3, 3), ">f8"), TypeError, "got >f8"),
+        (np.zeros((3, 3), order="F"), ValueError, "C-contiguous"),
+        (np.frombuffer(bytes(72)).reshape(3, 3), ValueError, "read-only"),
+        (np.frombuffer(bytearray(73), offset=1).reshape(3, 3), ValueError, "aligned"),
+    ],
+)
+def test_bad_out(out, error, message):
+    with pytest.raises(error, match=f"out must .*{message}"):
+        box_iou_rotated(BOXES, BOXES, out=out)
+
+
+def test_out_may_not_share_memory_even_with_an_input_that_gets_copied():
+    table = np.ones((3, 6))
+    with pytest.raises(ValueError, match="out must not share memory with boxes2"):
+        box_iou_rotated(BOXES, table[:, :5], out=table.ravel()[:9].reshape(3, 3))
+
+
+def test_a_result_too_large_points_to_the_sparse_call():
+    boxes = np.ones((2**23, 5), np.float32)
+    with pytest.raises(MemoryError, match=r"262,144\.0 GiB.*overlapping_pairs"):
+        box_iou_rotated(boxes, boxes)
