@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import iou, report
+from benchmarks import iou, lidar, report
 
-GROUPS = {"iou": iou}
+GROUPS = {"iou": iou, "lidar": lidar}
 
 
 def main() -> None:

@@ -47,3 +47,23 @@ def real_data(name):
     """Open a file under $FASTGEOM_TEST_DATA/data, or give None."""
     folder = os.environ.get("FASTGEOM_TEST_DATA")
     return np.load(Path(folder, "data", name)) if folder else None
+
+
+def boxes_3d(rotated, seed=9):
+    """Stand rotated boxes near the ground, so that all their heights overlap."""
+    rng = np.random.default_rng(seed)
+    z, dz = rng.uniform(0, 0.5, len(rotated)), rng.uniform(1.5, 2, len(rotated))
+    return np.column_stack([rotated[:, :2], z, rotated[:, 2:4], dz, rotated[:, 4]]).astype(np.float32)
+
+
+def lidar(point_count, box_count):
+    """Give points in random order, a tenth of them inside boxes, at 100 boxes to a square of 100 m."""
+    span, rng = 10 * np.sqrt(box_count), np.random.default_rng(10)
+    objects = boxes_3d(boxes(11, box_count, span, (2, 5.5)))
+    points = rng.uniform(0, [span, span, 2.2, 1], (point_count, 4))
+    return points.astype(np.float32), objects
+
+
+def sweep():
+    real = real_data("argoverse2_sweep.npz")
+    return (real["points"].astype(np.float32), real["boxes"].astype(np.float32)) if real else lidar(99_229, 81)

@@ -15,13 +15,19 @@ if _find_spec("fastgeom._drivers.team") is None:
     )
 
 from fastgeom import tiling
-from fastgeom._overlap import box_iou_quadri, box_iou_rotated
+from fastgeom._overlap import box_iou_3d, box_iou_quadri, box_iou_rotated
+from fastgeom._points import points_in_boxes_all, points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
 from fastgeom._runtime import __version__, show_config
 
 __all__ = [
     "__version__",
+    "box_iou_3d",
     "box_iou_quadri",
     "box_iou_rotated",
+    "points_in_boxes_all",
+    "points_in_boxes_count",
+    "points_in_boxes_indices",
+    "points_in_boxes_part",
     "show_config",
     "tiling",
 ]

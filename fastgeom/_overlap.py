@@ -6,9 +6,9 @@ from typing import Final
 from fastgeom._drivers.overlap import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
 from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
-from fastgeom._inputs.options import COLUMNS, MODES, Layout, choice, rotated_layout
+from fastgeom._inputs.options import COLUMNS, MODES, Layout, choice, layout_3d, rotated_layout
 from fastgeom._runtime import team_size
-from fastgeom._typing import Array, ArrayLike, Kind, Mode
+from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
 
 # From this many elements a result is fresh pages, which come zeroed for free. Set on the scene benchmark.
@@ -92,6 +92,45 @@ def box_iou_quadri(
     (1, 0)
     """
     return _overlap(boxes1, boxes2, "quadri", Layout.QUADRI, mode, aligned, out, threads)
+
+
+def box_iou_3d(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    mode: Mode = "iou",
+    aligned: bool = False,
+    *,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute the overlap of upright 3D boxes.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : array_like, shapes (..., N, 7) and (..., M, 7)
+        Rows of ``x, y, z, dx, dy, dz, yaw``.
+    z_origin : {"bottom", "center"}
+        Where in the box z lies. mmcv's 3D IoU and OpenPCDet have it at the centre.
+    bev : bool
+        Compare the footprints only, from a bird's-eye view.
+    mode, aligned, out, threads
+        As in :func:`box_iou_rotated`.
+
+    Returns
+    -------
+    ndarray, shape (..., N, M), or (..., N) when aligned
+
+    Examples
+    --------
+    >>> car, raised = [0, 0, 0, 4, 2, 1.5, 0.3], [0, 0, 0.5, 4, 2, 1.5, 0.3]
+    >>> fastgeom.box_iou_3d([car], [raised]), fastgeom.box_iou_3d([car], [raised], bev=True)
+    (array([[0.5]]), array([[1.]]))
+    >>> fastgeom.box_iou_3d([car], []).shape
+    (1, 0)
+    """
+    return _overlap(boxes1, boxes2, "3d", layout_3d(z_origin, bev), mode, aligned, out, threads)
 
 
 def _overlap(

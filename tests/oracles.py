@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
+from scipy.spatial.transform import Rotation
 
 import scenes
 
@@ -121,3 +122,14 @@ def exact_overlap(row_a, row_b):
     )
     wholes = {"iou": area_a + area_b - shared, "iof": area_a, "ios": min(area_a, area_b)}
     return {mode: float(shared / whole) for mode, whole in wholes.items()}, diameter_a * diameter_b / wholes["ios"]
+
+
+def scipy_inside(points, boxes, margin=(0, 0, 0)):
+    """The (P, T) mask, with z at the bottom. Points within rounding of a turned face may fall either way."""
+    mask = np.zeros((len(points), len(boxes)), bool)
+    for column, (*origin, dx, dy, dz, yaw) in zip(mask.T, boxes, strict=True):
+        if dx > 0 and dy > 0 and dz >= 0:
+            x, y, z = Rotation.from_euler("z", yaw).apply(points[:, :3] - origin, inverse=True).T
+            is_level = (z >= -margin[2]) & (z <= dz + margin[2])
+            column[:] = (abs(x) < dx / 2 + margin[0]) & (abs(y) < dy / 2 + margin[1]) & is_level
+    return mask

@@ -10,6 +10,7 @@ import pytest
 import fastgeom
 import oracles
 import scenes
+from kinds import IOU
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -141,7 +142,6 @@ BOXES = [
 ]
 OUTLINES = [any_four_points, small_grid, corner_nearly_on_an_edge, nearly_identical_outlines]
 FAMILIES = [(family, "rotated") for family in BOXES] + [(family, "quadri") for family in BOXES + OUTLINES]
-IOU = {"rotated": fastgeom.box_iou_rotated, "quadri": fastgeom.box_iou_quadri}
 
 
 @functools.cache
@@ -184,7 +184,7 @@ def test_every_order_of_convex_corners_is_the_same_shape():
 @pytest.mark.parametrize("kind", IOU)
 def test_extreme_numbers_stay_in_range_and_agree_between_forms(rng, kind):
     magnitudes = [0, 5e-324, 1e-300, 1e-160, 1e-30, 1e-17, 1, 1 + 2e-16, 3, 1e17, 1e30, 1e100]
-    shape = (300, 5 if kind == "rotated" else 8)
+    shape = scenes.RANDOM[kind](rng, 300).shape
     rows = rng.choice(magnitudes, shape) * rng.choice([1, 1, 1, -1], shape)
     for mode in ("iou", "iof", "ios"):
         matrix = IOU[kind](rows, rows, mode)

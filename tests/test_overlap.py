@@ -9,10 +9,10 @@ import pytest
 import fastgeom
 import oracles
 import scenes
+from kinds import IOU
 
 pytestmark = pytest.mark.usefixtures("isa")
 
-IOU = {"rotated": fastgeom.box_iou_rotated, "quadri": fastgeom.box_iou_quadri}
 MODES = ["iou", "iof", "ios", "intersection"]
 FAULTS = json.loads(Path(__file__).with_name("reported_faults.json").read_text(encoding="utf-8"))
 
@@ -27,15 +27,14 @@ def check_case(case):
         assert result == case["iou"] or not (case["iou"] == 0 or np.array_equal(a, b)), case
 
 
-@pytest.mark.parametrize("case", [case for case in FAULTS if case["kind"] in IOU], ids=lambda case: case["fault"])
+@pytest.mark.parametrize("case", FAULTS, ids=lambda case: case["fault"])
 def test_faults_reported_against_other_libraries(case):
     check_case(case)
 
 
 def test_pairs_from_other_test_suites(shared):
     for case in shared("peer_pairs.json"):
-        if case["kind"] in IOU:
-            check_case(case)
+        check_case(case)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -96,6 +95,9 @@ def test_quadrilaterals_are_not_forced_into_rectangles():
         ("rotated", [5, 5, 0, 9, 1]),
         ("rotated", [5, 5, 9, -9, 1]),
         ("rotated", [5, 5, -9, -9, 1]),
+        ("3d", [5, 5, 0, 9, 9, 0, 1]),
+        ("3d", [5, 5, 0, 9, 9, -2, 1]),
+        ("3d", [5, 5, 0, -9, 9, -2, 1]),
         ("quadri", [0] * 8),
         ("quadri", [1, 1, 5, 5, 2, 2, 9, 9]),
         ("quadri", [1, 1, 5, 2, 3, 9, 5, 2]),

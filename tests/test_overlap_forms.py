@@ -7,9 +7,9 @@ import pytest
 
 import fastgeom
 import scenes
+from kinds import IOU
 from fastgeom import _overlap
 
-IOU = {"rotated": fastgeom.box_iou_rotated, "quadri": fastgeom.box_iou_quadri}
 
 
 def pair_by_pair(function, first, second):

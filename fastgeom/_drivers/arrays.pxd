@@ -31,3 +31,8 @@ cdef inline Shapes first_frame(cnp.ndarray rows, Layout layout) noexcept:
     shapes.is_float32 = holds_float32(rows)
     shapes.layout = layout
     return shapes
+
+
+cdef inline double number_at(Shapes shapes, Py_ssize_t row, int column) noexcept nogil:
+    cdef const char* address = shapes.data + row * shapes.stride
+    return (<const float*>address)[column] if shapes.is_float32 else (<const double*>address)[column]

@@ -2,6 +2,7 @@ cdef enum Outcome:
     FINISHED
     PAUSED  # out of time: the same worker is given the same task again, with its cursor
     STOPPED  # no further task is needed
+    OUT_OF_MEMORY  # stops too, and `run` raises MemoryError
 
 cdef struct Worker:
     int slot  # from 0 to threads - 1
@@ -9,6 +10,7 @@ cdef struct Worker:
     Py_ssize_t cursor  # for a task that pauses; 0 when it starts
     Py_ssize_t task
     double deadline
+    bint is_out_of_memory
 
 ctypedef Outcome (*Task)(void* job, Py_ssize_t index, Worker* worker) noexcept nogil
 

@@ -63,7 +63,8 @@ cdef void work(
         if outcome == PAUSED:
             return
         worker.task = IDLE
-        if outcome == STOPPED:
+        if outcome != FINISHED:
+            worker.is_out_of_memory = outcome == OUT_OF_MEMORY
             dealt.store(count)
         if dealt.load() >= count or out_of_time(worker):
             return
@@ -91,6 +92,7 @@ cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch
         worker.slot = slot
         worker.scratch = <char*>worker + LINE
         worker.task = IDLE
+        worker.is_out_of_memory = False
     try:
         while unfinished:
             deadline = seconds() + WAVE
@@ -105,7 +107,10 @@ cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch
             PyErr_CheckSignals()
             unfinished = dealt.load() < count
             for slot in range(threads):
-                unfinished |= (<Worker*>(workers + slot * pitch)).task != IDLE
+                worker = <Worker*>(workers + slot * pitch)
+                if worker.is_out_of_memory:
+                    raise MemoryError("there is not enough memory for this call's working data")
+                unfinished |= worker.task != IDLE
     finally:
         free(memory)
     return 0

@@ -13,10 +13,13 @@ include "untangle.pxi"
 include "quadrilateral.pxi"
 include "shape.pxi"
 include "overlap.pxi"
+include "points.pxi"
 
 cdef Table functions
 functions.first_invalid = first_invalid
 functions.overlap_matrix = overlap_matrix
 functions.overlap_pairs = overlap_pairs
+functions.locate_points = locate_points
+functions.sieve_points = sieve_points
 
 table = PyCapsule_New(&functions, NULL, NULL)

@@ -32,10 +32,14 @@ cdef inline Rows rows_at(
     return rows
 
 
+cdef inline vec gather_numbers(const char** rows, Py_ssize_t offset, bint is_float32) noexcept nogil:
+    if is_float32:
+        return gather[float](rows, offset)
+    return gather[double](rows, offset)
+
+
 cdef inline vec column(Rows* rows, int index) noexcept nogil:
-    if rows.is_float32:
-        return gather[float](rows.address, 4 * index)
-    return gather[double](rows.address, 8 * index)
+    return gather_numbers(rows.address, index * float_size(rows.is_float32), rows.is_float32)
 
 
 cdef inline vec meet(const Bounds* a, const Bounds* b) noexcept nogil:

@@ -218,6 +218,21 @@ template <class T> SIMD_INLINE vec gather(const char* const* rows, std::ptrdiff_
     return v;
 }
 
+// Two neighbouring doubles from each of LANES rows, in half the loads.
+SIMD_INLINE void gather_two(const char* const* rows, std::ptrdiff_t offset, vec& first, vec& second) {
+#if defined(FASTGEOM_AVX2)
+    EACH_REGISTER {
+        auto pair = [&](int lane) { return (const double*)(rows[k * isa::WIDTH + lane] + offset); };
+        __m256d even = _mm256_loadu2_m128d(pair(2), pair(0)), odd = _mm256_loadu2_m128d(pair(3), pair(1));
+        first.r[k] = _mm256_unpacklo_pd(even, odd);
+        second.r[k] = _mm256_unpackhi_pd(even, odd);
+    }
+#else
+    first = gather<double>(rows, offset);
+    second = gather<double>(rows, offset + 8);
+#endif
+}
+
 // Bit i is lane i of a mask.
 SIMD_INLINE unsigned lane_bits(const vec& mask) {
     unsigned bits = 0;

@@ -19,6 +19,7 @@ cdef extern from "simd.h" nogil:
     vec splat(double value)
     vec load(const double* values)
     vec gather[T](const char** rows, Py_ssize_t offset)
+    void gather_two(const char** rows, Py_ssize_t offset, vec& first, vec& second)
     void store(double* out, vec a)
     void store(float* out, vec a)
     void store(int32_t* out, vec a)  # truncates

@@ -1,6 +1,6 @@
 # The whole contract between the drivers and the kernels.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 
 # What the numbers in a row mean. fastgeom._inputs.Layout has the same values.
@@ -25,6 +25,8 @@ cdef enum:
     # Scratch for each of them, and for up to MAX_LANES more that pad the last vector.
     SCRATCH_PER_SHAPE = 240
     MAX_LANES = 8
+    # Points that are sieved at a time. Set on the sweep benchmark.
+    POINT_BLOCK = 512
 
 cdef struct Shapes:
     const char* data
@@ -39,6 +41,43 @@ cdef struct Results:
     bint is_float32
     bint is_zeroed
 
+cdef struct Points:
+    const char* data
+    Py_ssize_t count
+    Py_ssize_t stride, column_stride
+    bint is_float32
+
+# A 3D box as the inside test wants it, margin included.
+cdef struct Cuboid:
+    double x, y, cos, sin, half_dx, half_dy, bottom, top
+
+# One direction of a grid. The first and last cells reach to infinity.
+cdef struct Axis:
+    double origin, scale
+    int32_t cells
+
+# A cell holds 0 for no boxes, the first Link of its list, or minus the number of a finer Grid.
+cdef struct Grid:
+    Axis x, y
+    Py_ssize_t first_cell
+
+cdef struct Link:
+    int32_t box, next  # boxes ascend; 0 ends the list
+
+cdef struct BoxGrid:
+    const Cuboid* boxes
+    const Grid* grids
+    const int32_t* cells
+    const Link* links
+
+# A block of points on its way down the cells' lists.
+cdef struct Sieve:
+    Py_ssize_t waiting, hits
+    int32_t point[POINT_BLOCK + MAX_LANES]
+    int32_t link[POINT_BLOCK + MAX_LANES]
+    int32_t hit_point[POINT_BLOCK + MAX_LANES]
+    int32_t hit_box[POINT_BLOCK + MAX_LANES]
+
 cdef struct Table:
     # The position of the first value that is NaN or too large, or -1.
     Py_ssize_t (*first_invalid)(const char* values, Py_ssize_t count, bint is_float32) noexcept nogil
@@ -51,6 +90,12 @@ cdef struct Table:
         Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count,
         Mode mode, Results out,
     ) noexcept nogil
+
+    # Set waiting each point of a block whose cell lists a box.
+    void (*locate_points)(Points block, BoxGrid grid, Sieve* sieve) noexcept nogil
+
+    # Test each waiting point against the next box on its list, and give the hits by ascending point.
+    void (*sieve_points)(Points block, BoxGrid grid, bint first_only, Sieve* sieve) noexcept nogil
 
 
 cdef inline Shapes shapes_between(Shapes shapes, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -70,3 +115,9 @@ cdef inline Results results_from(Results out, Py_ssize_t row, Py_ssize_t column)
 
 cdef inline bint has_height(Layout layout) noexcept nogil:
     return layout == BOX_FROM_BOTTOM or layout == BOX_FROM_CENTER
+
+
+cdef inline int32_t cell_of(Axis axis, double position) noexcept nogil:
+    """Never falls as the position rises, so a point's cell lies between those of its box's ends."""
+    cdef double cell = (position - axis.origin) * axis.scale + 1
+    return <int32_t>min(cell, <double>(axis.cells - 1)) if cell > 0 else 0

@@ -1,0 +1,95 @@
+"""Points in boxes, and 3D IoU."""
+
+from functools import partial
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+import fastgeom
+from benchmarks import peers, workloads
+from benchmarks.timing import THREADS, cost, race, speedups
+
+FORMS = {
+    form: partial(getattr(fastgeom, f"points_in_boxes_{form}"), threads=THREADS)
+    for form in ("part", "count", "indices", "all")
+}
+
+
+def kd_tree_indices(points, boxes):
+    """What a user without mmcv would write: a circle around each box, then the exact test."""
+    points, boxes = points[:, :3].astype(float), boxes.astype(float)
+    tree = cKDTree(points[:, :2], balanced_tree=False, compact_nodes=False)
+    nearby = tree.query_ball_point(boxes[:, :2], np.hypot(*boxes[:, 3:5].T) / 2, workers=THREADS, return_sorted=True)
+    found = []
+    for (x, y, z, dx, dy, dz, yaw), candidates in zip(boxes, nearby, strict=True):
+        candidates = np.array(candidates, int)
+        near = points[candidates]
+        local = (near[:, 0] - x + 1j * (near[:, 1] - y)) * np.exp(-1j * yaw)
+        is_level = (near[:, 2] >= z) & (near[:, 2] <= z + dz)
+        found.append(candidates[(abs(local.real) < dx / 2) & (abs(local.imag) < dy / 2) & is_level])
+    return found
+
+
+def check(form, result, found):
+    if form == "part":
+        expected = np.full(len(result), -1)
+        for box in reversed(range(len(found))):
+            expected[found[box]] = box
+    elif form == "count":
+        expected = list(map(len, found))
+    else:
+        result, expected = result[1] if form == "indices" else np.nonzero(result.T)[1], np.concatenate(found)
+    np.testing.assert_array_equal(result, expected)
+
+
+def sweep():
+    points, boxes = workloads.sweep()
+    peers.module("scipy")
+    calls = {form: partial(function, points, boxes) for form, function in FORMS.items()}
+    calls["SciPy"] = partial(kd_tree_indices, points, boxes)
+    calls["mmcv"] = peers.mmcv("points_in_boxes_cpu", points[None, :, :3].copy(), boxes[None])
+    times = race(calls)
+    for form, target in {"part": 300, "count": 300, "indices": 200, "all": 80}.items():
+        check(form, times[form].result, times["SciPy"].result)
+        yield from speedups(f"sweep, _{form}", {**times, "fastgeom": times[form]}, {"mmcv": target, "SciPy": None})
+
+
+def growth():
+    points, boxes = workloads.lidar(1_000_000, 1000)
+    awkward = np.vstack([boxes, [1e12, 1e12, 0, 4, 2, 2, 0], [0, 0, -9, 1e4, 1e4, 20, 0.3]]).astype(np.float32)
+    scenes = {
+        "100 boxes": workloads.lidar(1_000_000, 100),
+        "1,000 boxes": (points, boxes),
+        "with outlier and giant": (points, awkward),
+        "10x the points": workloads.lidar(10_000_000, 1000),
+    }
+    found = {name: kd_tree_indices(*scene) for name, scene in scenes.items()}
+    for form in ("part", "count", "indices"):
+        times = race({name: partial(FORMS[form], *scene) for name, scene in scenes.items()})
+        for name in scenes:
+            check(form, times[name].result, found[name])
+        for name, before, limit in [
+            ("1,000 boxes", "100 boxes", 2),
+            ("with outlier and giant", "1,000 boxes", 3),
+            ("10x the points", "1,000 boxes", 12),
+        ]:
+            yield cost(f"million, _{form}, {name}", times[name], before, times[before], limit)
+
+
+def crowded_3d():
+    flat = workloads.crowded()
+    first, second = workloads.boxes_3d(flat[0], 1), workloads.boxes_3d(flat[1], 2)
+    times = race(
+        {
+            "3d": partial(fastgeom.box_iou_3d, first, second, threads=THREADS),
+            "rotated": partial(fastgeom.box_iou_rotated, *flat, threads=THREADS),
+        }
+    )
+    a, b = first.T[:, :, None], second.T
+    area = times["rotated"].result * (a[3] * a[4] + b[3] * b[4]) / (1 + times["rotated"].result)
+    shared = area * (np.minimum(a[2] + a[5], b[2] + b[5]) - np.maximum(a[2], b[2]))
+    np.testing.assert_allclose(times["3d"].result, shared / (a[3:6].prod(0) + b[3:6].prod(0) - shared), atol=1e-5)
+    yield cost("crowded, 3D", times["3d"], "rotated", times["rotated"], 1.3)
+
+
+BENCHMARKS = [sweep, growth, crowded_3d]

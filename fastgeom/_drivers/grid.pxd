@@ -1,0 +1,23 @@
+from libc.stdint cimport int32_t
+from libcpp.vector cimport vector
+
+from fastgeom._kernels.table cimport BoxGrid, Cuboid, Grid, Link, Shapes
+
+
+cdef cppclass OwnedGrid:
+    vector[Cuboid] boxes
+    vector[Grid] grids
+    vector[int32_t] cells
+    vector[Link] links
+
+
+cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points) noexcept nogil
+
+
+cdef inline BoxGrid view_of(OwnedGrid* grid) noexcept nogil:
+    cdef BoxGrid view
+    view.boxes = grid.boxes.data()
+    view.grids = grid.grids.data()
+    view.cells = grid.cells.data()
+    view.links = grid.links.data()
+    return view

@@ -1,0 +1,224 @@
+"""A grid over the footprints of 3D boxes, whose cells list the boxes that may hold their points.
+
+Any grid gives the right answer, as its outer cells reach to infinity. For speed it spans only the typical boxes,
+and a cell that still has many gets a finer grid of its own.
+"""
+
+from libc.math cimport INFINITY, cos, fabs, sin, sqrt
+from libcpp.algorithm cimport nth_element
+
+from fastgeom._drivers.arrays cimport number_at
+from fastgeom._drivers.buffers cimport resized
+from fastgeom._kernels.table cimport BOX_FROM_CENTER, Axis, cell_of
+
+
+cdef enum:
+    # Set on the sweep and million-point benchmarks.
+    CELLS_PER_BOX = 96
+    POINTS_PER_CELL = 6
+    CROWDED = 12  # boxes in a cell
+    FINER_CELLS_PER_BOX = 4
+    MAX_DEPTH = 8
+    SAMPLE = 64  # boxes that decide what is typical
+
+cdef struct Extent:
+    double low[2]
+    double high[2]
+
+cdef cppclass Builder:
+    OwnedGrid* grid
+    vector[Extent] extents
+    vector[int32_t] lengths  # of the list that starts at each link
+    Py_ssize_t links
+    double budget  # the cell visits that are left; it bounds both time and memory
+
+
+cdef bint describe(Cuboid* box, Extent* extent, Shapes boxes, Py_ssize_t row, const double* margin) noexcept nogil:
+    """Fill in a box, and say whether it can hold anything."""
+    cdef double z = number_at(boxes, row, 2), yaw = number_at(boxes, row, 6)
+    cdef double dx = number_at(boxes, row, 3), dy = number_at(boxes, row, 4), dz = number_at(boxes, row, 5)
+    box.x, box.y = number_at(boxes, row, 0), number_at(boxes, row, 1)
+    box.cos, box.sin = cos(yaw), sin(yaw)
+    box.half_dx, box.half_dy = dx / 2 + margin[0], dy / 2 + margin[1]
+    box.bottom = (z - dz / 2 if boxes.layout == BOX_FROM_CENTER else z) - margin[2]
+    box.top = (z + dz / 2 if boxes.layout == BOX_FROM_CENTER else z + dz) + margin[2]
+    cdef double pad = (box.half_dx + box.half_dy) * 1e-12  # far beyond the inside test's rounding
+    cdef double reach_x = fabs(box.cos) * box.half_dx + fabs(box.sin) * box.half_dy + pad
+    cdef double reach_y = fabs(box.sin) * box.half_dx + fabs(box.cos) * box.half_dy + pad
+    extent.low[0], extent.high[0] = box.x - reach_x, box.x + reach_x
+    extent.low[1], extent.high[1] = box.y - reach_y, box.y + reach_y
+    return dx > 0 and dy > 0 and dz >= 0 and box.half_dx > 0 and box.half_dy > 0
+
+
+cdef Extent typical_span(Builder* builder, const int32_t* members, Py_ssize_t count, Extent within) noexcept nogil:
+    """The span of the boxes, less those that reach far beyond the middle half of them."""
+    cdef double lows[SAMPLE]
+    cdef double highs[SAMPLE]
+    cdef Py_ssize_t i, taken = min(count, <Py_ssize_t>SAMPLE), quarter = taken // 4
+    cdef double low, high, fence
+    cdef const Extent* extent
+    cdef Extent span
+    cdef int axis
+    for axis in range(2):
+        for i in range(taken):
+            extent = &builder.extents[members[i * count // taken]]
+            lows[i], highs[i] = extent.low[axis], extent.high[axis]
+        nth_element(&lows[0], &lows[0] + quarter, &lows[0] + taken)
+        nth_element(&highs[0], &highs[0] + taken - 1 - quarter, &highs[0] + taken)
+        low, high = lows[quarter], highs[taken - 1 - quarter]
+        fence = 4 * (high - low)
+        span.low[axis], span.high[axis] = low, high
+        for i in range(count):
+            extent = &builder.extents[members[i]]
+            if low - fence <= extent.low[axis] and extent.high[axis] <= high + fence:
+                span.low[axis] = min(span.low[axis], extent.low[axis])
+                span.high[axis] = max(span.high[axis], extent.high[axis])
+        span.low[axis], span.high[axis] = max(span.low[axis], within.low[axis]), min(span.high[axis], within.high[axis])
+    return span
+
+
+cdef Axis axis_over(double low, double high, double cells) noexcept nogil:
+    cdef Axis axis
+    axis.cells = <int32_t>cells + 2
+    axis.origin = low
+    axis.scale = (axis.cells - 2) * (1 - 1e-9) / max(high - low, 1e-200)  # `high` stays out of the last cell
+    return axis
+
+
+cdef Grid grid_over(Extent span, double cells) noexcept nogil:
+    """About that many square cells, and a ring of outer ones."""
+    cdef double aspect = max(span.high[0] - span.low[0], 1e-200) / max(span.high[1] - span.low[1], 1e-200)
+    cdef double columns = max(min(sqrt(cells * aspect), cells), 1.0)
+    cdef Grid grid
+    grid.x = axis_over(span.low[0], span.high[0], columns)
+    grid.y = axis_over(span.low[1], span.high[1], max(cells / columns, 1.0))
+    grid.first_cell = 0
+    return grid
+
+
+cdef double visits(Builder* builder, Grid grid, const int32_t* members, Py_ssize_t count) noexcept nogil:
+    cdef double total = 0
+    cdef const Extent* extent
+    cdef Py_ssize_t i
+    for i in range(count):
+        extent = &builder.extents[members[i]]
+        total += (
+            (cell_of(grid.x, extent.high[0]) - cell_of(grid.x, extent.low[0]) + 1.0)
+            * (cell_of(grid.y, extent.high[1]) - cell_of(grid.y, extent.low[1]) + 1.0)
+        )
+    return total
+
+
+cdef bint list_box(Builder* builder, Grid grid, int32_t box) noexcept nogil:
+    """Put a box at the head of its cells' lists. Neighbours whose lists were equal share the new link too."""
+    cdef Extent extent = builder.extents[box]
+    cdef int32_t left = cell_of(grid.x, extent.low[0]), right = cell_of(grid.x, extent.high[0]), row, column
+    cdef int32_t old = -1, new = 0, alone = 0
+    cdef int32_t* cells
+    cdef size_t room
+    for row in range(cell_of(grid.y, extent.low[1]), cell_of(grid.y, extent.high[1]) + 1):
+        room = builder.links + right - left + 1
+        if room > builder.lengths.size() and not (
+            resized(builder.grid.links, 2 * room) and resized(builder.lengths, 2 * room)
+        ):
+            return False
+        cells = &builder.grid.cells[grid.first_cell + row * grid.x.cells]
+        for column in range(left, right + 1):
+            if cells[column] != old:
+                old = cells[column]
+                if old == 0 and alone:
+                    new = alone
+                else:
+                    new = <int32_t>builder.links
+                    builder.links += 1
+                    builder.grid.links[new].box, builder.grid.links[new].next = box, old
+                    builder.lengths[new] = builder.lengths[old] + 1
+                    alone = alone if old else new
+            cells[column] = new
+    return True
+
+
+cdef inline void narrow(Extent* extent, int axis, Axis cuts, int32_t cell) noexcept nogil:
+    if cell > 0:
+        extent.low[axis] = max(extent.low[axis], cuts.origin + (cell - 1) / cuts.scale)
+    if cell < cuts.cells - 1:
+        extent.high[axis] = min(extent.high[axis], cuts.origin + cell / cuts.scale)
+
+
+cdef bint add_grid(
+    Builder* builder, Grid grid, const int32_t* members, Py_ssize_t count, Extent within, int depth
+) noexcept nogil:
+    cdef OwnedGrid* owner = builder.grid
+    cdef Py_ssize_t i, cells = grid.x.cells * grid.y.cells, first_link = builder.links
+    cdef int32_t longest = 0
+    cdef Extent cell
+    grid.first_cell = owner.cells.size()
+    if not (resized(owner.cells, grid.first_cell + cells) and resized(owner.grids, owner.grids.size() + 1)):
+        return False
+    owner.grids[owner.grids.size() - 1] = grid
+    for i in range(count - 1, -1, -1):
+        if not list_box(builder, grid, members[i]):
+            return False
+    for i in range(first_link, builder.links):
+        longest = max(longest, builder.lengths[i])
+    if longest < CROWDED or depth == MAX_DEPTH:
+        return True
+    for i in range(cells):
+        if builder.lengths[owner.cells[grid.first_cell + i]] >= CROWDED and builder.budget > 0:
+            cell = within
+            narrow(&cell, 0, grid.x, <int32_t>(i % grid.x.cells))
+            narrow(&cell, 1, grid.y, <int32_t>(i // grid.x.cells))
+            if not refine(builder, grid.first_cell + i, cell, depth + 1):
+                return False
+    return True
+
+
+cdef bint refine(Builder* builder, Py_ssize_t cell, Extent within, int depth) noexcept nogil:
+    """Give a crowded cell its own grid, if that at least halves its lists."""
+    cdef int32_t link = builder.grid.cells[cell]
+    cdef Py_ssize_t i, count = builder.lengths[link]
+    cdef vector[int32_t] members
+    if not resized(members, count):
+        return False
+    for i in range(count):
+        members[i], link = builder.grid.links[link].box, builder.grid.links[link].next
+    cdef Extent span = typical_span(builder, members.data(), count, within)
+    cdef Grid grid = grid_over(span, min(FINER_CELLS_PER_BOX * count, 2**22))
+    cdef double cost = visits(builder, grid, members.data(), count), cells = grid.x.cells * grid.y.cells
+    builder.budget -= count
+    if cost > count * (grid.x.cells - 2.0) * (grid.y.cells - 2.0) / 2 or cost + cells > builder.budget:
+        return True
+    builder.budget -= cost + cells
+    builder.grid.cells[cell] = -<int32_t>builder.grid.grids.size()
+    return add_grid(builder, grid, members.data(), count, within, depth)
+
+
+cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points) noexcept nogil:
+    """Build a grid that is worth its cost for that many points. False means that memory ran out."""
+    cdef Builder builder
+    cdef vector[int32_t] members
+    cdef Py_ssize_t row, count = 0
+    if not (resized(grid.boxes, boxes.count) and resized(builder.extents, boxes.count) and resized(members, boxes.count)):
+        return False
+    for row in range(boxes.count):
+        members[count] = <int32_t>row
+        count += describe(&grid.boxes[row], &builder.extents[row], boxes, row, margin)
+    builder.grid = grid
+    builder.links = 1
+    builder.budget = min(64.0 * count + 2.0 * points, 2.0**30)
+
+    cdef Extent plane, span
+    plane.low[0] = plane.low[1] = -INFINITY
+    plane.high[0] = plane.high[1] = INFINITY
+    span.low[0] = span.low[1] = span.high[0] = span.high[1] = 0
+    if count:
+        span = typical_span(&builder, members.data(), count, plane)
+    cdef double cells = min(<double>CELLS_PER_BOX * count, max(points // POINTS_PER_CELL, min(points, count)), 2.0**22)
+    cdef Grid top = grid_over(span, cells)
+    cdef double cost = visits(&builder, top, members.data(), count)
+    while cells > 1 and cost > builder.budget / 2:
+        cells /= 4
+        top = grid_over(span, cells)
+        cost = visits(&builder, top, members.data(), count)
+    builder.budget -= cost
+    return add_grid(&builder, top, members.data(), count, plane, 0)

@@ -1,0 +1,44 @@
+"""Point clouds, and the options of the inside test."""
+
+from typing import Any, Final
+
+import numpy as np
+
+from fastgeom._inputs.arrays import as_array, as_real
+from fastgeom._inputs.boxes import as_boxes
+from fastgeom._typing import Array, ArrayLike, DTypeLike
+
+# So that a box's index, and the grid's links, fit in int32.
+_MAX_BOXES: Final = 2**27
+
+
+def points_and_boxes(points: ArrayLike, boxes: ArrayLike) -> tuple[Array, Array]:
+    """Give (P, 3) and (T, 7), or both with a batch axis. float32 and float64 points are not copied."""
+    cloud, rows = as_array("points", points), as_boxes("boxes", boxes, 7)
+    if cloud.shape in ((0,), (0, 0)):
+        cloud = np.empty((*rows.shape[:-2], 0, 3))
+    if cloud.ndim not in (2, 3) or cloud.shape[-1] < 3:
+        raise ValueError(f"points must have shape (p, 3 or more) or (batch, p, 3 or more), got {cloud.shape}")
+    if rows.shape == (0, 7):
+        rows = rows.reshape(*cloud.shape[:-2], 0, 7)
+    if rows.ndim != cloud.ndim or rows.shape[:-2] != cloud.shape[:-2]:
+        expected = "(t, 7)" if cloud.ndim == 2 else f"({len(cloud)}, t, 7)"
+        raise ValueError(f"boxes must have shape {expected} for points of shape {cloud.shape}, got {rows.shape}")
+    if rows.shape[-2] > _MAX_BOXES:
+        raise ValueError(f"boxes may have at most {_MAX_BOXES:,} rows in a frame, got {rows.shape[-2]:,}")
+    return as_real("points", cloud[..., :3]), rows
+
+
+def as_margin(margin: ArrayLike) -> list[float]:
+    values = as_real("margin", margin)
+    margins: list[float] = values.tolist() if values.ndim else [float(values)] * 3
+    if values.shape not in ((), (3,)) or not all(abs(value) <= 1e100 for value in margins):
+        raise ValueError(f"margin must be one finite number or three, at most 1e100 in magnitude, got {margin!r}")
+    return margins
+
+
+def mask_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    resolved = np.dtype(dtype)
+    if resolved.kind not in "biuf" or resolved.itemsize > 8:
+        raise TypeError(f"dtype must be bool, an integer or a float of up to 64 bits, got {resolved}")
+    return resolved

@@ -1,0 +1,178 @@
+"""Which points lie in which 3D boxes."""
+
+from typing import Final
+
+import numpy as np
+
+from fastgeom._drivers.points import PointSearch
+from fastgeom._inputs.arrays import allocate, check_out
+from fastgeom._inputs.options import layout_3d
+from fastgeom._inputs.points import as_margin, mask_dtype, points_and_boxes
+from fastgeom._runtime import team_size
+from fastgeom._typing import Array, ArrayLike, DTypeLike, ZOrigin
+from fastgeom.tiling._points import SMALLEST_SPLIT, point_ranges
+
+_INT32: Final = np.dtype(np.int32)
+
+
+def points_in_boxes_part(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Find the first box that holds each point.
+
+    On a box's own axes, a point is inside when ``|x| < dx / 2``, ``|y| < dy / 2`` and ``bottom <= z <= top``.
+
+    Parameters
+    ----------
+    points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
+        Rows that start with ``x, y, z``. float32 and float64 are read in place. A non-finite point is in no box.
+    boxes : array_like, shape (T, 7) or (B, T, 7)
+        Rows of ``x, y, z, dx, dy, dz, yaw``. A box with ``dx <= 0``, ``dy <= 0`` or ``dz < 0`` holds nothing.
+    z_origin : {"bottom", "center"}
+        Where in the box z lies.
+    margin : float, or three of them
+        Added to each side of every box, along its x, y and z.
+    out : ndarray, optional
+        A C-contiguous int32 array to fill.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray of int32, shape (..., P)
+        The lowest index of a box that holds the point, or -1.
+
+    Examples
+    --------
+    >>> points = [[0, 0, 1], [1.5, 0, 1], [9, 9, 9]]
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_part(points, boxes)
+    array([ 0,  1, -1], dtype=int32)
+    >>> fastgeom.points_in_boxes_part(points, [])
+    array([-1, -1, -1], dtype=int32)
+    """
+    search, shape = _search(points, boxes, z_origin, margin, threads)
+    if out is None:
+        out = allocate(shape[:-1], _INT32, "pass fewer points at a time")
+    else:
+        check_out(out, shape[:-1], (_INT32,), {"points": points, "boxes": boxes})
+    search.fill_first(out)
+    return out
+
+
+def points_in_boxes_all(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    dtype: DTypeLike = bool,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Test every point against every box.
+
+    Parameters
+    ----------
+    dtype : dtype
+        Of the mask, and of ``out``. mmcv's is ``np.int32``.
+    points, boxes, z_origin, margin, out, threads
+        As in :func:`points_in_boxes_part`.
+
+    Returns
+    -------
+    ndarray, shape (..., P, T)
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_all([[0, 0, 1], [1.5, 0, 1]], boxes)
+    array([[ True,  True],
+           [False,  True]])
+    >>> fastgeom.points_in_boxes_all([], boxes).shape
+    (0, 2)
+    """
+    search, shape = _search(points, boxes, z_origin, margin, threads)
+    if out is None:
+        out = allocate(shape, mask_dtype(dtype), "points_in_boxes_indices gives only the hits")
+    else:
+        check_out(out, shape, (mask_dtype(dtype),), {"points": points, "boxes": boxes})
+    search.fill_mask(out)
+    return out
+
+
+def points_in_boxes_count(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    threads: int | None = None,
+) -> Array:
+    """Count the points in each box.
+
+    The parameters are those of :func:`points_in_boxes_part`.
+
+    Returns
+    -------
+    ndarray of int64, shape (..., T)
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_count([[0, 0, 1], [1.5, 0, 1]], boxes)
+    array([1, 2])
+    >>> fastgeom.points_in_boxes_count([], boxes)
+    array([0, 0])
+    """
+    search, shape = _search(points, boxes, z_origin, margin, threads)
+    return search.counts().reshape(*shape[:-2], shape[-1])
+
+
+def points_in_boxes_indices(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    threads: int | None = None,
+) -> tuple[Array, Array]:
+    """List the points in each box.
+
+    The parameters are those of :func:`points_in_boxes_part`.
+
+    Returns
+    -------
+    offsets, indices : ndarray of int64
+        Box k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend. In a batch, k runs over all
+        B x T boxes, and the indices count within the frame.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_indices([[0, 0, 1], [1.5, 0, 1]], boxes)
+    (array([0, 1, 3]), array([0, 0, 1]))
+    >>> fastgeom.points_in_boxes_indices([], boxes)
+    (array([0, 0, 0]), array([], dtype=int64))
+    """
+    return _search(points, boxes, z_origin, margin, threads)[0].indices()
+
+
+def _search(
+    points: ArrayLike, boxes: ArrayLike, z_origin: ZOrigin, margin: ArrayLike, threads: int | None
+) -> tuple[PointSearch, tuple[int, ...]]:
+    """Check and plan a search, and give it with the shape (..., P, T)."""
+    cloud, rows = points_and_boxes(points, boxes)
+    shape = (*cloud.shape[:-1], rows.shape[-2])
+    if cloud.ndim == 2:
+        cloud, rows = cloud[np.newaxis], rows[np.newaxis]
+    frames, point_count, _ = cloud.shape
+    threads = team_size(threads, frames * point_count >= SMALLEST_SPLIT)
+    ranges = point_ranges(frames, point_count, shape[-1], threads)
+    return PointSearch(cloud, rows, layout_3d(z_origin), as_margin(margin), ranges, threads), shape

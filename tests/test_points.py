@@ -1,0 +1,217 @@
+"""points_in_boxes_*, against SciPy, shapely and the data sets' own counts."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import shapely
+from scipy.spatial import Delaunay
+
+import fastgeom
+import oracles
+import scenes
+
+pytestmark = pytest.mark.usefixtures("isa")
+
+CUBE = [0, 0, 0, 2, 2, 2, 0]
+
+
+def cloud(rng, count, span=100):
+    return rng.uniform([-10, -10, -3], [span + 10, span + 10, 7], (count, 3))
+
+
+def check(points, boxes, expected, **options):
+    """Check all four functions against one mask."""
+    expected = np.asarray(expected, bool)
+    equal = np.testing.assert_array_equal
+    equal(fastgeom.points_in_boxes_all(points, boxes, **options), expected, strict=True)
+    first = np.where(expected, np.arange(expected.shape[-1]), 2**30).min(axis=-1, initial=2**30)
+    first = np.where(expected.any(axis=-1), first, -1).astype(np.int32)
+    equal(fastgeom.points_in_boxes_part(points, boxes, **options), first, strict=True)
+    counts = expected.sum(axis=-2, dtype=np.int64)
+    equal(fastgeom.points_in_boxes_count(points, boxes, **options), counts, strict=True)
+    offsets, indices = fastgeom.points_in_boxes_indices(points, boxes, **options)
+    equal(offsets, np.r_[0, np.cumsum(counts)].astype(np.int64), strict=True)
+    equal(indices, np.nonzero(expected.swapaxes(-1, -2))[-1].astype(np.int64), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("argoverse2_sweep.npz", "num_points_published"), ("kitti_000008.npz", "num_points_mmdet3d")]
+)
+def test_published_counts(shared, name, key):
+    data = shared(name)
+    np.testing.assert_array_equal(fastgeom.points_in_boxes_count(data["points"], data["boxes"]), data[key])
+    check(data["points"], data["boxes"], oracles.scipy_inside(data["points"].astype(float), data["boxes"].astype(float)))
+
+
+def test_calls_from_mmcv(shared):
+    calls = [call for call in shared("mmcv_calls.json") if call["op"].startswith("points_in_boxes")]
+    assert calls
+    for call in calls:
+        function = fastgeom.points_in_boxes_part if call["op"].endswith("part") else fastgeom.points_in_boxes_all
+        arguments = {name: np.array(value, call["dtype"]) for name, value in call["args"].items()}
+        np.testing.assert_array_equal(function(**arguments), call["expected"])
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize(("count", "sizes"), [(1, (30, 60)), (40, (2, 10)), (150, (5, 60))])
+def test_agrees_with_scipy(rng, threads, count, sizes):
+    points, boxes = cloud(rng, 12_001), scenes.boxes_3d(rng, count, sizes=sizes)
+    expected = oracles.scipy_inside(points, boxes)
+    assert expected.any()
+    check(points, boxes, expected, threads=threads)
+
+
+def test_agrees_with_delaunay_and_shapely(rng):
+    points, boxes = cloud(rng, 2000), scenes.boxes_3d(rng, 10)
+    mask, outlines = fastgeom.points_in_boxes_all(points, boxes), scenes.corners(scenes.footprints(boxes))
+    for box, outline, polygon, column in zip(boxes, outlines, oracles.polygons(boxes), mask.T, strict=True):
+        corners = [(x, y, z) for x, y in outline.reshape(4, 2) for z in (box[2], box[2] + box[5])]
+        np.testing.assert_array_equal(column, Delaunay(corners).find_simplex(points) >= 0)
+        is_level = (points[:, 2] >= box[2]) & (points[:, 2] <= box[2] + box[5])
+        np.testing.assert_array_equal(column, shapely.contains_xy(polygon, *points[:, :2].T) & is_level)
+
+
+def awkward_layouts(rng):
+    points, boxes = cloud(rng, 3000), scenes.boxes_3d(rng, 300, sizes=(2, 10))
+    far, giant = [1e12, -1e12, 0, 4, 4, 2, 1], [0, 0, -9, 1e5, 1e5, 20, 0.3]
+    yield np.vstack([points, [1e12, -1e12, 1]]), np.insert(boxes, [7, 100], [giant, far], axis=0)
+    for offsets in ([[5e5, 1e7]], [[0, 0], [1e7, 0], [1e7, 3e6]], 1e3 * 4.0 ** np.arange(12)[:, None] * [1, -1]):
+        shift = np.pad(offsets, [(0, 0), (0, 5)])  # map coordinates, and towns far apart
+        yield points + np.resize(shift[:, :3], points.shape), boxes + np.resize(shift, boxes.shape)
+    yield points, boxes[:1] * [1, 1, 1, 9, 9, 1, 1] + rng.normal(0, 0.1, boxes.shape)  # a pile
+    yield points, boxes * (10 ** rng.uniform(-2, 2, (300, 1))) ** [0, 0, 0, 1, 1, 0, 0]
+    yield points, boxes * [1, 1, 1, 50, 0.1, 1, 1]  # needles
+    yield points * [1, 0.01, 1], boxes * [1, 0, 1, 1, 1, 1, 0]  # one row
+    for scale in (1e-30, 1e30):
+        yield points * scale, boxes * scale ** np.array([1, 1, 1, 1, 1, 1, 0])
+
+
+def test_awkward_layouts(rng):
+    for points, boxes in awkward_layouts(rng):
+        expected = oracles.scipy_inside(points, boxes)
+        assert expected.any()
+        check(points, boxes, expected)
+
+
+def test_more_than_65536_boxes(rng):
+    centres = np.indices((270, 270)).reshape(2, -1).T * 3.0
+    boxes = np.column_stack([centres, np.tile([0, 2, 2, 2], (len(centres), 1)), rng.uniform(-3, 3, len(centres))])
+    order = rng.permutation(len(boxes))
+    points = boxes[order, :3] + [0.3, 0.3, 1]
+    np.testing.assert_array_equal(fastgeom.points_in_boxes_part(points, boxes), order)
+    np.testing.assert_array_equal(fastgeom.points_in_boxes_indices(points, boxes)[1], np.argsort(order))
+    check(points[:20], boxes, order[:20, None] == np.arange(len(boxes)))
+
+
+def test_a_pile_deep_enough_to_pause_the_tasks():
+    points, boxes = np.tile([0.0, 0, 1], (9000, 1)), np.tile(CUBE, (3000, 1))
+    assert np.all(fastgeom.points_in_boxes_count(points, boxes) == 9000)
+    assert np.all(fastgeom.points_in_boxes_indices(points, boxes)[1].reshape(3000, 9000) == np.arange(9000))
+
+
+def test_side_faces_are_outside_and_top_and_bottom_inside():
+    faces = np.array([[1, 0, 1], [-1, 0, 1], [0, 1, 1], [0, -1, 1], [0, 0, 0], [0, 0, 2]], float)
+    check(faces, [CUBE], [[0], [0], [0], [0], [1], [1]])
+    check(faces - [0, 0, 1], [CUBE], [[0], [0], [0], [0], [1], [1]], z_origin="center")
+    check(np.nextafter(faces, [0, 0, 1]), [CUBE], np.ones((6, 1)))
+    check([[0, 0, -1e-300], [0, 0, np.nextafter(2, 3)]], [CUBE], [[0], [0]])
+
+
+@pytest.mark.parametrize("margin", [0.7, (0.01, 0.01, 0), (3, -1, 0.5)])
+def test_margin(rng, margin):
+    points, boxes = cloud(rng, 4000), scenes.boxes_3d(rng, 30, sizes=(1, 20))
+    expected = oracles.scipy_inside(points, boxes, np.broadcast_to(margin, 3))
+    check(points, boxes, expected, margin=margin)
+    check(points, scenes.centred(boxes), expected, margin=margin, z_origin="center")
+
+
+def test_empty_boxes_hold_nothing_but_a_flat_one_holds_its_plane():
+    boxes = [[0, 0, 0, *size, 0] for size in [(0, 2, 2), (2, -2, 2), (2, 2, -0.1), (0, 0, 0), (2, 2, 0)]]
+    check([[0, 0, 0], [0, 0, 0.5]], boxes, [[0, 0, 0, 0, 1], [0, 0, 0, 0, 0]])
+    check([[0, 0, 0], [0, 0, 0.5]], boxes, [[0, 0, 0, 0, 1], [0, 0, 0, 0, 1]], margin=5)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_non_finite_points_are_in_no_box(dtype):
+    points = np.concatenate([np.where(np.eye(3), bad, 1) for bad in (np.nan, np.inf, -np.inf)]).astype(dtype)
+    check(points, [[0, 0, -1e99, 1e100, 1e100, 1e100, 0], CUBE], np.zeros((9, 2)))
+
+
+@pytest.mark.parametrize(("frames", "count"), [(3, 9000), (200, 60)])
+def test_padded_batches(rng, frames, count):
+    points, boxes = cloud(rng, frames * count).reshape(frames, -1, 3), scenes.boxes_3d(rng, frames * 6)
+    boxes = (boxes * (rng.random((len(boxes), 1)) < 0.7)).reshape(frames, 6, 7)
+    points[:, -9:] = 0
+    check(points, boxes, list(map(oracles.scipy_inside, points, boxes)), threads=3)
+
+
+def test_no_points_or_no_boxes():
+    check([], [CUBE], np.zeros((0, 1)))
+    check([], [], np.zeros((0, 0)))
+    check(np.ones((9000, 4)), [], np.zeros((9000, 0)))
+    check(np.ones((2, 5, 3)), [], np.zeros((2, 5, 0)))
+    check([], np.ones((2, 3, 7)), np.zeros((2, 0, 3)))
+    check(np.ones((0, 5, 3)), np.ones((0, 3, 7)), np.zeros((0, 5, 3)))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_points_in_any_layout_are_read_in_place(rng, dtype):
+    points, boxes = cloud(rng, 30_001).astype(dtype), scenes.boxes_3d(rng, 9)
+    expected = oracles.scipy_inside(points.astype(float), boxes).sum(axis=0)
+    scan = np.pad(points, [(0, 0), (0, 2)], constant_values=np.nan)
+    packed = np.zeros(len(points), [("ring", "u1"), ("xyz", dtype, 3)])
+    packed["xyz"] = points
+    for form in (scan, scan[:, :3], points[::-1], np.asfortranarray(points), packed["xyz"]):
+        tracemalloc.start()
+        counts = fastgeom.points_in_boxes_count(form, boxes)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        np.testing.assert_array_equal(counts, expected)
+        assert peak < points.nbytes / 10
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f4", "i2", "O"])
+def test_other_points_are_converted(rng, dtype):
+    points, boxes = np.round(cloud(rng, 500)), scenes.boxes_3d(rng, 9)
+    check(points.astype(dtype), boxes.tolist(), oracles.scipy_inside(points, boxes))
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int32, np.float32, np.int64])
+def test_out_and_dtype(rng, dtype):
+    points, boxes = cloud(rng, 700), scenes.boxes_3d(rng, 9)
+    mask, first = np.ones((700, 9), dtype), np.full(700, 99, np.int32)
+    assert fastgeom.points_in_boxes_all(points, boxes, dtype=dtype, out=mask) is mask
+    np.testing.assert_array_equal(mask, oracles.scipy_inside(points, boxes))
+    assert fastgeom.points_in_boxes_part(points, boxes, out=first) is first
+    np.testing.assert_array_equal(first, fastgeom.points_in_boxes_part(points, boxes))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"points": np.ones((4, 2))}, ValueError, r"points must have shape \(p, 3 or more\).*got \(4, 2\)"),
+        ({"points": np.ones((4, 3), complex)}, TypeError, "points must hold real numbers"),
+        ({"points": np.ones((2, 4, 3))}, ValueError, r"boxes must have shape \(2, t, 7\).*got \(1, 7\)"),
+        ({"boxes": CUBE}, ValueError, r"boxes must have shape \(t, 7\)"),
+        ({"boxes": np.ones((1, 9))}, ValueError, r"pass boxes\[:, :7\] if the last two columns are a velocity"),
+        ({"boxes": [CUBE, [np.nan] * 7]}, ValueError, "boxes must be finite.*row 1"),
+        ({"margin": (1, 2)}, ValueError, "margin must be one finite number or three"),
+        ({"margin": np.nan}, ValueError, "margin must be one finite number or three"),
+        ({"z_origin": "top"}, ValueError, "z_origin must be one of 'bottom', 'center', got 'top'"),
+        ({"dtype": object}, TypeError, "dtype must be bool"),
+        ({"out": np.zeros((4, 1), np.int32)}, TypeError, "out must have dtype bool, got int32"),
+        ({"threads": -1}, ValueError, "threads must be at least 1"),
+    ],
+)
+def test_bad_arguments(arguments, error, message):
+    with pytest.raises(error, match=message):
+        fastgeom.points_in_boxes_all(**{"points": np.ones((4, 3)), "boxes": [CUBE], **arguments})
+
+
+@pytest.mark.slow
+def test_a_mask_of_more_than_2_to_the_31_elements():
+    boxes = np.array([CUBE] * 2200) + np.arange(2200)[:, None] * [3, 0, 0, 0, 0, 0, 0]
+    mask = fastgeom.points_in_boxes_all(np.broadcast_to([3.0 * 2199, 0, 1], (1_000_000, 3)), boxes)
+    assert mask[:, -1].all()
+    assert np.count_nonzero(mask) == 1_000_000
