@@ -7,9 +7,8 @@ import pytest
 
 import fastgeom
 import scenes
-from kinds import IOU
 from fastgeom import _overlap
-
+from kinds import IOU
 
 
 def pair_by_pair(function, first, second):

@@ -41,7 +41,9 @@ def check(points, boxes, expected, **options):
 def test_published_counts(shared, name, key):
     data = shared(name)
     np.testing.assert_array_equal(fastgeom.points_in_boxes_count(data["points"], data["boxes"]), data[key])
-    check(data["points"], data["boxes"], oracles.scipy_inside(data["points"].astype(float), data["boxes"].astype(float)))
+    check(
+        data["points"], data["boxes"], oracles.scipy_inside(data["points"].astype(float), data["boxes"].astype(float))
+    )
 
 
 def test_calls_from_mmcv(shared):

@@ -1,15 +1,32 @@
-# Growing a vector without the GIL, where an exception cannot pass.
-
-from libcpp.vector cimport vector
-
+# A vector of plain data that can grow without the GIL, where an exception cannot pass. New items are not
+# cleared, and realloc moves large buffers without copying them.
 
 cdef extern from * nogil:
     """
-    #include <new>
-    #include <vector>
-    template <class T> static bool resized(std::vector<T>& items, size_t size) {
-        try { items.resize(size); } catch (const std::bad_alloc&) { return false; }
-        return true;
-    }
+    #include <cstdlib>
+    #include <utility>
+    template <class T> struct Buffer {
+        T* data = nullptr;
+        Py_ssize_t size = 0, capacity = 0;
+        Buffer() = default;
+        Buffer(Buffer&& other) noexcept
+            : data(std::exchange(other.data, nullptr)), size(other.size), capacity(other.capacity) {}
+        ~Buffer() { std::free(data); }
+        T& operator[](Py_ssize_t i) { return data[i]; }
+        bool resize(Py_ssize_t count) {
+            if (count > capacity) {
+                Py_ssize_t room = count > 2 * capacity ? count : 2 * capacity;
+                void* grown = std::realloc(data, room * sizeof(T));
+                if (!grown) return false;
+                data = (T*)grown, capacity = room;
+            }
+            size = count;
+            return true;
+        }
+    };
     """
-    bint resized[T](vector[T]& items, size_t size)  # false when memory has run out
+    cdef cppclass Buffer[T]:
+        T* data
+        Py_ssize_t size
+        T& operator[](Py_ssize_t)
+        bint resize(Py_ssize_t count)  # false when memory has run out

@@ -1,14 +1,14 @@
 from libc.stdint cimport int32_t
-from libcpp.vector cimport vector
 
+from fastgeom._drivers.buffers cimport Buffer
 from fastgeom._kernels.table cimport BoxGrid, Cuboid, Grid, Link, Shapes
 
 
 cdef cppclass OwnedGrid:
-    vector[Cuboid] boxes
-    vector[Grid] grids
-    vector[int32_t] cells
-    vector[Link] links
+    Buffer[Cuboid] boxes
+    Buffer[Grid] grids
+    Buffer[int32_t] cells
+    Buffer[Link] links
 
 
 cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points) noexcept nogil
@@ -16,8 +16,8 @@ cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssi
 
 cdef inline BoxGrid view_of(OwnedGrid* grid) noexcept nogil:
     cdef BoxGrid view
-    view.boxes = grid.boxes.data()
-    view.grids = grid.grids.data()
-    view.cells = grid.cells.data()
-    view.links = grid.links.data()
+    view.boxes = grid.boxes.data
+    view.grids = grid.grids.data
+    view.cells = grid.cells.data
+    view.links = grid.links.data
     return view

@@ -5,10 +5,11 @@ and a cell that still has many gets a finer grid of its own.
 """
 
 from libc.math cimport INFINITY, cos, fabs, sin, sqrt
+from libc.string cimport memset
 from libcpp.algorithm cimport nth_element
 
 from fastgeom._drivers.arrays cimport number_at
-from fastgeom._drivers.buffers cimport resized
+from fastgeom._drivers.buffers cimport Buffer
 from fastgeom._kernels.table cimport BOX_FROM_CENTER, Axis, cell_of
 
 
@@ -27,9 +28,8 @@ cdef struct Extent:
 
 cdef cppclass Builder:
     OwnedGrid* grid
-    vector[Extent] extents
-    vector[int32_t] lengths  # of the list that starts at each link
-    Py_ssize_t links
+    Buffer[Extent] extents
+    Buffer[int32_t] lengths  # of the list that starts at each link
     double budget  # the cell visits that are left; it bounds both time and memory
 
 
@@ -109,18 +109,19 @@ cdef double visits(Builder* builder, Grid grid, const int32_t* members, Py_ssize
     return total
 
 
+cdef inline bint resize_links(Builder* builder, Py_ssize_t count) noexcept nogil:
+    return builder.grid.links.resize(count) and builder.lengths.resize(count)
+
+
 cdef bint list_box(Builder* builder, Grid grid, int32_t box) noexcept nogil:
     """Put a box at the head of its cells' lists. Neighbours whose lists were equal share the new link too."""
     cdef Extent extent = builder.extents[box]
     cdef int32_t left = cell_of(grid.x, extent.low[0]), right = cell_of(grid.x, extent.high[0]), row, column
     cdef int32_t old = -1, new = 0, alone = 0
     cdef int32_t* cells
-    cdef size_t room
+    cdef Py_ssize_t links = builder.lengths.size
     for row in range(cell_of(grid.y, extent.low[1]), cell_of(grid.y, extent.high[1]) + 1):
-        room = builder.links + right - left + 1
-        if room > builder.lengths.size() and not (
-            resized(builder.grid.links, 2 * room) and resized(builder.lengths, 2 * room)
-        ):
+        if not resize_links(builder, links + right - left + 1):
             return False
         cells = &builder.grid.cells[grid.first_cell + row * grid.x.cells]
         for column in range(left, right + 1):
@@ -129,13 +130,13 @@ cdef bint list_box(Builder* builder, Grid grid, int32_t box) noexcept nogil:
                 if old == 0 and alone:
                     new = alone
                 else:
-                    new = <int32_t>builder.links
-                    builder.links += 1
+                    new = <int32_t>links
+                    links += 1
                     builder.grid.links[new].box, builder.grid.links[new].next = box, old
                     builder.lengths[new] = builder.lengths[old] + 1
                     alone = alone if old else new
             cells[column] = new
-    return True
+    return resize_links(builder, links)
 
 
 cdef inline void narrow(Extent* extent, int axis, Axis cuts, int32_t cell) noexcept nogil:
@@ -149,17 +150,18 @@ cdef bint add_grid(
     Builder* builder, Grid grid, const int32_t* members, Py_ssize_t count, Extent within, int depth
 ) noexcept nogil:
     cdef OwnedGrid* owner = builder.grid
-    cdef Py_ssize_t i, cells = grid.x.cells * grid.y.cells, first_link = builder.links
+    cdef Py_ssize_t i, cells = grid.x.cells * grid.y.cells, first_link = builder.lengths.size
     cdef int32_t longest = 0
     cdef Extent cell
-    grid.first_cell = owner.cells.size()
-    if not (resized(owner.cells, grid.first_cell + cells) and resized(owner.grids, owner.grids.size() + 1)):
+    grid.first_cell = owner.cells.size
+    if not (owner.cells.resize(grid.first_cell + cells) and owner.grids.resize(owner.grids.size + 1)):
         return False
-    owner.grids[owner.grids.size() - 1] = grid
+    memset(&owner.cells[grid.first_cell], 0, cells * sizeof(int32_t))
+    owner.grids[owner.grids.size - 1] = grid
     for i in range(count - 1, -1, -1):
         if not list_box(builder, grid, members[i]):
             return False
-    for i in range(first_link, builder.links):
+    for i in range(first_link, builder.lengths.size):
         longest = max(longest, builder.lengths[i])
     if longest < CROWDED or depth == MAX_DEPTH:
         return True
@@ -177,34 +179,37 @@ cdef bint refine(Builder* builder, Py_ssize_t cell, Extent within, int depth) no
     """Give a crowded cell its own grid, if that at least halves its lists."""
     cdef int32_t link = builder.grid.cells[cell]
     cdef Py_ssize_t i, count = builder.lengths[link]
-    cdef vector[int32_t] members
-    if not resized(members, count):
+    cdef Buffer[int32_t] members
+    if not members.resize(count):
         return False
     for i in range(count):
         members[i], link = builder.grid.links[link].box, builder.grid.links[link].next
-    cdef Extent span = typical_span(builder, members.data(), count, within)
+    cdef Extent span = typical_span(builder, members.data, count, within)
     cdef Grid grid = grid_over(span, min(FINER_CELLS_PER_BOX * count, 2**22))
-    cdef double cost = visits(builder, grid, members.data(), count), cells = grid.x.cells * grid.y.cells
+    cdef double cost = visits(builder, grid, members.data, count), cells = grid.x.cells * grid.y.cells
     builder.budget -= count
     if cost > count * (grid.x.cells - 2.0) * (grid.y.cells - 2.0) / 2 or cost + cells > builder.budget:
         return True
     builder.budget -= cost + cells
-    builder.grid.cells[cell] = -<int32_t>builder.grid.grids.size()
-    return add_grid(builder, grid, members.data(), count, within, depth)
+    builder.grid.cells[cell] = -<int32_t>builder.grid.grids.size
+    return add_grid(builder, grid, members.data, count, within, depth)
 
 
 cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points) noexcept nogil:
     """Build a grid that is worth its cost for that many points. False means that memory ran out."""
     cdef Builder builder
-    cdef vector[int32_t] members
+    cdef Buffer[int32_t] members
     cdef Py_ssize_t row, count = 0
-    if not (resized(grid.boxes, boxes.count) and resized(builder.extents, boxes.count) and resized(members, boxes.count)):
+    builder.grid = grid
+    if not (
+        grid.boxes.resize(boxes.count) and builder.extents.resize(boxes.count) and members.resize(boxes.count)
+        and resize_links(&builder, 1)
+    ):
         return False
     for row in range(boxes.count):
         members[count] = <int32_t>row
         count += describe(&grid.boxes[row], &builder.extents[row], boxes, row, margin)
-    builder.grid = grid
-    builder.links = 1
+    builder.lengths[0] = 0
     builder.budget = min(64.0 * count + 2.0 * points, 2.0**30)
 
     cdef Extent plane, span
@@ -212,13 +217,13 @@ cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssi
     plane.high[0] = plane.high[1] = INFINITY
     span.low[0] = span.low[1] = span.high[0] = span.high[1] = 0
     if count:
-        span = typical_span(&builder, members.data(), count, plane)
+        span = typical_span(&builder, members.data, count, plane)
     cdef double cells = min(<double>CELLS_PER_BOX * count, max(points // POINTS_PER_CELL, min(points, count)), 2.0**22)
     cdef Grid top = grid_over(span, cells)
-    cdef double cost = visits(&builder, top, members.data(), count)
+    cdef double cost = visits(&builder, top, members.data, count)
     while cells > 1 and cost > builder.budget / 2:
         cells /= 4
         top = grid_over(span, cells)
-        cost = visits(&builder, top, members.data(), count)
+        cost = visits(&builder, top, members.data, count)
     builder.budget -= cost
-    return add_grid(&builder, top, members.data(), count, plane, 0)
+    return add_grid(&builder, top, members.data, count, plane, 0)

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.arrays cimport Range, first_frame, holds_float32, read_ranges
-from fastgeom._drivers.buffers cimport resized
+from fastgeom._drivers.buffers cimport Buffer
 from fastgeom._drivers.dispatch cimport kernels
 from fastgeom._drivers.grid cimport OwnedGrid, build_grid, view_of
 from fastgeom._drivers.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, out_of_time, run
@@ -32,7 +32,7 @@ cdef struct Hit:
 # What a task has to keep when it pauses.
 cdef struct Progress:
     Sieve sieve
-    Py_ssize_t first_hit, hit_count, rounds_with_hits
+    Py_ssize_t first_hit, rounds_with_hits
 
 cdef cppclass Job:
     Points points
@@ -47,7 +47,7 @@ cdef cppclass Job:
     Py_ssize_t item_size
     char one[8]  # what the mask holds for a hit
     int64_t* counts  # for each task and box
-    vector[vector[Hit]] hits  # of each task
+    vector[Buffer[Hit]] hits  # of each task
 
 
 cdef Outcome grid_task(void* context, Py_ssize_t frame, Worker* worker) noexcept nogil:
@@ -78,32 +78,35 @@ cdef bint record(Job* job, Py_ssize_t task, char* rows, int32_t offset, Progress
         for i in range(count):
             counts[boxes[i]] += 1
     if job.form == INDICES and count:
-        if not resized(job.hits[task], progress.hit_count + count):
+        if not job.hits[task].resize(job.hits[task].size + count):
             return False
-        hits = &job.hits[task][progress.hit_count]
+        hits = job.hits[task].data + job.hits[task].size - count
         for i in range(count):
             hits[i].point, hits[i].box = offset + points[i], boxes[i]
-        progress.hit_count += count
         progress.rounds_with_hits += 1
     return True
 
 
-cdef bint sort_by_point(vector[Hit]& hits, Py_ssize_t first, int32_t offset) noexcept nogil:
+cdef bint sort_by_point(Buffer[Hit]& hits, Py_ssize_t first, int32_t offset) noexcept nogil:
     """Merge the rounds of one block, which starts at hit `first` and point `offset`."""
-    cdef Py_ssize_t starts[POINT_BLOCK + 1]
-    cdef Py_ssize_t i, count = hits.size() - first
-    cdef vector[Hit] unsorted
-    if not resized(unsorted, count):
+    cdef Py_ssize_t starts[POINT_BLOCK]
+    cdef Py_ssize_t i, count = hits.size - first, total = 0
+    cdef Hit* merged = hits.data + first
+    cdef Hit hit
+    cdef Buffer[Hit] unsorted
+    if not unsorted.resize(count):
         return False
-    memcpy(unsorted.data(), &hits[first], count * sizeof(Hit))
+    memcpy(unsorted.data, merged, count * sizeof(Hit))
     memset(starts, 0, sizeof(starts))
     for i in range(count):
-        starts[unsorted[i].point - offset + 1] += 1
-    for i in range(POINT_BLOCK):
-        starts[i + 1] += starts[i]
-    for i in range(count):
-        hits[first + starts[unsorted[i].point - offset]] = unsorted[i]
         starts[unsorted[i].point - offset] += 1
+    for i in range(POINT_BLOCK):
+        starts[i], total = total, total + starts[i]
+    for i in range(count):
+        hit = unsorted[i]
+        total = starts[hit.point - offset]
+        starts[hit.point - offset] = total + 1
+        merged[total] = hit
     return True
 
 
@@ -120,7 +123,7 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     cdef char* rows = NULL
     cdef int32_t offset
     if worker.cursor == 0:
-        progress.sieve.waiting = progress.hit_count = 0
+        progress.sieve.waiting = 0
         worker.cursor = 1  # from here on it is 1 + the points that are done
     while share.start + worker.cursor - 1 < share.stop:
         offset = <int32_t>(worker.cursor - 1)
@@ -133,7 +136,8 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
             if rows:
                 memset(rows, -1 if job.form == FIRST_BOX else 0, block.count * row_bytes)
             kernels().locate_points(block, grid, &progress.sieve)
-            progress.first_hit, progress.rounds_with_hits = progress.hit_count, 0
+            progress.first_hit = job.hits[task].size if job.form == INDICES else 0
+            progress.rounds_with_hits = 0
             effort += block.count * (1 + row_bytes // 8)
         if progress.sieve.waiting:
             effort += progress.sieve.waiting + 16
@@ -155,12 +159,16 @@ cdef Outcome scatter_task(void* context, Py_ssize_t task, Worker* worker) noexce
     cdef Job* job = <Job*>context
     cdef int64_t* positions = job.counts + task * job.boxes.count
     cdef int64_t* indices = <int64_t*>job.out
-    cdef const Hit* hits = job.hits[task].data()
-    cdef Py_ssize_t i, count = job.hits[task].size(), start = job.ranges[task % job.ranges.size()].start
+    cdef const Hit* hits = job.hits[task].data
+    cdef Py_ssize_t i, count = job.hits[task].size, start = job.ranges[task % job.ranges.size()].start
+    cdef Hit hit
+    cdef int64_t position
     while worker.cursor < count:
         for i in range(worker.cursor, min(worker.cursor + BETWEEN_LOOKS, count)):
-            indices[positions[hits[i].box]] = start + hits[i].point
-            positions[hits[i].box] += 1
+            hit = hits[i]
+            position = positions[hit.box]
+            positions[hit.box] = position + 1
+            indices[position] = start + hit.point
         worker.cursor += BETWEEN_LOOKS
         if out_of_time(worker):
             return PAUSED

@@ -1,5 +1,8 @@
 # From a shared area or volume to the number that the user asked for.
 
+cdef struct Size:
+    vec area, diameter
+
 
 cdef inline vec snap(vec shared, vec most, vec tolerance) noexcept nogil:
     """Move a value within the tolerance of 0 or of `most`, or past either, onto the nearer of the two."""
@@ -7,9 +10,9 @@ cdef inline vec snap(vec shared, vec most, vec tolerance) noexcept nogil:
     return choose(below(shared, most - margin), shared, most) & below(margin, shared)
 
 
-cdef inline vec snap_area(vec shared, vec area_a, vec area_b, vec diameter_product) noexcept nogil:
+cdef inline vec snap_area(vec shared, const Size* a, const Size* b) noexcept nogil:
     # The raw sums' noise stays under 4 epsilons times the product of the diameters.
-    return snap(shared, minimum(area_a, area_b), diameter_product * splat(16 * DBL_EPSILON))
+    return snap(shared, minimum(a.area, b.area), a.diameter * b.diameter * splat(16 * DBL_EPSILON))
 
 
 cdef inline vec measure(vec shared, vec size_a, vec size_b, Mode mode) noexcept nogil:

@@ -2,8 +2,8 @@
 
 cdef struct Prism:
     Rectangle footprint
-    vec z, height
-    vec below_z  # the part of the height that lies under z
+    vec z, height, volume
+    vec below_z, above_z  # the height's two parts
 
 
 cdef inline void prepare_prism(Prism* box, Rows* rows) noexcept nogil:
@@ -11,6 +11,8 @@ cdef inline void prepare_prism(Prism* box, Rows* rows) noexcept nogil:
     box.z = column(rows, 2)
     box.height = maximum(column(rows, 5), splat(0))
     box.below_z = box.height * splat(0.5 if rows.layout == BOX_FROM_CENTER else 0)
+    box.above_z = box.height - box.below_z
+    box.volume = box.footprint.size.area * box.height
 
 
 cdef inline vec rounding_error(vec a, vec b, vec total) noexcept nogil:
@@ -25,7 +27,7 @@ cdef inline vec height_overlap(const Prism* a, const Prism* b) noexcept nogil:
     cdef vec lost = rounding_error(b.z, -a.z, rise) ^ sign_bit(rise)
     # What the lower box has above its z, and the upper box below its own.
     cdef vec a_is_lower = at_most(splat(0), rise)
-    cdef vec up = choose(a_is_lower, a.height - a.below_z, b.height - b.below_z)
+    cdef vec up = choose(a_is_lower, a.above_z, b.above_z)
     cdef vec down = choose(a_is_lower, b.below_z, a.below_z)
     # The large terms cancel first, and so exactly.
     cdef vec shared = (maximum(up, down) - magnitude(rise)) + (minimum(up, down) - lost)

@@ -5,7 +5,7 @@ cdef struct Quadrilateral:
     vec y[4]
     vec slope[4]  # of the edge from each corner to the next
     Bounds bounds
-    vec area, diameter
+    Size size
 
 # The vertical distance between two edges, at both ends of the range of x that they share.
 cdef struct Gap:
@@ -58,10 +58,10 @@ cdef inline void prepare_quadrilateral(Quadrilateral* quad, Rows* rows) noexcept
         longest = maximum(longest, mul_add(dx[i], dx[i], dy[i] * dy[i]))
         # The steepest edges are too narrow to matter. Without their slope, every later product is finite.
         quad.slope[i] = (dy[i] / dx[i]) & below(magnitude(dy[i]) * splat(1e-30), magnitude(dx[i]))
-    quad.diameter = root(longest)
-    quad.area = magnitude(ux * vy - uy * vx) * splat(0.5)
+    quad.size.diameter = root(longest)
+    quad.size.area = magnitude(ux * vy - uy * vx) * splat(0.5)
 
-    cdef vec has_area = below(splat(0), quad.area)
+    cdef vec has_area = below(splat(0), quad.size.area)
     quad.bounds.left = choose(has_area, minimum(minimum(x[0], x[1]), minimum(x[2], x[3])), splat(INFINITY))
     quad.bounds.right = choose(has_area, maximum(maximum(x[0], x[1]), maximum(x[2], x[3])), splat(-INFINITY))
     quad.bounds.bottom = minimum(minimum(y[0], y[1]), minimum(y[2], y[3]))

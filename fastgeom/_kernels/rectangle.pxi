@@ -5,7 +5,7 @@ from libc.math cimport cos, sin
 cdef struct Rectangle:
     vec x, y, half_width, half_height
     vec cos, sin  # both may be negated: a half turn changes no rectangle
-    vec area, diameter
+    Size size
 
 # Two rectangles, on the axes of the first, `a`, and with the origin at the centre of the second, `b`.
 cdef struct Placed:
@@ -67,14 +67,14 @@ cdef inline void prepare_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
     box.y = column(rows, 1)
     box.half_width = width * splat(0.5)
     box.half_height = height * splat(0.5)
-    box.area = width * height
-    box.diameter = root(mul_add(width, width, height * height))
+    box.size.area = width * height
+    box.size.diameter = root(mul_add(width, width, height * height))
     set_direction(box, -angle if rows.layout == ROTATED_ANTICLOCKWISE else angle)
 
 
 cdef inline Bounds rectangle_bounds(const Rectangle* box) noexcept nogil:
     # Padded far beyond rounding: where two bounds miss, `place_rectangles` finds a gap too, and gives the same 0.
-    cdef vec pad = choose(below(splat(0), box.area), box.diameter * splat(1e-12), splat(-INFINITY))
+    cdef vec pad = choose(below(splat(0), box.size.area), box.size.diameter * splat(1e-12), splat(-INFINITY))
     cdef vec c = magnitude(box.cos), s = magnitude(box.sin)
     cdef vec reach_x = mul_add(c, box.half_width, mul_add(s, box.half_height, pad))
     cdef vec reach_y = mul_add(s, box.half_width, mul_add(c, box.half_height, pad))

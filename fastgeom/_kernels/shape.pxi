@@ -28,22 +28,11 @@ cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:
         return shape.bounds
 
 
-cdef inline vec finish(Shape* a, Shape* b, vec area, Mode mode) noexcept nogil:
-    if Shape is Prism:
-        area = snap_area(
-            area, a.footprint.area, b.footprint.area, a.footprint.diameter * b.footprint.diameter
-        )
-        return measure(
-            area * height_overlap(a, b), a.footprint.area * a.height, b.footprint.area * b.height, mode
-        )
-    else:
-        return measure(snap_area(area, a.area, b.area, a.diameter * b.diameter), a.area, b.area, mode)
-
-
 cdef inline void overlap_batch(Shape** a, Shape** b, Py_ssize_t count, Mode mode, vec* results) noexcept nogil:
     """Up to BATCH vectors of pairs, a stage at a time: short loops let the processor overlap their rounds."""
     cdef Placed placed[BATCH]
     cdef Gap gaps[BATCH][16]
+    cdef vec heights[BATCH]
     cdef Py_ssize_t i
     cdef int edge
     if Shape is Quadrilateral:
@@ -58,8 +47,17 @@ cdef inline void overlap_batch(Shape** a, Shape** b, Py_ssize_t count, Mode mode
             place_rectangles(&placed[i], <Rectangle*>a[i], <Rectangle*>b[i])
         for i in range(count):
             results[i] = rectangle_overlap(&placed[i])
-    for i in range(count):
-        results[i] = finish(a[i], b[i], results[i], mode)
+    if Shape is Prism:
+        for i in range(count):
+            heights[i] = height_overlap(a[i], b[i])
+        for i in range(count):
+            results[i] = measure(
+                snap_area(results[i], &a[i].footprint.size, &b[i].footprint.size) * heights[i],
+                a[i].volume, b[i].volume, mode,
+            )
+    else:
+        for i in range(count):
+            results[i] = measure(snap_area(results[i], &a[i].size, &b[i].size), a[i].size.area, b[i].size.area, mode)
 
 
 cdef inline void spread_lane(void* out, const void* fields, size_t size, int lane) noexcept nogil:
