@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import iou, lidar, report
+from benchmarks import half, iou, lidar, report, transpose
 
-GROUPS = {"iou": iou, "lidar": lidar}
+GROUPS = {"iou": iou, "lidar": lidar, "transpose": transpose, "half": half}
 
 
 def main() -> None:

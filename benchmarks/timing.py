@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 THREADS = 2
-ROUNDS = 7
 BURST_SECONDS = 0.06
 SLOW_SECONDS = 2.0  # a call this long is steady, and is timed only twice
 
@@ -60,11 +59,11 @@ def burst(call: Callable[[], Any]) -> Timed:
             repeats *= 2
 
 
-def race(calls: dict[str, Callable[[], Any] | None]) -> dict[str, Timed]:
+def race(calls: dict[str, Callable[[], Any] | None], rounds: int = 7) -> dict[str, Timed]:
     """Give each call's best time over alternating rounds. None stands for a peer that is not installed."""
     best: dict[str, Timed] = {}
     gc.collect()
-    for turn in range(ROUNDS):
+    for turn in range(rounds):
         for name, call in calls.items():
             if call is None or (turn >= 2 and best[name].seconds > SLOW_SECONDS):
                 continue

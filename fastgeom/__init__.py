@@ -14,20 +14,24 @@ if _find_spec("fastgeom._drivers.team") is None:
         "then start Python in another folder."
     )
 
-from fastgeom import tiling
+from fastgeom import fp16, tiling
 from fastgeom._overlap import box_iou_3d, box_iou_quadri, box_iou_rotated
 from fastgeom._points import points_in_boxes_all, points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
 from fastgeom._runtime import __version__, show_config
+from fastgeom._transpose import confusion_transpose, transpose
 
 __all__ = [
     "__version__",
     "box_iou_3d",
     "box_iou_quadri",
     "box_iou_rotated",
+    "confusion_transpose",
+    "fp16",
     "points_in_boxes_all",
     "points_in_boxes_count",
     "points_in_boxes_indices",
     "points_in_boxes_part",
     "show_config",
     "tiling",
+    "transpose",
 ]

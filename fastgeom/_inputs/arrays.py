@@ -43,7 +43,11 @@ def as_real(name: str, value: ArrayLike) -> Array:
 
 
 def check_out(
-    out: Array, shape: tuple[int, ...], dtypes: Collection[np.dtype[Any]], inputs: Mapping[str, ArrayLike]
+    out: Array,
+    shape: tuple[int, ...],
+    dtypes: Collection[np.dtype[Any]],
+    inputs: Mapping[str, ArrayLike],
+    any_address: bool = False,
 ) -> None:
     """Refuse an ``out`` that a kernel cannot fill, or whose filling would change one of the inputs."""
     if not isinstance(out, np.ndarray):
@@ -52,11 +56,12 @@ def check_out(
         raise TypeError(f"out must have dtype {' or '.join(map(str, dtypes))}, got {out.dtype}")
     if out.shape != shape:
         raise ValueError(f"out must have shape {shape}, got {out.shape}")
-    if not out.flags.writeable:
+    flags = out.flags
+    if not flags.writeable:
         raise ValueError("out must be writeable, got a read-only array")
-    if not out.flags.c_contiguous:
+    if not flags.c_contiguous:
         raise ValueError(f"out must be C-contiguous, got strides {out.strides}")
-    if not out.flags.aligned:
+    if not (any_address or flags.aligned):
         raise ValueError(f"out must be aligned for {out.dtype}, got an array at an odd offset in its buffer")
     for name, value in inputs.items():
         if np.shares_memory(out, value):

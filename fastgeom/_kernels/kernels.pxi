@@ -14,6 +14,8 @@ include "quadrilateral.pxi"
 include "shape.pxi"
 include "overlap.pxi"
 include "points.pxi"
+include "move.pxi"
+include "half.pxi"
 
 cdef Table functions
 functions.first_invalid = first_invalid
@@ -21,5 +23,10 @@ functions.overlap_matrix = overlap_matrix
 functions.overlap_pairs = overlap_pairs
 functions.locate_points = locate_points
 functions.sieve_points = sieve_points
+functions.move_block = move_block
+functions.regroup_planes = regroup_planes
+functions.stream = stream
+functions.end_streams = end_streams
+functions.map_halves = map_halves
 
 table = PyCapsule_New(&functions, NULL, NULL)

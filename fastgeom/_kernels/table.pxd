@@ -1,6 +1,7 @@
 # The whole contract between the drivers and the kernels.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 
 
 # What the numbers in a row mean. fastgeom._inputs.Layout has the same values.
@@ -78,6 +79,32 @@ cdef struct Sieve:
     int32_t hit_point[POINT_BLOCK + MAX_LANES]
     int32_t hit_box[POINT_BLOCK + MAX_LANES]
 
+# Item (r, c) moves from row_offsets[r] + c * column_step to column_offsets[c] + r * item_size.
+cdef struct Block:
+    Py_ssize_t rows, columns, item_size, column_step
+    const ptrdiff_t* row_offsets
+    const ptrdiff_t* column_offsets
+
+# In the order of the constants in fastgeom.fp16.
+cdef enum HalfFunction:
+    IS_NAN
+    IS_INF
+    LOOK_UP
+    SQRT
+    FLOOR
+    RINT
+    CEIL
+    FMA
+    EXACT_FMA
+
+cdef struct HalfBlock:
+    const char* x
+    const char* y
+    const char* z
+    char* out
+    Py_ssize_t count  # a multiple of 8
+    const uint16_t* table  # for LOOK_UP
+
 cdef struct Table:
     # The position of the first value that is NaN or too large, or -1.
     Py_ssize_t (*first_invalid)(const char* values, Py_ssize_t count, bint is_float32) noexcept nogil
@@ -96,6 +123,20 @@ cdef struct Table:
 
     # Test each waiting point against the next box on its list, and give the hits by ascending point.
     void (*sieve_points)(Points block, BoxGrid grid, bint first_only, Sieve* sieve) noexcept nogil
+
+    void (*move_block)(const char* source, char* target, const Block* block) noexcept nogil
+
+    # Interleave planes of `length` items (packing), or part them. False if no shuffle fits, and nothing is done.
+    bint (*regroup_planes)(
+        const char* source, char* target, const ptrdiff_t* planes, Py_ssize_t ways, Py_ssize_t length,
+        Py_ssize_t size, bint packing,
+    ) noexcept nogil
+
+    # Copy past the cache. Other threads may not see the bytes until `end_streams`.
+    void (*stream)(const char* source, char* target, Py_ssize_t size) noexcept nogil
+    void (*end_streams)() noexcept nogil
+
+    void (*map_halves)(HalfFunction function, HalfBlock block) noexcept nogil
 
 
 cdef inline Shapes shapes_between(Shapes shapes, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

@@ -1,5 +1,6 @@
 """Ways to cut a count into contiguous ranges."""
 
+import itertools
 from typing import Final
 
 from fastgeom._inputs.options import integer
@@ -10,10 +11,7 @@ MAX_CORES: Final = 2**20
 
 
 def core_count(cores: int) -> int:
-    cores = integer("cores", cores, 1)
-    if cores > MAX_CORES:
-        raise ValueError(f"cores must be at most {MAX_CORES}, got {cores}")
-    return cores
+    return integer("cores", cores, 1, MAX_CORES)
 
 
 def ceil_div(count: int, divisor: int) -> int:
@@ -24,6 +22,12 @@ def ceiling_ranges(count: int, cores: int) -> Ranges:
     """Give each core ceil(count / cores) in a row, until none is left."""
     share = ceil_div(count, cores)
     return tuple([(min(core * share, count), min(core * share + share, count)) for core in range(cores)])
+
+
+def balanced_ranges(count: int, cores: int) -> Ranges:
+    """Give each core floor(count / cores) in a row, and the first count mod cores one more."""
+    share, extra = divmod(count, cores)
+    return tuple(itertools.pairwise(core * share + min(core, extra) for core in range(cores + 1)))
 
 
 def cores_for(count: int, share: int, threads: int) -> int:

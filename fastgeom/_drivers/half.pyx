@@ -1,0 +1,111 @@
+"""Apply a float16 function to arrays of any layout."""
+
+cimport numpy as cnp
+from libc.stdint cimport uint16_t
+from libc.string cimport memcpy, memset
+
+from fastgeom._drivers.dispatch cimport kernels
+from fastgeom._drivers.loops cimport Nest, Position, add_loop, advance, seek
+from fastgeom._drivers.team cimport FINISHED, Outcome, Worker, run
+from fastgeom._kernels.table cimport HalfBlock, HalfFunction
+
+cnp.import_array()
+
+cdef enum:
+    # Elements. Set on the half benchmark.
+    BLOCK = 512
+    TASK = 1 << 16
+    STREAM_FROM = 1 << 22
+
+cdef struct Operand:
+    const char* data
+    Nest layout
+
+cdef struct Job:
+    HalfFunction function
+    const uint16_t* table
+    Operand operands[3]
+    int operand_count
+    char* out
+    Py_ssize_t count, out_size
+    bint streams
+
+
+cdef const char* next_block(const Operand* operand, Position* position, Py_ssize_t count, char* buffer) noexcept nogil:
+    """Give the next values in a row, padded to whole vectors: where they lie if possible, or else in the buffer."""
+    cdef Py_ssize_t step = operand.layout.loops[0].source_step, length = operand.layout.loops[0].length
+    cdef Py_ssize_t done = 0, run, i
+    cdef const char* source
+    cdef uint16_t value
+    while done < count:
+        source, run = operand.data + position.source, min(length - position.index[0], count - done)
+        advance(position, &operand.layout, run)
+        if step == 2 and run == BLOCK:
+            return source
+        if step == 2:
+            memcpy(buffer + 2 * done, source, 2 * run)
+        elif step == 0:
+            memcpy(&value, source, 2)
+            for i in range(run):
+                (<uint16_t*>buffer)[done + i] = value
+        else:
+            for i in range(run):
+                memcpy(buffer + 2 * (done + i), source + i * step, 2)
+        done += run
+    memset(buffer + 2 * count, 0, 2 * (-count & 7))
+    return buffer
+
+
+cdef Outcome map_task(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Py_ssize_t start = index * TASK, stop = min(start + TASK, job.count), count
+    cdef Position positions[3]
+    cdef const char* inputs[3]
+    cdef char* target
+    cdef HalfBlock block
+    cdef int i
+    inputs[1] = inputs[2] = NULL
+    for i in range(job.operand_count):
+        seek(&positions[i], &job.operands[i].layout, start)
+    while start < stop:
+        target = job.out + start * job.out_size
+        count = min(<Py_ssize_t>BLOCK, stop - start)
+        if job.streams and <size_t>target % 64 >= <size_t>job.out_size:  # stop at a cache line, so the rest are whole
+            count = min(count, <Py_ssize_t>(-<size_t>target % 64 + job.out_size - 1) // job.out_size)
+        for i in range(job.operand_count):
+            inputs[i] = next_block(&job.operands[i], &positions[i], count, worker.scratch + 2 * BLOCK * i)
+        block.x, block.y, block.z, block.table = inputs[0], inputs[1], inputs[2], job.table
+        block.count = (count + 7) // 8 * 8
+        block.out = target if count == BLOCK and not job.streams else worker.scratch + 2 * BLOCK * 3
+        kernels().map_halves(job.function, block)
+        if job.streams:
+            kernels().stream(block.out, target, count * job.out_size)
+        elif block.out != target:
+            memcpy(target, block.out, count * job.out_size)
+        start += count
+    kernels().end_streams()
+    return FINISHED
+
+
+def map_halves(HalfFunction function, operands, cnp.ndarray table, cnp.ndarray out, int threads):
+    """Fill a C-contiguous `out` from one or three float16 arrays of its shape."""
+    cdef Job job
+    cdef cnp.ndarray array
+    cdef Nest* layout
+    cdef int i, axis
+    job.function, job.operand_count = function, len(operands)
+    job.table = NULL
+    if table is not None:
+        job.table = <const uint16_t*>cnp.PyArray_DATA(table)
+    job.out, job.count, job.out_size = cnp.PyArray_BYTES(out), cnp.PyArray_SIZE(out), cnp.PyArray_ITEMSIZE(out)
+    job.streams = job.count >= STREAM_FROM
+    for i, array in enumerate(operands):
+        job.operands[i].data = cnp.PyArray_BYTES(array)
+        job.streams &= job.operands[i].data != job.out  # in place, the lines are in the cache already
+        layout = &job.operands[i].layout
+        layout.depth = 0
+        for axis in range(array.ndim - 1, -1, -1):
+            add_loop(layout, array.shape[axis], array.strides[axis], 0)
+        if layout.depth == 0:
+            add_loop(layout, 2, 0, 0)  # a single value still needs an innermost loop
+    run(map_task, &job, (job.count + TASK - 1) // TASK, threads, 2 * BLOCK * 4)

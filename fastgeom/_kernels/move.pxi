@@ -1,0 +1,111 @@
+# Moving bytes: a two-dimensional block into its transpose, and rows out to memory.
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from fastgeom._kernels.shuffle cimport (
+    PARTS, REGROUP_BYTES, Regroup, find_regroup, finish_streaming, flip_squares, prefetch, stream_line,
+)
+
+ctypedef fused Item:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef inline void flip_block(const Item* source, char* target, const Block* block) noexcept nogil:
+    """Cover the block with squares. At its edges they overlap, and write some items twice."""
+    cdef Py_ssize_t side = 16 // sizeof(Item), rows = block.rows, columns = block.columns
+    cdef Py_ssize_t band = min(PARTS * side, rows), share = max(PARTS * side // 4, 1), row = 0, column, ahead, i
+    cdef const ptrdiff_t* row_offsets = block.row_offsets
+    cdef const ptrdiff_t* column_offsets = block.column_offsets
+    while row < rows:
+        row = min(row, rows - band)
+        column = 0
+        while column < columns:
+            # Rows are too short for the processor to see the next band coming. Each step fetches its share.
+            ahead = row + band + (<size_t>column // side % 4) * share
+            if ahead + share <= rows:
+                for i in range(share):
+                    prefetch(<const char*>(source + column) + row_offsets[ahead + i])
+            column = min(column, columns - side)
+            flip_squares(
+                source + column, row_offsets + row, band - side if PARTS > 1 else side,
+                target + row * sizeof(Item), column_offsets + column,
+            )
+            column += side
+        row += band
+
+
+cdef inline void copy_items(
+    const char* source, char* target, const Block* block, Py_ssize_t size, size_t piece
+) noexcept nogil:
+    """Item by item. Each is two pieces of a constant length, which may overlap or coincide; or 0, for memcpy."""
+    cdef Py_ssize_t rows = block.rows, step = block.column_step, band = 0, row, column
+    cdef const ptrdiff_t* row_offsets = block.row_offsets
+    cdef const char* item
+    cdef char* line
+    while band < rows:
+        for column in range(block.columns):
+            line = target + block.column_offsets[column]
+            for row in range(band, min(band + 8, rows)):
+                item = source + row_offsets[row] + column * step
+                memcpy(line + row * size, item, piece if piece else size)
+                if piece and <size_t>size > piece:
+                    memcpy(line + row * size + size - piece, item + size - piece, piece)
+        band += 8
+
+
+cdef void move_block(const char* source, char* target, const Block* block) noexcept nogil:
+    cdef Py_ssize_t size = block.item_size
+    cdef bint fits_squares = block.column_step == size and min(block.rows, block.columns) * size >= 16
+    if size == 1 and fits_squares:
+        flip_block(<const uint8_t*>source, target, block)
+    elif size == 2 and fits_squares:
+        flip_block(<const uint16_t*>source, target, block)
+    elif size == 4 and fits_squares:
+        flip_block(<const uint32_t*>source, target, block)
+    elif size == 8 and fits_squares:
+        flip_block(<const uint64_t*>source, target, block)
+    elif size == 1:
+        copy_items(source, target, block, 1, 1)
+    elif size < 4:
+        copy_items(source, target, block, size, 2)
+    elif size < 8:
+        copy_items(source, target, block, size, 4)
+    elif size < 16:
+        copy_items(source, target, block, size, 8)
+    elif size <= 32:
+        copy_items(source, target, block, size, 16)
+    else:
+        copy_items(source, target, block, size, 0)
+
+
+cdef bint regroup_planes(
+    const char* source, char* target, const ptrdiff_t* planes, Py_ssize_t ways, Py_ssize_t length, Py_ssize_t size,
+    bint packing,
+) noexcept nogil:
+    cdef Regroup shuffle = find_regroup(size, ways, packing)
+    cdef Py_ssize_t done = 0, plane_bytes = length * size
+    if not shuffle or plane_bytes < REGROUP_BYTES:
+        return False
+    while done < plane_bytes:
+        done = min(done, plane_bytes - REGROUP_BYTES)
+        shuffle(source + done * (1 if packing else ways), target + done * (ways if packing else 1), planes)
+        done += REGROUP_BYTES
+    return True
+
+
+cdef void stream(const char* source, char* target, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t done = min(<Py_ssize_t>(-<size_t>target % 64), size)
+    memcpy(target, source, done)
+    while done + 64 <= size:
+        stream_line(target + done, source + done)
+        done += 64
+    memcpy(target + done, source + done, size - done)
+
+
+cdef void end_streams() noexcept nogil:
+    finish_streaming()

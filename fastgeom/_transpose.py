@@ -1,0 +1,122 @@
+"""Transposes of any rank and dtype."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Final
+
+from fastgeom._drivers.transpose import run_plan, run_whole
+from fastgeom._inputs.arrays import allocate, check_out
+from fastgeom._inputs.axes import as_movable, as_permutation, as_shape, permuted
+from fastgeom._runtime import team_size
+from fastgeom._typing import Array, ArrayLike
+from fastgeom.tiling._transpose import Strategy, fused_axes, plan_groups
+
+# Set on the transpose benchmarks.
+_SMALLEST_PLANNED: Final = 2**19  # bytes
+_BUFFER_BYTES: Final = 2**18
+_RANGES_PER_THREAD: Final = 8
+
+
+def transpose(
+    x: ArrayLike, axes: Iterable[int] | None = None, *, out: Array | None = None, threads: int | None = None
+) -> Array:
+    """Permute the axes of an array into new, C-contiguous memory.
+
+    Parameters
+    ----------
+    x : array_like
+        Of any rank and strides, and any dtype that holds no references. A view is read where it lies.
+    axes : sequence of int, optional
+        As in :func:`numpy.transpose`. By default they are reversed.
+    out : ndarray, optional
+        A C-contiguous array of the same dtype to fill.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Examples
+    --------
+    >>> fastgeom.transpose([[1, 2, 3], [4, 5, 6]])
+    array([[1, 4],
+           [2, 5],
+           [3, 6]])
+    >>> fastgeom.transpose(np.empty((0, 4, 3)), (0, -1, 1)).shape
+    (0, 3, 4)
+    """
+    array = as_movable(x)
+    view = permuted("axes", array, axes)
+    return _copy(array, view, view.shape, out, threads)
+
+
+def confusion_transpose(
+    x: ArrayLike,
+    perm: Iterable[int],
+    shape: Iterable[int],
+    transpose_first: bool,
+    *,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Transpose and reshape in one pass, as CANN's ConfusionTransposeD does.
+
+    Parameters
+    ----------
+    perm : sequence of int
+        The permutation.
+    shape : sequence of int
+        The shape to give. One -1 is inferred.
+    transpose_first : bool
+        Whether to permute and then reshape, or to reshape and then permute.
+    x, out, threads
+        As in :func:`transpose`.
+
+    Notes
+    -----
+    A second pass is needed only to reshape first, when ``x`` is not contiguous and the two shapes have no common
+    refinement, as with (2, 3) and (3, 2).
+
+    Examples
+    --------
+    >>> x = np.ones((2, 3, 4, 6))
+    >>> fastgeom.confusion_transpose(x, (0, 2, 1, 3), (2, 4, 18), True).shape
+    (2, 4, 18)
+    >>> fastgeom.confusion_transpose(x, (0, 2, 1), (2, -1, 6), False).shape
+    (2, 6, 12)
+    """
+    array = as_movable(x)
+    lengths = as_shape(shape, array.size)
+    if transpose_first:
+        return _copy(array, permuted("perm", array, perm), lengths, out, threads)
+    axes = as_permutation("perm", perm, len(lengths))
+    return _copy(array, _reshaped_view(array, lengths, axes), tuple(lengths[axis] for axis in axes), out, threads)
+
+
+def _reshaped_view(x: Array, shape: tuple[int, ...], axes: tuple[int, ...]) -> Array:
+    """Give the elements of ``x.reshape(shape).transpose(axes)`` in order. Splitting axes never needs a copy."""
+    old, new = ([math.prod(lengths[:end]) for end in range(len(lengths) + 1)] for lengths in (x.shape, shape))
+    pieces = list(itertools.pairwise(sorted({*old, *new})))
+    if x.flags.c_contiguous or any(stop % start for start, stop in pieces):
+        return x.reshape(shape).transpose(axes)
+    order = [i for axis in axes for i, (start, _) in enumerate(pieces) if new[axis] <= start < new[axis + 1]]
+    return x.reshape([stop // start for start, stop in pieces]).transpose(order)
+
+
+def _copy(x: Array, view: Array, shape: tuple[int, ...], out: Array | None, threads: int | None) -> Array:
+    """Write the elements of a view of ``x``, in order, into an array of the given shape."""
+    if out is None:
+        out = allocate(shape, x.dtype, "np.transpose gives a view that needs none")
+    else:
+        check_out(out, shape, (x.dtype,), {"x": x}, any_address=True)
+    if view.nbytes < _SMALLEST_PLANNED:
+        team_size(threads, False)
+        run_whole(view, out)
+        return out
+    threads, strides = team_size(threads), view.strides
+    in_output = fused_axes(view.shape, range(view.ndim), strides)
+    # The order in memory stands for the input's. A broadcast axis goes outermost, as it has nothing to read.
+    in_input = sorted(in_output, key=lambda group: -(abs(strides[group[-1]]) or math.inf))
+    cores = threads * max(min(_RANGES_PER_THREAD, view.nbytes // (threads * _BUFFER_BYTES)), 1)
+    plan = plan_groups(view.shape, in_output, in_input, x.itemsize, cores, _BUFFER_BYTES)
+    streams = plan.strategy is not Strategy.SMALL_SHAPE and view.nbytes >= 4_000_000
+    run_plan(view, out, plan, [strides[group[-1]] for group in in_input], streams, threads)
+    return out

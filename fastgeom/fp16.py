@@ -1,0 +1,145 @@
+"""Element-wise float16 math, with the results of CANN's CPU intrinsics.
+
+Each function computes in float32 and then rounds to half, with IEEE infinities, NaN, signed zeros and subnormals, and
+without warnings. An operand is a float16 array of any layout, or Python numbers, which are rounded to half first.
+``out`` is a C-contiguous array to fill, which may be an operand itself. ``threads`` defaults to OpenMP's maximum.
+"""
+
+import functools
+from typing import Final
+
+import numpy as np
+
+from fastgeom._drivers.half import map_halves
+from fastgeom._inputs.arrays import allocate
+from fastgeom._inputs.halves import FLOAT16, HALF2, as_halves, broadcast_shape, check_elementwise_out
+from fastgeom._runtime import team_size
+from fastgeom._typing import Array, ArrayLike
+
+__all__ = ["ceil", "exp", "floor", "fma", "half2", "isinf", "isnan", "log", "rint", "sqrt"]
+
+#: A structured dtype of two float16 lanes, ``x`` and ``y``. :func:`exp`, :func:`log` and :func:`sqrt` take it.
+half2: Final = HALF2
+
+# The values of HalfFunction in _kernels/table.pxd.
+_IS_NAN, _IS_INF, _LOOK_UP, _SQRT, _FLOOR, _RINT, _CEIL, _FMA, _EXACT_FMA = range(9)
+_SMALLEST_SPLIT: Final = 2**17  # elements: two of the driver's tasks
+
+
+def isnan(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Tell which values are NaN.
+
+    >>> fastgeom.fp16.isnan([1, np.nan, np.inf])
+    array([False,  True, False])
+    """
+    return _map(_IS_NAN, {"x": as_halves("x", x)}, out, threads)
+
+
+def isinf(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Tell which values are infinite.
+
+    >>> fastgeom.fp16.isinf([65504, 1e5, -np.inf])
+    array([False,  True,  True])
+    """
+    return _map(_IS_INF, {"x": as_halves("x", x)}, out, threads)
+
+
+def exp(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Raise e to each value: the float64 result, rounded to float32 and then to half.
+
+    >>> fastgeom.fp16.exp([0, 1, 12])
+    array([1.   , 2.719,   inf], dtype=float16)
+    >>> fastgeom.fp16.exp([])
+    array([], dtype=float16)
+    """
+    return _map(_LOOK_UP, {"x": as_halves("x", x, lanes_too=True)}, out, threads, _table(np.exp))
+
+
+def log(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Take the natural logarithm: the float64 result, rounded to float32 and then to half.
+
+    >>> fastgeom.fp16.log([1, 0, -1])
+    array([  0., -inf,  nan], dtype=float16)
+    """
+    return _map(_LOOK_UP, {"x": as_halves("x", x, lanes_too=True)}, out, threads, _table(np.log))
+
+
+def sqrt(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Take the square root.
+
+    >>> fastgeom.fp16.sqrt(np.array([(4, 9)], fastgeom.fp16.half2)).tolist()
+    [(2.0, 3.0)]
+    """
+    return _map(_SQRT, {"x": as_halves("x", x, lanes_too=True)}, out, threads)
+
+
+def floor(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Round down to a whole number.
+
+    >>> fastgeom.fp16.floor([-0.5, 2.5])
+    array([-1.,  2.], dtype=float16)
+    """
+    return _map(_FLOOR, {"x": as_halves("x", x)}, out, threads)
+
+
+def rint(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Round to the nearest whole number, with ties to even.
+
+    >>> fastgeom.fp16.rint([-0.5, 1.5, 2.5])
+    array([-0.,  2.,  2.], dtype=float16)
+    """
+    return _map(_RINT, {"x": as_halves("x", x)}, out, threads)
+
+
+def ceil(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
+    """Round up to a whole number.
+
+    >>> fastgeom.fp16.ceil([-0.5, 2.5])
+    array([-0.,  3.], dtype=float16)
+    """
+    return _map(_CEIL, {"x": as_halves("x", x)}, out, threads)
+
+
+def fma(
+    x: ArrayLike,
+    y: ArrayLike,
+    z: ArrayLike,
+    *,
+    exact: bool = False,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute ``x * y + z``, with broadcasting.
+
+    Going through float32 rounds twice. With ``exact=True`` the result is correctly rounded, as hardware's is.
+
+    >>> float(fastgeom.fp16.fma(3, 683, 2**-24)), float(fastgeom.fp16.fma(3, 683, 2**-24, exact=True))
+    (2048.0, 2050.0)
+    """
+    operands = {"x": as_halves("x", x), "y": as_halves("y", y), "z": as_halves("z", z)}
+    return _map(_EXACT_FMA if exact else _FMA, operands, out, threads)
+
+
+@functools.cache
+def _table(function: np.ufunc) -> Array:
+    """Give a function's result for all 65,536 halves. Through float64, the platform's libm does not show."""
+    with np.errstate(all="ignore"):
+        exact: Array = function(np.arange(2**16, dtype=np.uint16).view(FLOAT16).astype(np.float64))
+        return exact.astype(np.float32).astype(FLOAT16)
+
+
+def _map(
+    function: int, operands: dict[str, Array], out: Array | None, threads: int | None, table: Array | None = None
+) -> Array:
+    shape = broadcast_shape(operands)
+    dtype = np.dtype(bool) if function in (_IS_NAN, _IS_INF) else operands["x"].dtype
+    if out is None:
+        result = allocate(shape, dtype, "check how the operands broadcast")
+    else:
+        check_elementwise_out(out, shape, dtype, operands)
+        result = out
+    arrays = [result, *(x if x.shape == shape else np.broadcast_to(x, shape) for x in operands.values())]
+    if dtype == HALF2:
+        arrays = [array[..., np.newaxis].view(FLOAT16) for array in arrays]
+    map_halves(function, arrays[1:], table, arrays[0], team_size(threads, arrays[0].size >= _SMALLEST_SPLIT))
+    return result if shape or out is not None else result[()]
