@@ -10,7 +10,7 @@ from fastgeom._inputs.arrays import allocate, check_out
 from fastgeom._inputs.axes import as_movable, as_permutation, as_shape, permuted
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike
-from fastgeom.tiling._transpose import Strategy, fused_axes, plan_groups
+from fastgeom.tiling._transpose import SMALL_BYTES, fused_axes, plan_groups
 
 # Set on the transpose benchmarks.
 _SMALLEST_PLANNED: Final = 2**19  # bytes
@@ -117,6 +117,6 @@ def _copy(x: Array, view: Array, shape: tuple[int, ...], out: Array | None, thre
     in_input = sorted(in_output, key=lambda group: -(abs(strides[group[-1]]) or math.inf))
     cores = threads * max(min(_RANGES_PER_THREAD, view.nbytes // (threads * _BUFFER_BYTES)), 1)
     plan = plan_groups(view.shape, in_output, in_input, x.itemsize, cores, _BUFFER_BYTES)
-    streams = plan.strategy is not Strategy.SMALL_SHAPE and view.nbytes >= 4_000_000
+    streams = view.nbytes >= SMALL_BYTES  # a smaller result is better left in the cache
     run_plan(view, out, plan, [strides[group[-1]] for group in in_input], streams, threads)
     return out

@@ -23,7 +23,7 @@ half2: Final = HALF2
 
 # The values of HalfFunction in _kernels/table.pxd.
 _IS_NAN, _IS_INF, _LOOK_UP, _SQRT, _FLOOR, _RINT, _CEIL, _FMA, _EXACT_FMA = range(9)
-_SMALLEST_SPLIT: Final = 2**17  # elements: two of the driver's tasks
+_SMALLEST_SPLIT: Final = 2**18  # elements: two of the driver's tasks
 
 
 def isnan(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:

@@ -13,8 +13,8 @@ cnp.import_array()
 
 cdef enum:
     # Elements. Set on the half benchmark.
-    BLOCK = 512
-    TASK = 1 << 16
+    BLOCK = 2048
+    TASK = 1 << 17
     STREAM_FROM = 1 << 22
 
 cdef struct Operand:
@@ -40,7 +40,7 @@ cdef const char* next_block(const Operand* operand, Position* position, Py_ssize
     while done < count:
         source, run = operand.data + position.source, min(length - position.index[0], count - done)
         advance(position, &operand.layout, run)
-        if step == 2 and run == BLOCK:
+        if step == 2 and run == count and count % 64 == 0:
             return source
         if step == 2:
             memcpy(buffer + 2 * done, source, 2 * run)
@@ -52,7 +52,7 @@ cdef const char* next_block(const Operand* operand, Position* position, Py_ssize
             for i in range(run):
                 memcpy(buffer + 2 * (done + i), source + i * step, 2)
         done += run
-    memset(buffer + 2 * count, 0, 2 * (-count & 7))
+    memset(buffer + 2 * count, 0, 2 * (-count & 63))
     return buffer
 
 
@@ -70,17 +70,16 @@ cdef Outcome map_task(void* context, Py_ssize_t index, Worker* worker) noexcept 
     while start < stop:
         target = job.out + start * job.out_size
         count = min(<Py_ssize_t>BLOCK, stop - start)
-        if job.streams and <size_t>target % 64 >= <size_t>job.out_size:  # stop at a cache line, so the rest are whole
-            count = min(count, <Py_ssize_t>(-<size_t>target % 64 + job.out_size - 1) // job.out_size)
+        if job.streams and <size_t>target % 64:  # stop at a cache line, so that the rest are whole
+            count = min(count, <Py_ssize_t>(-<size_t>target % 64) // job.out_size)
         for i in range(job.operand_count):
             inputs[i] = next_block(&job.operands[i], &positions[i], count, worker.scratch + 2 * BLOCK * i)
         block.x, block.y, block.z, block.table = inputs[0], inputs[1], inputs[2], job.table
-        block.count = (count + 7) // 8 * 8
-        block.out = target if count == BLOCK and not job.streams else worker.scratch + 2 * BLOCK * 3
+        block.count = (count + 63) // 64 * 64
+        block.out = target if count == block.count else worker.scratch + 2 * BLOCK * 3
+        block.streams = job.streams and <size_t>target % 64 == 0 and block.out == target
         kernels().map_halves(job.function, block)
-        if job.streams:
-            kernels().stream(block.out, target, count * job.out_size)
-        elif block.out != target:
+        if block.out != target:
             memcpy(target, block.out, count * job.out_size)
         start += count
     kernels().end_streams()
@@ -98,7 +97,7 @@ def map_halves(HalfFunction function, operands, cnp.ndarray table, cnp.ndarray o
     if table is not None:
         job.table = <const uint16_t*>cnp.PyArray_DATA(table)
     job.out, job.count, job.out_size = cnp.PyArray_BYTES(out), cnp.PyArray_SIZE(out), cnp.PyArray_ITEMSIZE(out)
-    job.streams = job.count >= STREAM_FROM
+    job.streams = job.count >= STREAM_FROM and <size_t>job.out % job.out_size == 0
     for i, array in enumerate(operands):
         job.operands[i].data = cnp.PyArray_BYTES(array)
         job.streams &= job.operands[i].data != job.out  # in place, the lines are in the cache already

@@ -15,28 +15,31 @@ ctypedef fused Item:
     uint64_t
 
 
+cdef inline void flip_band(
+    const Item* source, char* target, Block block, Py_ssize_t row, Py_ssize_t height, bint prefetches
+) noexcept nogil:
+    """Cover a band of rows with squares. At the block's edges they overlap, and write some items twice."""
+    cdef Py_ssize_t side = 16 // sizeof(Item), steps_per_line = min(PARTS * side, 4), step, column, i
+    cdef Py_ssize_t share = PARTS * side // steps_per_line
+    # Rows are too short for the processor to see the next band coming, so each step fetches a share of it.
+    cdef const ptrdiff_t* next_band = block.row_offsets + min(row + height, block.rows - height)
+    for step in range((block.columns + side - 1) // side):
+        column = min(step * side, block.columns - side)
+        for i in range(share if prefetches else 0):
+            prefetch(<const char*>(source + column) + next_band[step % steps_per_line * share + i])
+        flip_squares(
+            source + column, block.row_offsets + row, height - side if PARTS > 1 else side,
+            target + row * sizeof(Item), block.column_offsets + column,
+        )
+
+
 cdef inline void flip_block(const Item* source, char* target, const Block* block) noexcept nogil:
-    """Cover the block with squares. At its edges they overlap, and write some items twice."""
-    cdef Py_ssize_t side = 16 // sizeof(Item), rows = block.rows, columns = block.columns
-    cdef Py_ssize_t band = min(PARTS * side, rows), share = max(PARTS * side // 4, 1), row = 0, column, ahead, i
-    cdef const ptrdiff_t* row_offsets = block.row_offsets
-    cdef const ptrdiff_t* column_offsets = block.column_offsets
-    while row < rows:
-        row = min(row, rows - band)
-        column = 0
-        while column < columns:
-            # Rows are too short for the processor to see the next band coming. Each step fetches its share.
-            ahead = row + band + (<size_t>column // side % 4) * share
-            if ahead + share <= rows:
-                for i in range(share):
-                    prefetch(<const char*>(source + column) + row_offsets[ahead + i])
-            column = min(column, columns - side)
-            flip_squares(
-                source + column, row_offsets + row, band - side if PARTS > 1 else side,
-                target + row * sizeof(Item), column_offsets + column,
-            )
-            column += side
-        row += band
+    cdef Py_ssize_t height = PARTS * 16 // sizeof(Item), band
+    if block.rows < height:
+        flip_band(source, target, block[0], 0, block.rows, False)
+        return
+    for band in range((block.rows + height - 1) // height):
+        flip_band(source, target, block[0], min(band * height, block.rows - height), height, True)
 
 
 cdef inline void copy_items(

@@ -33,7 +33,9 @@ SIMD_INLINE __m128 as_floats(bytes v) { return _mm_castsi128_ps(v); }
 
 SIMD_INLINE bytes load_bytes(const char* p) { return X86_WHOLE(loadu_)((const bytes*)p); }
 SIMD_INLINE void store_bytes(char* p, bytes v) { X86_WHOLE(storeu_)((bytes*)p, v); }
-SIMD_INLINE void stream_bytes(char* p, bytes v) { X86_WHOLE(stream_)((bytes*)p, v); }
+SIMD_INLINE void stream_16(char* to, const char* from) {
+    _mm_stream_si128((__m128i*)to, _mm_loadu_si128((const __m128i*)from));
+}
 SIMD_INLINE void finish_streaming() { _mm_sfence(); }
 SIMD_INLINE void prefetch(const char* p) { _mm_prefetch(p, _MM_HINT_T0); }
 
@@ -106,7 +108,7 @@ SIMD_INLINE void prefetch(const char*) {}
 
 SIMD_INLINE bytes load_bytes(const char* p) { return read_at<bytes>(p); }
 SIMD_INLINE void store_bytes(char* p, bytes v) { std::memcpy(p, &v, sizeof v); }
-SIMD_INLINE void stream_bytes(char* p, bytes v) { store_bytes(p, v); }
+SIMD_INLINE void stream_16(char* to, const char* from) { std::memcpy(to, from, 16); }
 SIMD_INLINE void finish_streaming() {}
 
 #endif
@@ -122,9 +124,9 @@ SIMD_INLINE void store_parts(char* a, char*, bytes v) { store_bytes(a, v); }
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif
 
-// One cache line, to an aligned address.
+// One cache line, to an aligned address. Wider loads would stall on the 16-byte stores that may just have written it.
 SIMD_INLINE void stream_line(char* to, const char* from) {
-    UNROLLED for (size_t i = 0; i < 64; i += sizeof(bytes)) stream_bytes(to + i, load_bytes(from + i));
+    UNROLLED for (size_t i = 0; i < 64; i += 16) stream_16(to + i, from + i);
 }
 
 // log2(Rows) interleaving steps, or their inverses.

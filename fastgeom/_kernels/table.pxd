@@ -102,7 +102,8 @@ cdef struct HalfBlock:
     const char* y
     const char* z
     char* out
-    Py_ssize_t count  # a multiple of 8
+    Py_ssize_t count  # a multiple of 64
+    bint streams  # then `out` is aligned to 64 bytes
     const uint16_t* table  # for LOOK_UP
 
 cdef struct Table:

@@ -12,7 +12,7 @@ from fastgeom._typing import Ranges
 from fastgeom.tiling._hash import PackedKey
 from fastgeom.tiling._split import balanced_ranges, ceil_div, core_count
 
-_SMALL_BYTES: Final = 4_000_000
+SMALL_BYTES: Final = 4_000_000
 _LONG_ROW: Final = 32
 _MAX_CUT_RANK: Final = 5
 _BUSY_CORES: Final = 0.9
@@ -126,7 +126,7 @@ def _plan(key: PackedKey) -> TransposePlan:
     tile, is_cut_twice = _cut(shape, axes, room, math.isqrt(room))
     if len(shape) <= 1:
         strategy = Strategy.TENSOR_MOVE
-    elif math.prod(shape) * itemsize < _SMALL_BYTES:
+    elif math.prod(shape) * itemsize < SMALL_BYTES:
         strategy = Strategy.SMALL_SHAPE
     elif axes[-1] == len(shape) - 1 and shape[-1] >= _LONG_ROW:
         strategy = Strategy.N_LAST_TRANSPOSE
