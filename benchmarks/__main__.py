@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import half, iou, lidar, report, transpose
+from benchmarks import half, iou, lidar, report, sparse, transpose
 
-GROUPS = {"iou": iou, "lidar": lidar, "transpose": transpose, "half": half}
+GROUPS = {"iou": iou, "lidar": lidar, "sparse": sparse, "transpose": transpose, "half": half}
 
 
 def main() -> None:

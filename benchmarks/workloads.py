@@ -67,3 +67,18 @@ def lidar(point_count, box_count):
 def sweep():
     real = real_data("argoverse2_sweep.npz")
     return (real["points"].astype(np.float32), real["boxes"].astype(np.float32)) if real else lidar(99_229, 81)
+
+
+def detections(count=20_000, seed=12):
+    """Give ten noisy copies of each object, in random order, and their scores."""
+    rng = np.random.default_rng(seed)
+    objects = boxes(seed + 1, count // 10, 4000 * np.sqrt(count / 20_000), (20, 80))
+    copies = jitter(seed + 2, np.repeat(objects, 10, axis=0), (3, 3, 2, 2, 0.05))
+    return rng.permutation(copies), rng.random(count, np.float32)
+
+
+def with_outlier_and_giant(rotated):
+    middle = rotated[:, 0].max() / 2
+    return np.vstack([rotated, [1e12, 1e12, 50, 50, 1], [middle, middle, 4 * middle, 4 * middle, 0.3]]).astype(
+        np.float32
+    )

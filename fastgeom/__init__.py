@@ -15,18 +15,30 @@ if _find_spec("fastgeom._drivers.team") is None:
     )
 
 from fastgeom import fp16, tiling
-from fastgeom._overlap import box_iou_3d, box_iou_quadri, box_iou_rotated
+from fastgeom._convert import box_convert, box_corners_3d
+from fastgeom._nms import nms_3d, nms_quadri, nms_rotated
+from fastgeom._overlap import box_giou_3d, box_giou_rotated, box_iou_3d, box_iou_quadri, box_iou_rotated
 from fastgeom._points import points_in_boxes_all, points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
 from fastgeom._runtime import __version__, show_config
+from fastgeom._sparse import best_overlap, overlapping_pairs
 from fastgeom._transpose import confusion_transpose, transpose
 
 __all__ = [
     "__version__",
+    "best_overlap",
+    "box_convert",
+    "box_corners_3d",
+    "box_giou_3d",
+    "box_giou_rotated",
     "box_iou_3d",
     "box_iou_quadri",
     "box_iou_rotated",
     "confusion_transpose",
     "fp16",
+    "nms_3d",
+    "nms_quadri",
+    "nms_rotated",
+    "overlapping_pairs",
     "points_in_boxes_all",
     "points_in_boxes_count",
     "points_in_boxes_indices",

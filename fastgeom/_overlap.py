@@ -6,7 +6,7 @@ from typing import Final
 from fastgeom._drivers.overlap import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
 from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
-from fastgeom._inputs.options import COLUMNS, MODES, Layout, choice, layout_3d, rotated_layout
+from fastgeom._inputs.options import COLUMNS, GIOU, MODES, Layout, choice, layout_3d, rotated_layout
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
@@ -57,7 +57,9 @@ def box_iou_rotated(
     >>> fastgeom.box_iou_rotated([], boxes).shape
     (0, 3)
     """
-    return _overlap(boxes1, boxes2, "rotated", rotated_layout(clockwise), mode, aligned, out, threads)
+    return _overlap(
+        boxes1, boxes2, "rotated", rotated_layout(clockwise), choice("mode", mode, MODES), aligned, out, threads
+    )
 
 
 def box_iou_quadri(
@@ -91,7 +93,7 @@ def box_iou_quadri(
     >>> fastgeom.box_iou_quadri([square], []).shape
     (1, 0)
     """
-    return _overlap(boxes1, boxes2, "quadri", Layout.QUADRI, mode, aligned, out, threads)
+    return _overlap(boxes1, boxes2, "quadri", Layout.QUADRI, choice("mode", mode, MODES), aligned, out, threads)
 
 
 def box_iou_3d(
@@ -130,7 +132,52 @@ def box_iou_3d(
     >>> fastgeom.box_iou_3d([car], []).shape
     (1, 0)
     """
-    return _overlap(boxes1, boxes2, "3d", layout_3d(z_origin, bev), mode, aligned, out, threads)
+    return _overlap(boxes1, boxes2, "3d", layout_3d(z_origin, bev), choice("mode", mode, MODES), aligned, out, threads)
+
+
+def box_giou_rotated(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    aligned: bool = False,
+    clockwise: bool = True,
+    *,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute the generalised IoU of rotated rectangles.
+
+    That is the IoU, less the share of the two boxes' convex hull that they leave empty. It lies in [-1, 1], and keeps
+    falling as boxes move apart. A pair with an empty box gives -1. The rest is as in :func:`box_iou_rotated`.
+
+    Examples
+    --------
+    >>> fastgeom.box_giou_rotated([0, 0, 2, 2, 0], [[0, 0, 2, 2, 0], [6, 0, 2, 2, 0], [0, 0, 0, 0, 0]])
+    array([ 1. , -0.5, -1. ])
+    """
+    return _overlap(boxes1, boxes2, "rotated", rotated_layout(clockwise), GIOU, aligned, out, threads)
+
+
+def box_giou_3d(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    aligned: bool = False,
+    *,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute the generalised IoU of upright 3D boxes.
+
+    The enclosing shape is the footprints' convex hull, from the lower bottom to the higher top. The rest is as in
+    :func:`box_giou_rotated` and :func:`box_iou_3d`.
+
+    Examples
+    --------
+    >>> fastgeom.box_giou_3d([[0, 0, 0, 2, 2, 1, 0]], [[0, 0, 3, 2, 2, 1, 0]])
+    array([[-0.5]])
+    """
+    return _overlap(boxes1, boxes2, "3d", layout_3d(z_origin, bev), GIOU, aligned, out, threads)
 
 
 def _overlap(
@@ -138,12 +185,12 @@ def _overlap(
     boxes2: ArrayLike,
     kind: Kind,
     layout: int,
-    mode: Mode,
+    measure: int,
     aligned: bool,
     out: Array | None,
     threads: int | None,
 ) -> Array:
-    measure, columns = choice("mode", mode, MODES), COLUMNS[kind]
+    columns = COLUMNS[kind]
     first, second = as_boxes("boxes1", boxes1, columns), as_boxes("boxes2", boxes2, columns)
     dtype = result_dtype(first, second)
     first, second, shape = pair_up(first, second, aligned)
@@ -157,7 +204,7 @@ def _overlap(
     if size >= SMALLEST_SPLIT:
         threads = team_size(threads)
         frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
-        schedule = schedule_iou(frames, n, m, kind, mode, aligned, threads)
+        schedule = schedule_iou(frames, n, m, aligned, threads)
     else:
         threads, schedule = team_size(threads, False), None
     if size:

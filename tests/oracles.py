@@ -133,3 +133,27 @@ def scipy_inside(points, boxes, margin=(0, 0, 0)):
             is_level = (z >= -margin[2]) & (z <= dz + margin[2])
             column[:] = (abs(x) < dx / 2 + margin[0]) & (abs(y) < dy / 2 + margin[1]) & is_level
     return mask
+
+
+def greedy_nms(overlaps, scores, threshold, labels=None):
+    """The kept indices and each box's owner, by the plain loop over a matrix."""
+    owner, kept = np.full(len(scores), -1), []
+    for box in sorted(range(len(scores)), key=lambda i: -scores[i]):
+        if owner[box] < 0:
+            kept.append(box)
+            is_rival = True if labels is None else labels == labels[box]
+            owner[(owner < 0) & is_rival & (overlaps[box] > threshold * (1 + 1e-9))] = box
+            owner[box] = box
+    return kept, owner
+
+
+def shapely_giou(first, second):
+    a, b = polygons(first)[:, None], polygons(second)
+    enclosing, size_a, size_b = shapely.area(shapely.convex_hull(shapely.union(a, b))), shapely.area(a), shapely.area(b)
+    if first.shape[1] == 7:
+        (z_a, height_a), (z_b, height_b) = first.T[[2, 5], :, None], second.T[[2, 5]]
+        enclosing = enclosing * (np.maximum(z_a + height_a, z_b + height_b) - np.minimum(z_a, z_b))
+        size_a, size_b = size_a * height_a, size_b * height_b
+    shared = shapely_overlap(first, second, "intersection")
+    union = size_a + size_b - shared
+    return shared / union - (enclosing - union) / enclosing

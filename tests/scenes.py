@@ -36,3 +36,22 @@ def centred(boxes):
 
 
 RANDOM = {"rotated": rotated, "quadri": quadri, "3d": boxes_3d}
+
+
+def detections(rng, kind, count, span=300):
+    """Clusters of near copies, with exact copies and empty shapes among them."""
+    objects = RANDOM[kind](rng, max(count // 6, 1), span)
+    rows = objects[rng.integers(len(objects), size=count)]
+    rows = rows + rng.normal(0, 0.4, rows.shape) * (rng.random((count, 1)) < 0.9)
+    return rows * (rng.random((count, 1)) < 0.97)
+
+
+def awkward_boxes(rng, count):
+    """Rotated boxes that defeat a uniform grid."""
+    boxes = detections(rng, "rotated", count, span=1000)
+    yield np.vstack([boxes, [1e12, 1e12, 9, 9, 0], [1e12, 1e12 + 1, 9, 9, 0], [0, 0, 1e5, 1e5, 1]])
+    yield boxes * (10 ** rng.uniform(-2, 2, (count, 1))) ** [0, 0, 1, 1, 0]
+    yield boxes * [0.1, 0.1, 1, 1, 1] + 7.0 ** rng.integers(0, 14, (count, 1)) * [1, -1, 0, 0, 0]  # far towns
+    yield boxes * [5, 0, 1, 1, 1]
+    yield boxes * [1e-3, 1e-3, 1, 1, 1]  # one pile
+    yield boxes * [1e-30, 1e-30, 1e-30, 1e-30, 1]

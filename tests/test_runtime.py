@@ -160,18 +160,34 @@ def test_a_forked_child_does_not_hang(python, before):
     assert python(FORK.format(before=before)).split() == ["90000.0", "0", "90000.0"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs an interval timer")
-@pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_stops_a_call_midway(python, threads):
-    program = f"""
-        import signal, numpy as np, fastgeom
-        quads = np.tile([0.0, 0, 2, 0, 2, 1, 0, 1], (12000, 1))
-        out = np.zeros((12000, 12000), np.float32)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
-        try:
-            fastgeom.box_iou_quadri(quads, quads, out=out, threads={threads})
-        except KeyboardInterrupt:
-            print(out[0, 0], out[-1, -1], fastgeom.box_iou_quadri(quads[:200], quads[:200]).sum())
-    """
-    assert python(program) == "1.0 0.0 40000.0"
+needs_timer = pytest.mark.skipif(os.name == "nt", reason="needs an interval timer")
+INTERRUPTED = """
+    import signal, numpy as np, fastgeom
+    quads = np.tile([0.0, 0, 2, 0, 2, 1, 0, 1], (10**6, 1))
+    cubes, out = np.ones((10**6, 7)), np.zeros((12000, 12000), np.float32)
+    needles = np.linspace([0, 0, 9, 1e-9, 0], [0, 0, 9, 1e-9, 3], 10**6)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    try:
+        fastgeom.{call}
+    except KeyboardInterrupt:
+        print(out[-1, -1], fastgeom.box_iou_quadri(quads[:200], quads[:200]).sum())
+"""
+
+
+@needs_timer
+@pytest.mark.parametrize(
+    "call",
+    [
+        # These two must not reach the end of `out`.
+        "box_iou_quadri(quads[:12000], quads[:12000], out=out, threads=1)",
+        "box_iou_quadri(quads[:12000], quads[:12000], out=out, threads=2)",
+        # These would run for hours, far past the time-out.
+        "points_in_boxes_count(cubes[:, :3], cubes)",
+        "best_overlap(quads, quads, kind='quadri')",
+        "overlapping_pairs(needles, threshold=0.5)",
+        "nms_rotated(needles, np.ones(10**6), 0.5)",
+    ],
+)
+def test_ctrl_c_stops_a_call_midway(python, call):
+    assert python(INTERRUPTED.format(call=call)) == "0.0 40000.0"

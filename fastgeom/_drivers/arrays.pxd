@@ -3,11 +3,7 @@
 cimport numpy as cnp
 from libcpp.vector cimport vector
 
-from fastgeom._kernels.table cimport Layout, Shapes
-
-
-cdef struct Range:
-    Py_ssize_t start, stop
+from fastgeom._kernels.table cimport Layout, Range, Shapes
 
 
 cdef inline int read_ranges(vector[Range]& ranges, object pairs) except -1:
@@ -36,3 +32,17 @@ cdef inline Shapes first_frame(cnp.ndarray rows, Layout layout) noexcept:
 cdef inline double number_at(Shapes shapes, Py_ssize_t row, int column) noexcept nogil:
     cdef const char* address = shapes.data + row * shapes.stride
     return (<const float*>address)[column] if shapes.is_float32 else (<const double*>address)[column]
+
+
+cdef inline object new_memory(Py_ssize_t size, char** free):
+    """Room for up to eight `carve`s. It is an array because NumPy asks for huge pages, which fault far less often."""
+    cdef cnp.npy_intp length = size + 8 * 64
+    cdef cnp.ndarray memory = cnp.PyArray_EMPTY(1, &length, cnp.NPY_UINT8, 0)
+    free[0] = cnp.PyArray_BYTES(memory)
+    return memory
+
+
+cdef inline char* carve(char** free, Py_ssize_t size) noexcept nogil:
+    cdef char* start = free[0] + -<size_t>free[0] % 64
+    free[0] = start + size
+    return start

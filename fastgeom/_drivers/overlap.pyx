@@ -3,11 +3,11 @@
 cimport numpy as cnp
 from libcpp.vector cimport vector
 
-from fastgeom._drivers.arrays cimport Range, first_frame, holds_float32, read_ranges
+from fastgeom._drivers.arrays cimport first_frame, holds_float32, read_ranges
 from fastgeom._drivers.dispatch cimport kernels
 from fastgeom._drivers.team cimport FINISHED, Outcome, Worker, run
 from fastgeom._kernels.table cimport (
-    MAX_LANES, SCRATCH_PER_SHAPE, TILE_SHAPES, Layout, Mode, Results, Shapes, float_size, results_from,
+    MAX_LANES, SCRATCH_PER_SHAPE, TILE_SHAPES, Layout, Mode, Range, Results, Shapes, float_size, results_from,
     shapes_between,
 )
 

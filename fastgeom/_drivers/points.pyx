@@ -5,12 +5,12 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
 
-from fastgeom._drivers.arrays cimport Range, first_frame, holds_float32, read_ranges
+from fastgeom._drivers.arrays cimport first_frame, holds_float32, read_ranges
 from fastgeom._drivers.buffers cimport Buffer
 from fastgeom._drivers.dispatch cimport kernels
 from fastgeom._drivers.grid cimport OwnedGrid, build_grid, view_of
 from fastgeom._drivers.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, out_of_time, run
-from fastgeom._kernels.table cimport POINT_BLOCK, BoxGrid, Layout, Points, Shapes, Sieve
+from fastgeom._kernels.table cimport POINT_BLOCK, BoxGrid, Layout, Points, Range, Shapes, Sieve
 
 import numpy as np
 

@@ -1,6 +1,7 @@
 """Find numbers that no box may hold."""
 
 cimport numpy as cnp
+from libc.math cimport isnan
 
 from fastgeom._drivers.arrays cimport holds_float32
 from fastgeom._drivers.dispatch cimport kernels
@@ -31,3 +32,14 @@ def is_clean(value, Py_ssize_t columns):
         and cnp.PyArray_ISCARRAY_RO(rows)  # contiguous, aligned and in native byte order
         and first_invalid(rows) < 0
     )
+
+
+def first_nan(cnp.ndarray values):
+    """The index of the first NaN in a contiguous float32 or float64 array, or -1."""
+    cdef const char* data = cnp.PyArray_BYTES(values)
+    cdef bint is_float32 = holds_float32(values)
+    cdef Py_ssize_t i
+    for i in range(values.shape[0]):
+        if isnan((<const float*>data)[i] if is_float32 else (<const double*>data)[i]):
+            return i
+    return -1

@@ -6,11 +6,11 @@ from libc.stdlib cimport llabs
 from libc.string cimport memmove
 from libcpp.vector cimport vector
 
-from fastgeom._drivers.arrays cimport Range, read_ranges
+from fastgeom._drivers.arrays cimport read_ranges
 from fastgeom._drivers.dispatch cimport kernels
 from fastgeom._drivers.loops cimport MAX_AXES, Loop, Nest, Position, add_loop, advance, rounds_of, seek
 from fastgeom._drivers.team cimport FINISHED, PAUSED, Outcome, Worker, out_of_time, run
-from fastgeom._kernels.table cimport Block
+from fastgeom._kernels.table cimport Block, Range
 
 cnp.import_array()
 

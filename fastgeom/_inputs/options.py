@@ -19,6 +19,7 @@ class Layout:
 
 
 MODES: Final = {"iou": 0, "iof": 1, "ios": 2, "intersection": 3}
+GIOU: Final = 4
 COLUMNS: Final = {"rotated": 5, "quadri": 8, "3d": 7}
 Z_ORIGINS: Final = {"bottom": Layout.BOX_FROM_BOTTOM, "center": Layout.BOX_FROM_CENTER}
 
@@ -51,3 +52,7 @@ def rotated_layout(clockwise: bool) -> int:
 def layout_3d(z_origin: str, bev: bool = False) -> int:
     layout = choice("z_origin", z_origin, Z_ORIGINS)
     return Layout.FOOTPRINT if bev else layout
+
+
+def layout_of(kind: str, z_origin: str, bev: bool) -> int:
+    return choice("kind", kind, {"rotated": Layout.ROTATED, "quadri": Layout.QUADRI, "3d": layout_3d(z_origin, bev)})

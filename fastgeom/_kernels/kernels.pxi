@@ -9,10 +9,12 @@ include "rows.pxi"
 include "measure.pxi"
 include "rectangle.pxi"
 include "prism.pxi"
+include "hull.pxi"
 include "untangle.pxi"
 include "quadrilateral.pxi"
 include "shape.pxi"
 include "overlap.pxi"
+include "tree.pxi"
 include "points.pxi"
 include "move.pxi"
 include "half.pxi"
@@ -21,6 +23,8 @@ cdef Table functions
 functions.first_invalid = first_invalid
 functions.overlap_matrix = overlap_matrix
 functions.overlap_pairs = overlap_pairs
+functions.fill_leaves = fill_leaves
+functions.search_tree = search_tree
 functions.locate_points = locate_points
 functions.sieve_points = sieve_points
 functions.move_block = move_block

@@ -10,9 +10,13 @@ cdef inline vec snap(vec shared, vec most, vec tolerance) noexcept nogil:
     return choose(below(shared, most - margin), shared, most) & below(margin, shared)
 
 
+cdef inline vec noise(const Size* a, const Size* b) noexcept nogil:
+    """Well above the rounding in an area's raw sum, and under half of the stated error bound."""
+    return a.diameter * b.diameter * splat(16 * DBL_EPSILON)
+
+
 cdef inline vec snap_area(vec shared, const Size* a, const Size* b) noexcept nogil:
-    # The raw sums' noise stays under 4 epsilons times the product of the diameters.
-    return snap(shared, minimum(a.area, b.area), a.diameter * b.diameter * splat(16 * DBL_EPSILON))
+    return snap(shared, minimum(a.area, b.area), noise(a, b))
 
 
 cdef inline vec measure(vec shared, vec size_a, vec size_b, Mode mode) noexcept nogil:
@@ -26,3 +30,9 @@ cdef inline vec measure(vec shared, vec size_a, vec size_b, Mode mode) noexcept 
     else:
         return shared
     return shared / maximum(whole, splat(DBL_MIN))
+
+
+cdef inline vec generalised_iou(vec shared, vec size_a, vec size_b, vec enclosing) noexcept nogil:
+    cdef vec whole = (size_a + size_b) - shared
+    cdef vec value = shared / whole - (splat(1) - whole / maximum(enclosing, whole))
+    return choose(below(splat(0), minimum(size_a, size_b)), value, splat(-1))

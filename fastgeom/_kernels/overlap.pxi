@@ -57,6 +57,7 @@ cdef void overlap_tile(
     for k in range(vectors):
         prepare(&held[k], rows_at(&lanes, NULL, k * LANES, lanes.count))
         held_bounds[k] = bounds_of(&held[k])
+        survivors[k] = <int32_t>k  # for GIoU, which is not 0 for shapes that are apart
     if lanes_are_first and not out.is_zeroed:
         memset(out.data, 0, lanes.count * out.stride)
 
@@ -65,7 +66,7 @@ cdef void overlap_tile(
             prepare(&group, rows_at(&others, NULL, other, others.count))
             group_bounds = bounds_of(&group)
         spread_lane(&one_bounds, &group_bounds, sizeof(Bounds), other % LANES)
-        count = screen(one_bounds, held_bounds, vectors, survivors)
+        count = vectors if mode == GIOU else screen(one_bounds, held_bounds, vectors, survivors)
         line = out.data + other * other_step
         if count < vectors and not lanes_are_first and not out.is_zeroed:
             memset(line, 0, lanes.count * size)

@@ -33,3 +33,9 @@ cdef inline vec height_overlap(const Prism* a, const Prism* b) noexcept nogil:
     cdef vec shared = (maximum(up, down) - magnitude(rise)) + (minimum(up, down) - lost)
     cdef vec flatter = minimum(a.height, b.height)
     return snap(shared, flatter, flatter * splat(4 * DBL_EPSILON))
+
+
+cdef inline vec joint_height(const Prism* a, const Prism* b) noexcept nogil:
+    """From the lower bottom to the higher top."""
+    cdef vec rise = b.z - a.z
+    return maximum(a.above_z, b.above_z + rise) + maximum(a.below_z, b.below_z - rise)

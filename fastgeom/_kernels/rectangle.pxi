@@ -7,7 +7,13 @@ cdef struct Rectangle:
     vec cos, sin  # both may be negated: a half turn changes no rectangle
     Size size
 
-# Two rectangles, on the axes of the first, `a`, and with the origin at the centre of the second, `b`.
+# Two rectangles, on the axes of the first, `a`, and with the origin at the centre of the second, `b`. As `a` is
+# symmetric, a mirror image brings b's angle into the first quadrant, where it is known which corner is which.
+cdef struct Pose:
+    vec x, y  # a's centre
+    vec cos, sin  # of b's angle
+
+# What the integral needs, in that frame.
 cdef struct Placed:
     vec left, right  # a's sides
     vec x, y  # b's rightmost corner; the leftmost is opposite
@@ -100,16 +106,21 @@ cdef inline vec edge_integral(
     return mul_add(x_high - x_low, y_high - y_step, x_low * (y_high - y_low))
 
 
-cdef inline void place_rectangles(Placed* placed, const Rectangle* a, const Rectangle* b) noexcept nogil:
+cdef inline Pose pose_of(const Rectangle* a, const Rectangle* b) noexcept nogil:
     cdef vec dx = a.x - b.x, dy = a.y - b.y
     cdef vec c = mul_add(a.cos, b.cos, a.sin * b.sin)
     cdef vec s = neg_mul_add(a.sin, b.cos, a.cos * b.sin)
-    # `a` is symmetric, so a mirror image can bring b's angle into the first quadrant. There it is known which
-    # corner of `b` is which.
-    cdef vec ax = mul_add(dx, a.cos, dy * a.sin)
-    cdef vec ay = neg_mul_add(dx, a.sin, dy * a.cos) ^ sign_bit(c ^ s)
-    c = maximum(magnitude(c), splat(1e-100))
-    s = maximum(magnitude(s), splat(1e-100))
+    cdef Pose pose
+    pose.x = mul_add(dx, a.cos, dy * a.sin)
+    pose.y = neg_mul_add(dx, a.sin, dy * a.cos) ^ sign_bit(c ^ s)
+    pose.cos = maximum(magnitude(c), splat(1e-100))  # so that their ratios are finite
+    pose.sin = maximum(magnitude(s), splat(1e-100))
+    return pose
+
+
+cdef inline void place_rectangles(Placed* placed, const Rectangle* a, const Rectangle* b) noexcept nogil:
+    cdef Pose pose = pose_of(a, b)
+    cdef vec ax = pose.x, ay = pose.y, c = pose.cos, s = pose.sin
     cdef vec x = mul_add(c, b.half_width, s * b.half_height)
     cdef vec y = neg_mul_add(c, b.half_height, s * b.half_width)
 

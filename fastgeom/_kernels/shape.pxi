@@ -28,11 +28,26 @@ cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:
         return shape.bounds
 
 
+cdef inline vec content(Shape* shape) noexcept nogil:
+    if Shape is Prism:
+        return shape.volume
+    else:
+        return shape.size.area
+
+
+cdef inline vec enclosing(Shape* a, Shape* b) noexcept nogil:
+    if Shape is Prism:
+        return hull_area(&a.footprint, &b.footprint) * joint_height(a, b)
+    else:
+        return hull_area(<Rectangle*>a, <Rectangle*>b)
+
+
 cdef inline void overlap_batch(Shape** a, Shape** b, Py_ssize_t count, Mode mode, vec* results) noexcept nogil:
     """Up to BATCH vectors of pairs, a stage at a time: short loops let the processor overlap their rounds."""
     cdef Placed placed[BATCH]
     cdef Gap gaps[BATCH][16]
     cdef vec heights[BATCH]
+    cdef vec shared
     cdef Py_ssize_t i
     cdef int edge
     if Shape is Quadrilateral:
@@ -50,14 +65,15 @@ cdef inline void overlap_batch(Shape** a, Shape** b, Py_ssize_t count, Mode mode
     if Shape is Prism:
         for i in range(count):
             heights[i] = height_overlap(a[i], b[i])
-        for i in range(count):
-            results[i] = measure(
-                snap_area(results[i], &a[i].footprint.size, &b[i].footprint.size) * heights[i],
-                a[i].volume, b[i].volume, mode,
-            )
-    else:
-        for i in range(count):
-            results[i] = measure(snap_area(results[i], &a[i].size, &b[i].size), a[i].size.area, b[i].size.area, mode)
+    for i in range(count):
+        if Shape is Prism:
+            shared = snap_area(results[i], &a[i].footprint.size, &b[i].footprint.size) * heights[i]
+        else:
+            shared = snap_area(results[i], &a[i].size, &b[i].size)
+        results[i] = measure(shared, content(a[i]), content(b[i]), mode)
+    if Shape is not Quadrilateral:
+        for i in range(count if mode == GIOU else 0):
+            results[i] = generalised_iou(results[i], content(a[i]), content(b[i]), enclosing(a[i], b[i]))
 
 
 cdef inline void spread_lane(void* out, const void* fields, size_t size, int lane) noexcept nogil:

@@ -24,6 +24,7 @@
 #endif
 
 #if defined(_MSC_VER)
+#include <intrin.h>
 #define SIMD_INLINE __forceinline
 #else
 #define SIMD_INLINE inline __attribute__((always_inline))
@@ -238,6 +239,16 @@ SIMD_INLINE unsigned lane_bits(const vec& mask) {
     unsigned bits = 0;
     EACH_REGISTER bits |= isa::bits(mask.r[k]) << (k * isa::WIDTH);
     return bits;
+}
+
+SIMD_INLINE int lowest_bit(unsigned bits) {
+#if defined(_MSC_VER)
+    unsigned long index;
+    _BitScanForward(&index, bits);
+    return int(index);
+#else
+    return __builtin_ctz(bits);
+#endif
 }
 
 #undef EACH_REGISTER

@@ -38,3 +38,4 @@ cdef extern from "simd.h" nogil:
     vec unless(vec mask, vec a)  # 0 where the mask is set
     vec choose(vec mask, vec if_set, vec otherwise)
     unsigned lane_bits(vec mask)
+    int lowest_bit(unsigned bits)

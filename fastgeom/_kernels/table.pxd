@@ -4,7 +4,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
 
-# What the numbers in a row mean. fastgeom._inputs.Layout has the same values.
+# What the numbers in a row mean. fastgeom._inputs.options.Layout has the same values.
 cdef enum Layout:
     ROTATED
     ROTATED_ANTICLOCKWISE
@@ -13,12 +13,13 @@ cdef enum Layout:
     BOX_FROM_CENTER
     FOOTPRINT
 
-# In the order of fastgeom._inputs.MODES.
+# In the order of MODES and GIOU in fastgeom._inputs.options.
 cdef enum Mode:
     IOU
     IOF
     IOS
     INTERSECTION
+    GIOU  # not for quadrilaterals
 
 cdef enum:
     # Shapes that a matrix tile holds in its lanes at a time. Set on the scene benchmark.
@@ -28,6 +29,12 @@ cdef enum:
     MAX_LANES = 8
     # Points that are sieved at a time. Set on the sweep benchmark.
     POINT_BLOCK = 512
+    # A node of a tree has 2**3 children, and 11 levels hold 2**31 shapes.
+    FAN_OUT = 8
+    MAX_LEVELS = 11
+
+cdef struct Range:
+    Py_ssize_t start, stop
 
 cdef struct Shapes:
     const char* data
@@ -41,6 +48,16 @@ cdef struct Results:
     Py_ssize_t stride  # bytes from one row of a matrix to the next
     bint is_float32
     bint is_zeroed
+
+# The bounds of FAN_OUT children. In the leaves, level 0, those are the shapes.
+cdef struct Node:
+    double left[FAN_OUT]
+    double right[FAN_OUT]
+    double bottom[FAN_OUT]
+    double top[FAN_OUT]
+
+cdef struct Tree:
+    Node* levels[MAX_LEVELS]
 
 cdef struct Points:
     const char* data
@@ -117,6 +134,15 @@ cdef struct Table:
     void (*overlap_pairs)(
         Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count,
         Mode mode, Results out,
+    ) noexcept nogil
+
+    # Spare slots in the last leaf repeat the last shape.
+    void (*fill_leaves)(Shapes shapes, Node* leaves) noexcept nogil
+
+    # List, in order, the positions in `within` whose bounds meet those in a slot of any leaf. The search stops when
+    # under FAN_OUT of the room is left, and `within` becomes what it did not reach.
+    Py_ssize_t (*search_tree)(
+        const Tree* tree, const Node* leaf, int slot, Range* within, int64_t* found, Py_ssize_t room
     ) noexcept nogil
 
     # Set waiting each point of a block whose cell lists a box.

@@ -87,13 +87,13 @@ class IouSchedule(NamedTuple):
     inner_step: int
 
 
-def schedule_iou(frames: int, n: int, m: int, kind: Kind, mode: Mode, aligned: bool, threads: int) -> IouSchedule:
+def schedule_iou(frames: int, n: int, m: int, aligned: bool, threads: int) -> IouSchedule:
     """Plan for more cores than threads: rows differ in cost, so the threads take ranges as they go."""
     work = _FRAME + (_ALIGNED_PAIR * n if aligned else n * m + n + m)
     task = min(max(frames * work // (threads * _TASKS_PER_THREAD), SMALLEST_SPLIT // 2), _LARGEST_TASK)
     inner = min(n, m)
     share = task // _ALIGNED_PAIR if aligned else max(task // (inner + 1), _TILE)
     cores = 1 if work <= task else cores_for(max(n, m), share, threads)
-    plan = plan_iou(n, m, kind=kind, mode=mode, aligned=aligned, cores=cores)
+    plan = plan_iou(n, m, aligned=aligned, cores=cores)
     inner_step = inner if aligned else max(task // plan.task_num_per_core, 16)
     return IouSchedule(plan, max(task // work, 1), inner_step)

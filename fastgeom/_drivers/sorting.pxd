@@ -1,0 +1,17 @@
+from libc.stdint cimport int64_t, uint64_t
+
+
+cdef struct Keyed:
+    uint64_t key
+    int64_t payload
+
+
+cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil
+
+
+cdef inline int bit_length(uint64_t value) noexcept nogil:
+    cdef int length = 0
+    while value:
+        value >>= 1
+        length += 1
+    return length

@@ -1,0 +1,75 @@
+"""A stable radix sort that reads only the bits in which the keys differ."""
+
+from libc.string cimport memcpy, memset
+
+
+cdef enum:
+    # Set on the detections and million-box benchmarks.
+    FEW = 40
+    DIGIT_BITS = 11
+    IN_CACHE = 1 << 16
+
+
+cdef void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef Keyed item
+    for i in range(1, count):
+        item, j = items[i], i
+        while j and items[j - 1].key > item.key:
+            items[j] = items[j - 1]
+            j -= 1
+        items[j] = item
+
+
+cdef void distribute(
+    const Keyed* source, Keyed* target, Py_ssize_t count, int shift, int bits, Py_ssize_t* ends
+) noexcept nogil:
+    """Order by one digit, and give where each of its values ends."""
+    cdef uint64_t mask = (1 << bits) - 1
+    cdef Py_ssize_t i, position = 0
+    cdef Keyed item
+    memset(ends, 0, sizeof(Py_ssize_t) << bits)
+    for i in range(count):
+        ends[source[i].key >> shift & mask] += 1
+    for i in range(1 << bits):
+        ends[i], position = position, position + ends[i]
+    for i in range(count):
+        item = source[i]
+        position = ends[item.key >> shift & mask]
+        ends[item.key >> shift & mask] = position + 1
+        target[position] = item
+
+
+cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
+    """Give whichever of the two arrays ends up holding the sorted items."""
+    cdef Py_ssize_t ends[2048]
+    cdef uint64_t differences = 0
+    cdef Py_ssize_t i, start = 0
+    if count <= FEW:
+        insertion_sort(items, count)
+        return items
+    for i in range(count):
+        differences |= items[i].key ^ items[0].key
+    if not differences:
+        return items
+    cdef int high = bit_length(differences), low = bit_length(differences & (~differences + 1)) - 1, bits
+    if count > IN_CACHE:  # part by the top bits, until the parts fit in the cache
+        bits = min(high - low, 8)
+        distribute(items, spare, count, high - bits, bits, ends)
+        for i in range(1 << bits):
+            sort_by_key(spare + start, items + start, ends[i] - start)
+            start = ends[i]
+        return spare
+    bits = min(bit_length(count) - 1, <int>DIGIT_BITS)
+    cdef int passes = (high - low + bits - 1) // bits
+    bits = (high - low + passes - 1) // passes
+    while low < high:
+        distribute(items, spare, count, low, bits, ends)
+        items, spare = spare, items
+        low += bits
+    return items
+
+
+cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
+    if sort_into_either(items, spare, count) != items:
+        memcpy(items, spare, count * sizeof(Keyed))

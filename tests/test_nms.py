@@ -1,0 +1,167 @@
+"""nms_*, against a plain greedy loop."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastgeom
+import oracles
+import scenes
+from kinds import IOU, NMS
+
+pytestmark = pytest.mark.usefixtures("isa")
+
+SAME = np.ones((4, 5))
+
+
+def check(kind, boxes, scores, overlaps, threshold, labels=None, **options):
+    expected_kept, expected_owner = oracles.greedy_nms(overlaps, scores, threshold, labels)
+    kept, owner = NMS[kind](boxes, scores, threshold, labels, return_owner=True, **options)
+    assert kept.dtype == owner.dtype == np.int64
+    np.testing.assert_array_equal(kept, expected_kept)
+    np.testing.assert_array_equal(owner, expected_owner)
+
+
+def test_dota_keeps_the_published_rows(shared):
+    data = shared("dota_premerge.npz")
+    labels = data["image"].astype(int) * 100 + data["labels"]
+    kept = fastgeom.nms_quadri(data["quads"], data["scores"], 0.1, labels)
+    np.testing.assert_array_equal(np.sort(kept), np.flatnonzero(data["kept_published"]))
+
+
+@pytest.mark.parametrize("mode", ["iou", "ios"])
+@pytest.mark.parametrize("kind", NMS)
+def test_agrees_with_a_loop_over_shapely(rng, kind, mode):
+    boxes, scores = scenes.detections(rng, kind, 160), rng.integers(-9, 9, 160) / 4
+    overlaps = oracles.shapely_overlap(boxes, boxes, mode)
+    for threshold in (0, 0.3, 0.8, 1):
+        for labels in (None, rng.integers(-1, 2, 160)):
+            check(kind, boxes, scores, overlaps, threshold, labels, mode=mode)
+
+
+def test_every_small_count(rng):
+    for count in [*range(70), 511, 512, 513]:
+        boxes = scenes.detections(rng, "rotated", count, span=100)
+        check("rotated", boxes, rng.random(count), fastgeom.box_iou_rotated(boxes, boxes), 0.2)
+
+
+@pytest.mark.parametrize("kind", NMS)
+def test_threads(rng, kind):
+    boxes, scores = scenes.detections(rng, kind, 7000, span=1500).astype(np.float32), rng.random(7000, np.float32)
+    overlaps = IOU[kind](boxes, boxes, out=np.empty((7000, 7000)))
+    for threads, labels in [(1, None), (2, None), (5, rng.integers(0, 3, 7000))]:
+        check(kind, boxes, scores, overlaps, 0.4, labels, threads=threads)
+
+
+def test_awkward_layouts(rng):
+    for boxes in scenes.awkward_boxes(rng, 1500):
+        for threshold in (0, 0.3, 0.9):
+            check("rotated", boxes, rng.normal(size=len(boxes)), fastgeom.box_iou_rotated(boxes, boxes), threshold)
+
+
+def test_large_piles(rng):
+    groups, scores = rng.integers(0, 3, 150_000), rng.random(150_000)
+    boxes = np.array([5, 5, 9, 4, 1]) + groups[:, None] * [50, 0, 0, 0, 0] + rng.normal(0, 0.01, (150_000, 5))
+    kept, owner = fastgeom.nms_rotated(boxes, scores, 0.5, return_owner=True)
+    best = np.array([np.argmax(scores * (groups == group)) for group in range(3)])
+    np.testing.assert_array_equal(owner, best[groups])
+    assert set(kept) == set(best)
+    np.testing.assert_array_equal(fastgeom.nms_rotated(boxes, scores, 1), np.argsort(-scores))
+
+
+def test_a_pile_that_mostly_survives(rng):
+    """Long enough for the serial step to pause and go on."""
+    boxes, scores = scenes.quadri(rng, 3000, span=1), rng.random(3000)
+    check("quadri", boxes, scores, fastgeom.box_iou_quadri(boxes, boxes), 0.7)
+
+
+def test_a_value_on_the_threshold_does_not_suppress():
+    for angle in np.linspace(0, 3, 50):
+        boxes = [[3, 7, 6, 4, angle], [3, 7, 6, 2, angle]]
+        assert fastgeom.nms_rotated(boxes, [2, 1], 0.5).tolist() == [0, 1]
+        assert fastgeom.nms_rotated(boxes, [2, 1], 0.499999).tolist() == [0]
+    assert fastgeom.nms_rotated([[0, 0, 2, 2, 0], [2, 0, 2, 2, 0]], [2, 1], 0).tolist() == [0, 1]
+
+
+def test_options_reach_the_kernel(rng):
+    boxes, scores = scenes.detections(rng, "3d", 200, span=100), rng.random(200)
+    flat = scenes.footprints(boxes)
+    check("3d", scenes.centred(boxes), scores, fastgeom.box_iou_3d(boxes, boxes), 0.3, z_origin="center")
+    check("3d", boxes, scores, fastgeom.box_iou_rotated(flat, flat), 0.3, bev=True)
+    check("rotated", flat * [1, 1, 1, 1, -1], scores, fastgeom.box_iou_rotated(flat, flat), 0.3, clockwise=False)
+
+
+@pytest.mark.parametrize("max_keep", [0, 1, 17, 10**30])
+def test_max_keep_cuts_the_whole_result(rng, max_keep):
+    arguments = scenes.detections(rng, "rotated", 900), rng.random(900), 0.3, rng.integers(0, 3, 900)
+    all_kept, all_owners = fastgeom.nms_rotated(*arguments, return_owner=True)
+    kept, owner = fastgeom.nms_rotated(*arguments, max_keep=max_keep, return_owner=True)
+    np.testing.assert_array_equal(kept, all_kept[:max_keep])
+    np.testing.assert_array_equal(owner, np.where(np.isin(all_owners, kept), all_owners, -1))
+
+
+@pytest.mark.parametrize(
+    ("scores", "order"),
+    [
+        ([1, 1 + 1e-15, 1 - 1e-15, 1], [1, 0, 3, 2]),
+        ([-0.0, 0.0, -0.0, 5e-324], [3, 0, 1, 2]),
+        ([-np.inf, np.inf, -1, -2], [1, 2, 3, 0]),
+        (np.array([0, 2, 1, -(2**63)]) + np.array([2**62] * 3 + [0]), [1, 2, 0, 3]),
+        (np.array([2**64 - 2, 2**64 - 1, 0, 1], np.uint64), [1, 0, 3, 2]),
+        (1 + np.finfo(np.longdouble).eps * np.arange(4).astype(np.longdouble), [3, 2, 1, 0]),
+        (np.array([1, 9, 3, 9, 2, 9, 3, 9], ">f2")[::2], [1, 3, 2, 0]),
+    ],
+)
+def test_scores_are_compared_at_their_own_precision(scores, order):
+    assert fastgeom.nms_rotated(np.zeros((4, 5)), scores, 0.5).tolist() == order
+
+
+def test_a_long_ranking_is_stable(rng):
+    scores = np.r_[rng.normal(size=100_000).round(2), 1 + rng.integers(0, 999, 100_000) * 1e-16]
+    kept = fastgeom.nms_rotated(np.zeros((200_000, 5)), scores, 0.5)
+    np.testing.assert_array_equal(kept, np.argsort(-scores, kind="stable"))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [-(2**63), 2**63 - 1] * 2,
+        [2**62, 2**62 + 1] * 2,
+        [2**70, 2**70 + 1] * 2,
+        np.array([2**64 - 1, 2**64 - 2] * 2, np.uint64),
+        [0.0, 1e30, -0.0, 1e30],
+        np.array([3, 4, 3, 4], np.float16),
+        [True, False] * 2,
+        ["car", "cart"] * 2,
+        [b"a", b""] * 2,
+        pd.Series(["car", "van"] * 2, dtype="category"),
+    ],
+)
+def test_labels_of_any_type(labels):
+    assert fastgeom.nms_rotated(SAME, [4, 3, 2, 1], 0.5, labels, return_owner=True)[1].tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"boxes": np.ones((1, 4, 5))}, ValueError, r"boxes must have shape \(n, 5\), got \(1, 4, 5\); stack"),
+        ({"boxes": np.ones(5)}, ValueError, r"pass \[boxes\] for one box"),
+        ({"scores": [1, 2]}, ValueError, r"scores must have shape \(4,\), one for each box, got \(2,\)"),
+        ({"scores": [1, 2, np.nan, 3]}, ValueError, "scores must not be NaN, but row 2 is"),
+        ({"scores": list("abcd")}, TypeError, "scores must hold real numbers"),
+        ({"iou_threshold": 1.5}, ValueError, r"iou_threshold must lie in \[0, 1\], got 1.5"),
+        ({"iou_threshold": np.nan}, ValueError, "iou_threshold must lie in"),
+        ({"iou_threshold": "0.5"}, TypeError, "iou_threshold must hold real numbers"),
+        ({"iou_threshold": [0.5, 0.5]}, TypeError, "iou_threshold must be one number"),
+        ({"labels": [[1]] * 4}, ValueError, r"labels must have shape \(4,\)"),
+        ({"labels": [1, 2, 2.5, 3]}, ValueError, "labels must hold integers, .* got 2.5"),
+        ({"labels": [1, 2, np.nan, 3]}, ValueError, "got nan"),
+        ({"labels": [1, 2, np.inf, 3]}, ValueError, "got inf"),
+        ({"labels": ["a", None, "b", "c"]}, TypeError, "got None"),
+        ({"mode": "iof"}, ValueError, "mode must be one of 'iou', 'ios', got 'iof'"),
+        ({"max_keep": -1}, ValueError, "max_keep must be at least 0"),
+    ],
+)
+def test_bad_arguments(arguments, error, message):
+    with pytest.raises(error, match=message):
+        fastgeom.nms_rotated(**{"boxes": SAME, "scores": [1, 2, 3, 4], "iou_threshold": 0.5, **arguments})

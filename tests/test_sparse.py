@@ -1,0 +1,118 @@
+"""overlapping_pairs and best_overlap, against the matrix, bit for bit."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import fastgeom
+import scenes
+from kinds import IOU
+
+pytestmark = pytest.mark.usefixtures("isa")
+
+
+def check(kind, first, second, threshold=0.0, mode="iou", labels=(None, None), threads=None, **options):
+    other = first if second is None else second
+    exact = IOU[kind](first, other, mode, out=np.empty((len(first), len(other))), **options)
+    if labels[0] is not None:
+        exact *= np.equal.outer(labels[0], labels[0 if second is None else 1])
+    if second is None:
+        exact = exact * ~np.eye(len(first), dtype=bool) if mode == "iof" else np.triu(exact, 1)
+    matrix = exact.astype(np.result_type(first, other))
+    rows, columns = np.nonzero(exact > threshold * (1 + 1e-9))
+    options.update(kind=kind, mode=mode, labels1=labels[0], labels2=labels[1], threads=threads)
+    found = fastgeom.overlapping_pairs(first, second, threshold, **options)
+    for result, expected in zip(found, (rows, columns, matrix[rows, columns]), strict=True):
+        np.testing.assert_array_equal(result, expected, strict=True)
+    if second is not None:
+        index, value = fastgeom.best_overlap(first, second, **options)
+        np.testing.assert_array_equal(value, matrix.max(axis=1, initial=0), strict=True)
+        np.testing.assert_array_equal(index + 1, np.pad(matrix, [(0, 0), (1, 0)]).argmax(axis=1), strict=True)
+    return len(rows)
+
+
+@pytest.mark.parametrize("mode", ["iou", "iof", "ios", "intersection"])
+@pytest.mark.parametrize("kind", IOU)
+def test_equals_the_matrix(rng, kind, mode):
+    boxes, labels = scenes.detections(rng, kind, 900), rng.integers(-2, 2, 900)
+    for dtype, threshold, threads in [(float, 0, 1), (np.float32, 0, 2), (np.float32, 0.4, 3)]:
+        first, second = np.split(boxes.astype(dtype), [500])
+        assert check(kind, first, second, threshold, mode, threads=threads) > 100
+        assert check(kind, first, None, threshold, mode, threads=threads) > 100
+        check(kind, first, second, threshold, mode, np.split(labels, [500]), threads=threads)
+        check(kind, first, None, threshold, mode, (labels[:500], None), threads=threads)
+
+
+def test_small_and_lopsided_sets(rng):
+    for n, m in [*np.ndindex(11, 11), (64, 65), (3, 5000), (5000, 3), (4097, 513)]:
+        first, second = scenes.rotated(rng, n), scenes.rotated(rng, m).astype(np.float32)
+        check("rotated", first, second)
+        check("rotated", first[:600], None)
+
+
+def test_awkward_layouts(rng):
+    for boxes in scenes.awkward_boxes(rng, 1200):
+        assert check("rotated", boxes, boxes[::-1]) > 1200
+        check("rotated", boxes, None, 0.1)
+
+
+def test_a_pile_long_enough_to_pause_the_tasks(rng):
+    check("quadri", scenes.quadri(rng, 1500, span=1), scenes.quadri(rng, 3000, span=1), 0.5)
+
+
+def test_3d_options(rng):
+    boxes = scenes.detections(rng, "3d", 300)
+    check("3d", boxes[:100], boxes, z_origin="center")
+    check("3d", boxes[:100], boxes, bev=True)
+
+
+def test_values_on_the_threshold_and_large_areas():
+    boxes = np.array([[3, 7, 6, 4, 1], [3, 7, 6, 2, 1]], float)
+    assert [check("rotated", boxes, None, threshold) for threshold in (0.5, 0.499999)] == [0, 1]
+    assert [check("rotated", boxes, None, threshold, "intersection") for threshold in (12, 11.9)] == [0, 1]
+
+
+def test_the_result_is_ready_for_scipy(rng):
+    boxes = scenes.rotated(rng, 50)
+    pairs = fastgeom.overlapping_pairs(boxes, boxes)
+    matrix = scipy.sparse.coo_matrix((pairs.value, (pairs.row, pairs.col)), (50, 50))
+    np.testing.assert_array_equal(matrix.toarray(), fastgeom.box_iou_rotated(boxes, boxes))
+
+
+@pytest.mark.parametrize(
+    ("labels1", "labels2"),
+    [
+        (["van", "car"], ["car", "lorry"]),
+        ([1, 2], [2.0, 3.0]),
+        ([-1, 5], np.array([5, 2**64 - 1], np.uint64)),
+        ([2**53 + 1, 7], [7.0, 2.0**53]),
+    ],
+)
+def test_labels_are_matched_by_value(labels1, labels2):
+    index, _ = fastgeom.best_overlap(np.ones((2, 5)), np.ones((2, 5)), labels1=labels1, labels2=labels2)
+    assert index.tolist() == [-1, 0]
+
+
+def test_max_pairs():
+    assert len(fastgeom.overlapping_pairs(np.ones((100, 5)), max_pairs=4950).row) == 4950
+    for count in (100, 300_000):  # the second has 4.5e10 pairs
+        with pytest.raises(ValueError, match="more than max_pairs=4,949 pairs overlap"):
+            fastgeom.overlapping_pairs(np.ones((count, 5)), max_pairs=4949)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"kind": "2d"}, ValueError, "kind must be one of"),
+        ({"kind": "quadri"}, ValueError, r"boxes1 must have shape \(n, 8\)"),
+        ({"threshold": -0.1}, ValueError, "threshold must lie in"),
+        ({"threshold": 50}, ValueError, "threshold must lie in"),
+        ({"labels1": [1, 2]}, ValueError, "must be given for each set"),
+        ({"labels2": [1, 2]}, ValueError, "must be given for each set"),
+        ({"boxes2": None, "labels1": [1, 2], "labels2": [1, 2]}, ValueError, "must be given for each set"),
+        ({"labels1": [1, 2], "labels2": ["1", "2"]}, TypeError, "must be all numbers, all str or all bytes"),
+    ],
+)
+def test_bad_arguments(arguments, error, message):
+    with pytest.raises(error, match=message):
+        fastgeom.overlapping_pairs(**{"boxes1": np.ones((2, 5)), "boxes2": np.ones((2, 5)), **arguments})
