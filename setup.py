@@ -93,7 +93,7 @@ def extensions() -> list[Extension]:
             [path.as_posix()],
             language="c++",
             include_dirs=["fastgeom/_kernels", numpy.get_include()],
-            depends=[header.as_posix() for header in path.parent.glob("*.h")],
+            depends=[header.as_posix() for header in Path("fastgeom").rglob("*.h")],
             define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         )
         for name, path in sources.items()

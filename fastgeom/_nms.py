@@ -11,7 +11,7 @@ from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, ZOrigin
 
 _MODES: Final = {mode: MODES[mode] for mode in ("iou", "ios")}
-_SMALLEST_SPLIT: Final = 4096  # boxes: fewer make batches of one task
+_SMALLEST_SPLIT: Final = 2048  # boxes: two of the driver's regions
 
 
 def nms_rotated(

@@ -26,9 +26,9 @@ cdef void trace_curve() noexcept:
 trace_curve()
 
 
-cdef inline uint64_t curve_key(uint32_t x, uint32_t y, int bits) noexcept nogil:
+cdef inline uint32_t curve_key(uint32_t x, uint32_t y, int bits) noexcept nogil:
     """The place on the curve of a cell, from the top bits of two 16-bit coordinates."""
-    cdef uint64_t key = 0
+    cdef uint32_t key = 0
     cdef int step, entry = 0, steps = (bits + 3) // 4
     for step in range(steps):
         entry = CURVE[entry & 3][(x >> 12 - 4 * step & 15) << 4 | y >> 12 - 4 * step & 15]
@@ -42,35 +42,53 @@ cdef inline double centre(Shapes shapes, Py_ssize_t row, int axis) noexcept nogi
     return number_at(shapes, row, axis)
 
 
-cdef inline Py_ssize_t end_of_run(const Keyed* items, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t stop = start + 1
-    while stop < count and items[stop].key == items[start].key:
-        stop += 1
-    return stop
+cdef void order_along_curve(
+    Shapes shapes, int32_t* rows, Py_ssize_t count, uint32_t* keys, int32_t* spare, int32_t* ends
+) noexcept nogil:
+    """Sort rows by one counting pass, with three arrays as long as them for scratch.
 
-
-cdef void order_along_curve(Shapes shapes, Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
-    """Sort items whose payloads are rows. An outlier squeezes the rest into one cell, which costs one more pass."""
+    An outlier squeezes the rest into one cell, which costs one more pass.
+    """
     cdef double left = INFINITY, bottom = INFINITY, right = -INFINITY, top = -INFINITY, x, y
-    cdef Py_ssize_t i, stop
+    cdef Py_ssize_t i
+    cdef int32_t start = 0, length
     if count <= PILE:
         return
     for i in range(count):
-        x, y = centre(shapes, items[i].payload, 0), centre(shapes, items[i].payload, 1)
+        x, y = centre(shapes, rows[i], 0), centre(shapes, rows[i], 1)
         left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
     if max(right - left, top - bottom) < 1e-290:
         return
     cdef double scale = 65535 / max(right - left, top - bottom)
-    cdef int bits = min(bit_length(count) // 2 + 1, 16)
+    cdef int bits = (bit_length(count) - 1) // 2  # one to four shapes to a cell
+    cdef Py_ssize_t cells = 1 << 2 * bits
     for i in range(count):
-        x, y = centre(shapes, items[i].payload, 0), centre(shapes, items[i].payload, 1)
-        items[i].key = curve_key(<uint32_t>((x - left) * scale), <uint32_t>((y - bottom) * scale), bits)
-    sort_by_key(items, spare, count)
-    i = 0
-    while i + PILE < count:
-        if items[i].key == items[i + PILE].key:
-            stop = end_of_run(items, i, count)
-            order_along_curve(shapes, items + i, spare + i, stop - i)
-            i = stop
-        else:
-            i += 1
+        x, y = centre(shapes, rows[i], 0), centre(shapes, rows[i], 1)
+        keys[i] = curve_key(<uint32_t>((x - left) * scale), <uint32_t>((y - bottom) * scale), bits)
+    memset(ends, 0, cells * sizeof(int32_t))
+    for i in range(count):
+        ends[keys[i]] += 1
+    cdef int32_t fullest = 0
+    for i in range(cells):
+        fullest = max(fullest, ends[i])
+        ends[i], start = start, start + ends[i]
+    for i in range(count):  # apart from the scatter, so that neither waits on the other's cache misses
+        start = ends[keys[i]]
+        ends[keys[i]] = start + 1
+        keys[i] = start
+    memcpy(spare, rows, count * sizeof(int32_t))
+    for i in range(count):
+        rows[keys[i]] = spare[i]
+    if fullest <= PILE:
+        return
+
+    start = 0
+    for i in range(cells):  # the finer curves need `ends`, so each cell's length moves to where the cell starts
+        if ends[i] > start:
+            keys[start], start = ends[i] - start, ends[i]
+    start = 0
+    while start < count:
+        length = keys[start]
+        if length > PILE:
+            order_along_curve(shapes, rows + start, length, keys + start, spare, ends)
+        start += length

@@ -2,25 +2,19 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
 from fastgeom._drivers.dispatch cimport kernels
-from fastgeom._kernels.table cimport FAN_OUT, Layout, Mode, Range, Results, Shapes, Tree
+from fastgeom._drivers.sorting cimport Keyed
+from fastgeom._kernels.table cimport FAN_OUT, Layout, Mode, Range, Shapes, Tree, doubles_at, shapes_between
 
 
 # Shapes by label and then by place. A position counts in that order.
 cdef struct Index:
     Shapes shapes
-    const int32_t* rows  # each position's row in the input
-    const int64_t* labels  # NULL if there are none
+    int32_t* rows  # each position's row in the input
+    int64_t* labels  # NULL if there are none
     Tree tree
 
 cdef enum:
-    CANDIDATES = 1024
-
-# Pairs of positions whose bounds meet, saved up so that the kernel gets full vectors.
-cdef struct Candidates:
-    Py_ssize_t count
-    int64_t first[CANDIDATES]
-    int64_t second[CANDIDATES]
-    double value[CANDIDATES]
+    CANDIDATES = 1024  # neighbours that are listed at a time
 
 
 cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, int threads)
@@ -36,8 +30,18 @@ cdef inline Py_ssize_t find_near(
     )
 
 
-cdef inline void evaluate(Candidates* pairs, const Index* first, const Index* second, Mode mode) noexcept nogil:
-    cdef Results out
-    out.data = <char*>pairs.value
-    out.stride = out.is_float32 = out.is_zeroed = 0
-    kernels().overlap_pairs(first.shapes, pairs.first, second.shapes, pairs.second, pairs.count, mode, out)
+cdef inline void overlaps_of(
+    const Index* index, Py_ssize_t one, const int64_t* others, Py_ssize_t count, bint one_is_first, Mode mode,
+    double* values,
+) noexcept nogil:
+    cdef Shapes repeated = shapes_between(index.shapes, one, one + 1)
+    repeated.stride = 0
+    if one_is_first:
+        kernels().overlap_pairs(repeated, NULL, index.shapes, others, count, mode, doubles_at(values))
+    else:
+        kernels().overlap_pairs(index.shapes, others, repeated, NULL, count, mode, doubles_at(values))
+
+
+cdef inline Keyed* sorting_room(const Index* index) noexcept nogil:
+    """The leaves' memory, for use before they are filled or after the last search. It has two items to a shape."""
+    return <Keyed*>index.tree.levels[0]

@@ -6,13 +6,14 @@ are one range of positions, so labels need no trees of their own.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport lower_bound, upper_bound
 
 from fastgeom._drivers.arrays cimport carve, first_frame, new_memory, number_at
-from fastgeom._drivers.sorting cimport Keyed, bit_length, sort_by_key
-from fastgeom._drivers.team cimport FINISHED, Outcome, Worker, run
-from fastgeom._kernels.table cimport MAX_LEVELS, QUADRI, Node, float_size, shapes_between
+from fastgeom._drivers.sorting cimport bit_length, sort_by_key
+from fastgeom._drivers.team cimport FINISHED, PAUSED, Outcome, Worker, out_of_time, run
+from fastgeom._kernels.shuffle cimport prefetch
+from fastgeom._kernels.table cimport MAX_LEVELS, QUADRI, Node, float_size
 
 cnp.import_array()
 
@@ -25,28 +26,40 @@ cdef struct Job:
     Shapes given
     const int64_t* given_labels
     Index* index
-    Keyed* items
-    Keyed* spare
+
+
+cdef void order_by_label(const int64_t* given, Index* index) noexcept nogil:
+    cdef Py_ssize_t count = index.shapes.count, i
+    cdef Keyed* items = sorting_room(index)
+    cdef uint64_t sign = <uint64_t>1 << 63
+    for i in range(count):
+        items[i].key, items[i].payload = given[i] ^ sign, i
+    sort_by_key(items, items + count, count)
+    for i in range(count):
+        index.labels[i], index.rows[i] = items[i].key ^ sign, <int32_t>items[i].payload
 
 
 cdef Outcome order_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Py_ssize_t count = job.given.count, i, stop
-    cdef int64_t* labels = <int64_t*>job.index.labels
-    cdef uint64_t sign = <uint64_t>1 << 63
-    for i in range(count):
-        job.items[i].key, job.items[i].payload = job.given_labels[i] ^ sign if labels else 0, i
-    if labels:
-        sort_by_key(job.items, job.spare, count)
+    cdef Index* index = job.index
+    cdef Py_ssize_t count = index.shapes.count, i
+    cdef int32_t* room = <int32_t*>sorting_room(index)
+    cdef Range label
+    if worker.cursor == 0 and index.labels:
+        order_by_label(job.given_labels, index)
+    elif worker.cursor == 0:
         for i in range(count):
-            labels[i] = job.items[i].key ^ sign
-    i = 0
-    while i < count:
-        stop = end_of_run(job.items, i, count) if labels else count
-        order_along_curve(job.given, job.items + i, job.spare + i, stop - i)
-        i = stop
-    for i in range(count):
-        (<int32_t*>job.index.rows)[i] = <int32_t>job.items[i].payload
+            index.rows[i] = <int32_t>i
+    while worker.cursor < count:
+        label.start, label.stop = worker.cursor, worker.cursor + 1 if index.labels else count
+        while label.stop < count and index.labels[label.stop] == index.labels[label.start]:
+            label.stop += 1
+        order_along_curve(
+            job.given, index.rows + label.start, label.stop - label.start, <uint32_t*>room, room + count, room + 2 * count
+        )
+        worker.cursor = label.stop
+        if label.stop - label.start > PILE and out_of_time(worker):
+            return PAUSED
     return FINISHED
 
 
@@ -77,7 +90,8 @@ cdef Outcome leaf_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
     cdef const char* source
     for i in range(shapes.count):
         source = job.given.data + rows[i] * job.given.stride
-        # Two copies of a fixed length beat a call of memcpy, and let many cache misses overlap.
+        prefetch(job.given.data + rows[min(i + 24, shapes.count - 1)] * job.given.stride)
+        # Two copies of a fixed length beat a call of memcpy.
         if size <= 32:
             memcpy(<char*>shapes.data + i * size, source, 16)
             memcpy(<char*>shapes.data + (i + 1) * size - 16, source + size - 16, 16)
@@ -115,8 +129,6 @@ cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndar
     for level in range(1, height):
         index.tree.levels[level] = index.tree.levels[level - 1] + widths[level - 1]
 
-    job.items = <Keyed*>index.tree.levels[0]  # the sort is over before the leaves need their room
-    job.spare = job.items + count
     run(order_task, &job, 1, 1, 0)
     run(leaf_task, &job, (count + LEAF_TASK - 1) // LEAF_TASK, threads, 0)
     for level in range(2, height):

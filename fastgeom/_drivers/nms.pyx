@@ -1,50 +1,55 @@
-"""Greedy non-maximum suppression.
+"""Greedy non-maximum suppression, without going through the boxes in order.
 
-Boxes are decided one by one in the order of their scores, which is serial. So the threads look ahead: for a batch of
-the next undecided boxes they list whom each would suppress, if it is kept. A box in a pile is not worth that gamble, and
-is searched only once it has been kept.
+A box is kept exactly when every better box that overlaps it is suppressed. That can be settled anywhere, from the
+neighbours alone, so each thread takes a region that fits in its cache. Where a better neighbour is still open, the
+thread settles that one first. A settled state is a fact of the input, so threads that meet can only agree.
 """
 
 cimport numpy as cnp
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
+from libcpp.atomic cimport atomic
+from libcpp.vector cimport vector
 
 from fastgeom._drivers.arrays cimport carve, holds_float32, new_memory
-from fastgeom._drivers.index cimport CANDIDATES, Candidates, Index, build_index, evaluate, find_near, same_label
+from fastgeom._drivers.buffers cimport Buffer
+from fastgeom._drivers.index cimport CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sorting_room
 from fastgeom._drivers.sorting cimport Keyed, sort_by_key
-from fastgeom._drivers.team cimport FINISHED, PAUSED, Outcome, Worker, out_of_time, run
-from fastgeom._kernels.table cimport FAN_OUT, Layout, Mode, Node, Range
+from fastgeom._drivers.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, out_of_time, run
+from fastgeom._kernels.shuffle cimport prefetch
+from fastgeom._kernels.table cimport Layout, Mode, Range, float_size
 
 cnp.import_array()
 
 cdef enum:
-    # Set on the detections benchmarks.
-    BATCHES = 48  # a batch is the boxes over this
-    SMALLEST_BATCH = 16
-    PILE = 96  # neighbours
-    LOOKS_PER_TASK = 64
-    UNKNOWN = -1
+    REGION = 1024  # positions; set on the detections benchmark
+    OPEN = -1
+    STACK_SPACING = 4  # keeps the threads' stacks off each other's cache lines
+    BETWEEN_LOOKS = 4096  # neighbours, between looks at the clock
 
-cdef struct Job:
+# A box that a thread is settling.
+cdef struct Question:
+    int32_t box
+    bint is_kept  # then it is suppressing its neighbours
+    Range label, unsearched
+
+cdef struct Scratch:
+    Keyed region[REGION]
+    Keyed spare[REGION]
+    Range label
+    int64_t near[CANDIDATES]
+    int64_t chosen[CANDIDATES]
+    double values[CANDIDATES]
+
+cdef cppclass Job:
     Index index
     Mode mode
     double threshold
+    bint wants_owners, is_float32
     const char* scores
-    bint is_float32
-    Keyed* ranking  # positions by falling score
-    Keyed* spare
-    int32_t* state  # of each position: its rank while undecided, and then ~owner, where the owner is a position
-    int64_t* kept  # rows
-    Py_ssize_t kept_count, max_keep, next_rank
-    # The batch: positions by rank, the same sorted by position, and whom each would suppress.
-    Py_ssize_t batch_size, batch_room
-    int32_t* batch
-    Keyed* by_position
-    int32_t* victim_counts
-    int32_t* victims
-    Range label, unsearched  # of the pile that is being cleared
-    bint is_clearing
+    uint64_t* keys
+    atomic[int32_t]* owners  # a position's best kept suppressor so far, itself if it is kept, or OPEN
+    vector[Buffer[Question]] stacks  # one in STACK_SPACING is used
 
 
 cdef inline uint64_t falling_key(double score) noexcept nogil:
@@ -54,170 +59,189 @@ cdef inline uint64_t falling_key(double score) noexcept nogil:
     return bits if bits & sign else sign - bits
 
 
-cdef Outcome rank_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
+cdef inline bint is_better(const Job* job, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    if job.keys[a] == job.keys[b]:
+        return job.index.rows[a] < job.index.rows[b]
+    return job.keys[a] < job.keys[b]
+
+
+cdef inline Range region_of(const Job* job, Py_ssize_t task) noexcept nogil:
+    return Range(task * REGION, min((task + 1) * REGION, job.index.shapes.count))
+
+
+cdef Outcome open_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Py_ssize_t i, count = job.index.shapes.count
-    for i in range(count):
-        job.state[job.index.rows[i]] = <int32_t>i
-    for i in range(count):
-        job.ranking[i].key = falling_key((<float*>job.scores)[i] if job.is_float32 else (<double*>job.scores)[i])
-        job.ranking[i].payload = job.state[i]
-    sort_by_key(job.ranking, job.spare, count)
-    for i in range(count):
-        job.state[job.ranking[i].payload] = <int32_t>i
-    next_batch(job)
+    cdef Range region = region_of(job, task)
+    cdef Py_ssize_t box, row
+    for box in range(region.start, region.stop):
+        row = job.index.rows[box]
+        prefetch(job.scores + job.index.rows[min(box + 32, region.stop - 1)] * float_size(job.is_float32))
+        job.keys[box] = falling_key((<float*>job.scores)[row] if job.is_float32 else (<double*>job.scores)[row])
+        (<int32_t*>job.owners)[box] = OPEN if job.threshold < 1 else <int32_t>box  # nothing passes 1, even in a pile
     return FINISHED
 
 
-cdef void next_batch(Job* job) noexcept nogil:
-    cdef int32_t position
-    job.batch_size = 0
-    while job.next_rank < job.index.shapes.count and job.batch_size < job.batch_room:
-        position = <int32_t>job.ranking[job.next_rank].payload
-        job.next_rank += 1
-        job.batch[job.batch_size] = position
-        job.victim_counts[job.batch_size] = UNKNOWN if job.threshold < 1 else 0  # nothing passes 1, even in a pile
-        job.by_position[job.batch_size].key, job.by_position[job.batch_size].payload = position, job.batch_size
-        job.batch_size += job.state[position] >= 0
-    sort_by_key(job.by_position, job.spare, job.batch_size)  # neighbouring searches share the cache
+cdef inline void claim(Job* job, Py_ssize_t victim, int32_t kept) noexcept nogil:
+    cdef int32_t owner = job.owners[victim].load()
+    while (owner == OPEN or is_better(job, kept, owner)) and not job.owners[victim].compare_exchange_weak(owner, kept):
+        pass
 
 
-cdef inline void add_lower(Job* job, Candidates* pairs, Py_ssize_t position, int32_t rank, Py_ssize_t found) noexcept nogil:
-    """Take up those just found that are undecided and rank lower."""
-    cdef Py_ssize_t i, other, count = pairs.count
-    for i in range(count, count + found):
-        other = pairs.second[i]
-        pairs.first[count], pairs.second[count] = position, other
-        count += job.state[other] > rank
-    pairs.count = count
+cdef int32_t best_threat(Job* job, int32_t box, Scratch* scratch, Py_ssize_t near) noexcept nogil:
+    """The best neighbour that is better, is not known to be suppressed, and overlaps enough; or else the box itself."""
+    cdef Py_ssize_t i, count = 0
+    cdef int32_t other, owner, best = box
+    for i in range(near):
+        other = <int32_t>scratch.near[i]
+        owner = job.owners[other].load()
+        scratch.chosen[count] = other
+        count += is_better(job, other, box) & ((owner == OPEN) | (owner == other))
+    if count:
+        overlaps_of(&job.index, box, scratch.chosen, count, False, job.mode, scratch.values)
+    for i in range(count):
+        if scratch.values[i] > job.threshold and is_better(job, scratch.chosen[i], best):
+            best = <int32_t>scratch.chosen[i]
+    return best
 
 
-cdef Outcome look_ahead_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
-    cdef Job* job = <Job*>context
-    cdef Candidates* pairs = <Candidates*>worker.scratch
-    cdef int32_t slots[CANDIDATES]  # in the batch, of each pair's first box
-    cdef Py_ssize_t stop = min((task + 1) * LOOKS_PER_TASK, job.batch_size), look, i, position, slot, found, start
-    cdef Range label = Range(0, 0), unsearched
-    pairs.count = 0
-    for look in range(task * LOOKS_PER_TASK, stop):
-        position, slot, start = job.by_position[look].key, job.by_position[look].payload, pairs.count
-        label = unsearched = same_label(&job.index, &job.index, position, label)
-        found = find_near(&job.index, &job.index, position, &unsearched, pairs.second + start, PILE)
-        if unsearched.start == unsearched.stop:
-            job.victim_counts[slot] = 0
-            add_lower(job, pairs, position, job.state[position], found)
-            for i in range(start, pairs.count):
-                slots[i] = <int32_t>slot
-        if pairs.count + PILE > CANDIDATES or look == stop - 1:
-            evaluate(pairs, &job.index, &job.index, job.mode)
-            for i in range(pairs.count):
-                slot = slots[i]
-                job.victims[slot * PILE + job.victim_counts[slot]] = <int32_t>pairs.second[i]
-                job.victim_counts[slot] += pairs.value[i] > job.threshold
-            pairs.count = 0
-    return FINISHED
+cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch, Py_ssize_t near) noexcept nogil:
+    cdef Py_ssize_t i, count = 0
+    cdef int32_t other, owner
+    cdef bint is_claimable
+    for i in range(near):
+        other = <int32_t>scratch.near[i]
+        owner = job.owners[other].load()
+        is_claimable = owner == OPEN
+        if job.wants_owners and not is_claimable:
+            is_claimable = owner != other and is_better(job, kept, owner)
+        scratch.chosen[count] = other
+        count += is_claimable & is_better(job, kept, other)
+    if count:
+        overlaps_of(&job.index, kept, scratch.chosen, count, True, job.mode, scratch.values)
+    for i in range(count):
+        if scratch.values[i] > job.threshold:
+            claim(job, scratch.chosen[i], kept)
 
 
-cdef void forget(Job* job, Py_ssize_t position) noexcept nogil:
-    """Hide a decided box from later searches, and with it any node that it leaves empty."""
-    cdef int level = 0, slot
-    cdef Node* node
-    while True:
-        node = &job.index.tree.levels[level][position // FAN_OUT]
-        node.left[position % FAN_OUT] = INFINITY
-        position //= FAN_OUT
-        level += 1
-        for slot in range(FAN_OUT):
-            if node.left[slot] < INFINITY:
-                return
-        if (job.index.shapes.count - 1) >> 3 * level == 0:
-            return
-
-
-cdef bint clear_pile(Job* job, Py_ssize_t position, Worker* worker) noexcept nogil:
-    """Suppress what a kept box overlaps. False means that time ran out first."""
-    cdef Candidates* pairs = <Candidates*>worker.scratch
-    cdef Py_ssize_t found, i
-    while job.unsearched.start < job.unsearched.stop:
-        found = find_near(&job.index, &job.index, position, &job.unsearched, pairs.second, CANDIDATES)
-        for i in range(found):
-            if job.state[pairs.second[i]] < 0 and pairs.second[i] != position:
-                forget(job, pairs.second[i])
-        pairs.count = 0
-        add_lower(job, pairs, position, -1, found)
-        evaluate(pairs, &job.index, &job.index, job.mode)
-        for i in range(pairs.count):
-            if pairs.value[i] > job.threshold:
-                job.state[pairs.second[i]] = ~position
-        if found >= PILE - FAN_OUT and out_of_time(worker):
-            return False
+cdef bint ask(Buffer[Question]* stack, int32_t box, Range label) noexcept nogil:
+    if not stack.resize(stack.size + 1):
+        return False
+    cdef Question* question = &stack.data[stack.size - 1]
+    question.box, question.is_kept = box, False
+    question.label = question.unsearched = label
     return True
 
 
-cdef Outcome decide_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
+cdef Py_ssize_t take_step(Job* job, Buffer[Question]* stack, Scratch* scratch) noexcept nogil:
+    """Work on the top question, for one list of neighbours. Give their number, or -1 if memory ran out."""
+    cdef Question* question = &stack.data[stack.size - 1]
+    cdef int32_t box = question.box, threat, expected = OPEN
+    cdef Range before = question.unsearched
+    if not question.is_kept and job.owners[box].load() != OPEN:
+        stack.size -= 1
+        return 0
+    cdef Py_ssize_t near = find_near(&job.index, &job.index, box, &question.unsearched, scratch.near, CANDIDATES)
+    if not question.is_kept:
+        threat = best_threat(job, box, scratch, near)
+        if threat != box:
+            question.unsearched = before  # if that one turns out suppressed, these are looked at again
+            if job.owners[threat].load() == threat:
+                claim(job, box, threat)
+            elif not ask(stack, threat, question.label):
+                return -1
+            return near
+        if question.unsearched.start < question.unsearched.stop:
+            return near
+        question.is_kept = job.owners[box].compare_exchange_strong(expected, box)  # only one thread sees to it
+        if not question.is_kept:
+            return near
+        question.unsearched = Range(question.label.start, before.start)  # the last list is still at hand
+    suppress_neighbours(job, box, scratch, near)
+    stack.size -= question.unsearched.start == question.unsearched.stop
+    return near
+
+
+cdef Outcome settle_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Py_ssize_t slot, i
-    cdef int32_t position, victim
-    for slot in range(worker.cursor, job.batch_size):
-        position = job.batch[slot]
-        if not job.is_clearing:
-            if job.kept_count == job.max_keep:
-                break
-            if job.state[position] < 0:
+    cdef Scratch* scratch = <Scratch*>worker.scratch
+    cdef Buffer[Question]* stack = &job.stacks[worker.slot * STACK_SPACING]
+    cdef Range region = region_of(job, task)
+    cdef Py_ssize_t count = region.stop - region.start, effort = 0, near, i
+    cdef int32_t box
+    if worker.cursor == 0:
+        # With the best first, few boxes find a better one open. It is only for speed, so the top bits will do.
+        for i in range(count):
+            scratch.region[i] = Keyed(job.keys[region.start + i] >> 38, region.start + i)
+        sort_by_key(scratch.region, scratch.spare, count)
+        scratch.label = Range(0, 0)
+    while stack.size or worker.cursor < count:
+        if not stack.size:
+            box = <int32_t>scratch.region[worker.cursor].payload
+            worker.cursor += 1
+            if job.owners[box].load() != OPEN:
                 continue
-            job.state[position] = ~position
-            job.kept[job.kept_count] = job.index.rows[position]
-            job.kept_count += 1
-            if job.victim_counts[slot] != UNKNOWN:
-                for i in range(job.victim_counts[slot]):
-                    victim = job.victims[slot * PILE + i]
-                    job.state[victim] = ~position if job.state[victim] >= 0 else job.state[victim]
-                continue
-            job.label = job.unsearched = same_label(&job.index, &job.index, position, job.label)
-        job.is_clearing = not clear_pile(job, position, worker)
-        if job.is_clearing:
-            worker.cursor = slot
-            return PAUSED
-    next_batch(job)
+            scratch.label = same_label(&job.index, &job.index, box, scratch.label)
+            if not ask(stack, box, scratch.label):
+                return OUT_OF_MEMORY
+        near = take_step(job, stack, scratch)
+        if near < 0:
+            return OUT_OF_MEMORY
+        effort += near + 16
+        if effort > BETWEEN_LOOKS:
+            effort = 0
+            if out_of_time(worker):
+                return PAUSED
     return FINISHED
+
+
+cdef Py_ssize_t list_kept(const Job* job, Keyed* kept, Keyed* spare) noexcept nogil:
+    """List the kept positions by falling score and rising row, and give their number."""
+    cdef const int32_t* owners = <int32_t*>job.owners
+    cdef Py_ssize_t box, count = 0
+    for box in range(job.index.shapes.count):
+        kept[count] = Keyed(job.index.rows[box], box)
+        count += owners[box] == box
+    sort_by_key(kept, spare, count)
+    for box in range(count):
+        kept[box].key = job.keys[kept[box].payload]
+    sort_by_key(kept, spare, count)
+    return count
 
 
 def suppress(
     cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Mode mode, double threshold,
-    Py_ssize_t max_keep, cnp.ndarray owners, int threads,
+    Py_ssize_t max_keep, cnp.ndarray owner_rows, int threads,
 ):
-    """Give the kept rows of one or more boxes, and fill `owners` if it is given."""
+    """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given."""
     cdef Job job
-    cdef cnp.npy_intp count = boxes.shape[0], i
+    cdef Py_ssize_t count = boxes.shape[0], regions = (count + REGION - 1) // REGION, kept_count, i
     cdef char* free
-    memory = [build_index(&job.index, boxes, layout, labels, threads)]
-    job.mode, job.threshold, job.max_keep = mode, threshold, max_keep
+    cdef bint is_cut
+    memory = build_index(&job.index, boxes, layout, labels, threads), new_memory(12 * count, &free)
+    job.keys = <uint64_t*>carve(&free, 8 * count)
+    job.owners = <atomic[int32_t]*>carve(&free, 4 * count)
+    job.mode, job.threshold, job.wants_owners = mode, threshold, owner_rows is not None
     job.scores, job.is_float32 = cnp.PyArray_BYTES(scores), holds_float32(scores)
-    job.kept_count = job.next_rank = job.is_clearing = 0
-    job.label = Range(0, 0)
-    job.batch_room = max(min(count // BATCHES, 4 * max_keep), <Py_ssize_t>SMALLEST_BATCH)
-    memory.append(new_memory(count * (2 * sizeof(Keyed) + 12) + job.batch_room * (sizeof(Keyed) + 8 + 4 * PILE), &free))
-    job.ranking = <Keyed*>carve(&free, count * sizeof(Keyed))
-    job.spare = <Keyed*>carve(&free, count * sizeof(Keyed))
-    job.state = <int32_t*>carve(&free, 4 * count)
-    job.kept = <int64_t*>carve(&free, 8 * count)
-    job.by_position = <Keyed*>carve(&free, job.batch_room * sizeof(Keyed))
-    job.batch = <int32_t*>carve(&free, 4 * job.batch_room)
-    job.victim_counts = <int32_t*>carve(&free, 4 * job.batch_room)
-    job.victims = <int32_t*>carve(&free, 4 * PILE * job.batch_room)
+    job.stacks.resize(threads * STACK_SPACING)
+    run(open_task, &job, regions, threads, 0)
+    run(settle_task, &job, regions, threads, sizeof(Scratch))
 
-    run(rank_task, &job, 1, 1, 0)
-    while job.batch_size and job.kept_count < max_keep:
-        run(look_ahead_task, &job, (job.batch_size - 1) // LOOKS_PER_TASK + 1, threads, sizeof(Candidates))
-        run(decide_task, &job, 1, 1, sizeof(Candidates))
-
-    cdef int64_t* owner
-    if owners is not None:
-        owner = <int64_t*>cnp.PyArray_DATA(owners)
+    cdef Keyed* kept = sorting_room(&job.index)
+    with nogil:
+        kept_count = list_kept(&job, kept, kept + count)
+    cdef cnp.npy_intp length = min(kept_count, max_keep)
+    cdef cnp.ndarray kept_rows = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)
+    cdef int64_t* rows = <int64_t*>cnp.PyArray_DATA(kept_rows)
+    cdef int32_t* owners = <int32_t*>job.owners
+    for i in range(length):
+        rows[i] = job.index.rows[kept[i].payload]
+    if job.wants_owners:
+        rows = <int64_t*>cnp.PyArray_DATA(owner_rows)
         with nogil:
+            for i in range(length, kept_count):
+                owners[kept[i].payload] = OPEN  # cut off
             for i in range(count):
-                owner[job.index.rows[i]] = job.index.rows[~job.state[i]] if job.state[i] < 0 else -1
-    count = job.kept_count
-    kept = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT64, 0)
-    memcpy(cnp.PyArray_DATA(kept), job.kept, 8 * count)
-    return kept
+                is_cut = owners[i] == OPEN or owners[owners[i]] == OPEN
+                rows[job.index.rows[i]] = -1 if is_cut else job.index.rows[owners[i]]
+    del memory
+    return kept_rows

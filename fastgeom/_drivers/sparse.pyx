@@ -8,10 +8,11 @@ from libcpp.vector cimport vector
 
 from fastgeom._drivers.arrays cimport holds_float32
 from fastgeom._drivers.buffers cimport Buffer
-from fastgeom._drivers.index cimport CANDIDATES, Candidates, Index, build_index, evaluate, find_near, same_label
+from fastgeom._drivers.dispatch cimport kernels
+from fastgeom._drivers.index cimport CANDIDATES, Index, build_index, find_near, same_label
 from fastgeom._drivers.sorting cimport Keyed, bit_length, sort_by_key
 from fastgeom._drivers.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Worker, out_of_time, run
-from fastgeom._kernels.table cimport FAN_OUT, IOF, Layout, Mode, Range
+from fastgeom._kernels.table cimport FAN_OUT, IOF, Layout, Mode, Range, doubles_at
 
 import numpy as np
 
@@ -20,6 +21,13 @@ cnp.import_array()
 cdef enum:
     QUERIES_PER_TASK = 256
     BAND_BITS = 8  # pairs are collected in up to 256 bands of rows, which are then sorted one by one, in the cache
+
+# Pairs of positions whose bounds meet, saved up so that the kernel gets full vectors.
+cdef struct Candidates:
+    Py_ssize_t count
+    int64_t first[CANDIDATES]
+    int64_t second[CANDIDATES]
+    double value[CANDIDATES]
 
 # What a task has to keep when it pauses.
 cdef struct Progress:
@@ -123,7 +131,10 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
                 if job.is_one_set and job.mode != IOF:
                     progress.unsearched.start = query + 1
             add_candidates(job, start + worker.cursor - 1, progress)
-        evaluate(&progress.pairs, &job.first, &job.second, job.mode)
+        kernels().overlap_pairs(
+            job.first.shapes, progress.pairs.first, job.second.shapes, progress.pairs.second, progress.pairs.count,
+            job.mode, doubles_at(progress.pairs.value),
+        )
         outcome = keep_best(job, &progress.pairs) if job.wants_best else keep_passing(job, &progress.pairs, worker.slot)
         if outcome != FINISHED or job.total.load() > job.max_pairs:
             return outcome

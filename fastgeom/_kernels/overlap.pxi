@@ -116,10 +116,13 @@ cdef void overlap_listed(
     while start < count:
         vectors = min((count - start + LANES - 1) // LANES, <Py_ssize_t>BATCH)
         for k in range(vectors):
-            a[k] = prepared + k
-            b[k] = prepared + BATCH + k
-            prepare(a[k], rows_at(first, rows, start + k * LANES, count))
-            prepare(b[k], rows_at(second, columns, start + k * LANES, count))
+            # With a stride of 0 all rows are the same, and are prepared once.
+            a[k] = prepared + (k if first.stride else 0)
+            b[k] = prepared + BATCH + (k if second.stride else 0)
+            if first.stride or start + k == 0:
+                prepare(a[k], rows_at(first, rows, start + k * LANES, count))
+            if second.stride or start + k == 0:
+                prepare(b[k], rows_at(second, columns, start + k * LANES, count))
         overlap_batch(&a[0], &b[0], vectors, mode, results)
         for k in range(vectors):
             write(out.data + start * size, size, out.is_float32, results[k], count - start)

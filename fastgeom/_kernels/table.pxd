@@ -176,6 +176,10 @@ cdef inline Py_ssize_t float_size(bint is_float32) noexcept nogil:
     return 4 if is_float32 else 8
 
 
+cdef inline Results doubles_at(double* values) noexcept nogil:
+    return Results(<char*>values, 0, False, False)
+
+
 cdef inline Results results_from(Results out, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
     out.data += row * out.stride + column * float_size(out.is_float32)
     return out
