@@ -8,9 +8,19 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import half, iou, lidar, report, sparse, transpose
+from benchmarks import faults, half, importing, iou, lidar, report, sparse, transpose
 
-GROUPS = {"iou": iou, "lidar": lidar, "sparse": sparse, "transpose": transpose, "half": half}
+TIMED = {"iou": iou, "lidar": lidar, "sparse": sparse, "transpose": transpose, "half": half, "import": importing}
+GROUPS = [*TIMED, "faults"]
+
+
+def timed_table(name: str) -> list[list[str]]:
+    lines = [report.HEADER]
+    for benchmark in tqdm(TIMED[name].BENCHMARKS, desc=name, leave=False):
+        for row in benchmark():
+            lines.append(report.cells(row))
+            tqdm.write("{:46}{:>9}  {:24}{:>9}  {:18}{}".format(*lines[-1]))
+    return lines
 
 
 def main() -> None:
@@ -23,14 +33,10 @@ def main() -> None:
     options.output.mkdir(parents=True, exist_ok=True)
 
     for name in options.groups or GROUPS:
-        lines = [report.HEADER]
-        for benchmark in tqdm(GROUPS[name].BENCHMARKS, desc=name, leave=False):
-            for row in benchmark():
-                lines.append(report.cells(row))
-                tqdm.write("{:46}{:>9}  {:24}{:>9}  {:18}{}".format(*lines[-1]))
-        report.write_table(options.output / f"{name}.csv", lines)
+        report.write_table(options.output / f"{name}.csv", timed_table(name) if name in TIMED else faults.table())
     report.draw_chart(options.output)
-    (options.output / "conditions.txt").write_text(report.conditions() + "\n", encoding="utf-8")
+    if not options.groups:  # only a whole run has met every peer
+        (options.output / "conditions.txt").write_text(report.conditions() + "\n", encoding="utf-8")
     print(report.conditions())
 
 

@@ -34,24 +34,24 @@ cdef struct Job:
 cdef const char* next_block(const Operand* operand, Position* position, Py_ssize_t count, char* buffer) noexcept nogil:
     """Give the next values in a row, padded to whole vectors: where they lie if possible, or else in the buffer."""
     cdef Py_ssize_t step = operand.layout.loops[0].source_step, length = operand.layout.loops[0].length
-    cdef Py_ssize_t done = 0, run, i
+    cdef Py_ssize_t done = 0, stretch, i
     cdef const char* source
     cdef uint16_t value
     while done < count:
-        source, run = operand.data + position.source, min(length - position.index[0], count - done)
-        advance(position, &operand.layout, run)
-        if step == 2 and run == count and count % 64 == 0:
+        source, stretch = operand.data + position.source, min(length - position.index[0], count - done)
+        advance(position, &operand.layout, stretch)
+        if step == 2 and stretch == count and count % 64 == 0:
             return source
         if step == 2:
-            memcpy(buffer + 2 * done, source, 2 * run)
+            memcpy(buffer + 2 * done, source, 2 * stretch)
         elif step == 0:
             memcpy(&value, source, 2)
-            for i in range(run):
+            for i in range(stretch):
                 (<uint16_t*>buffer)[done + i] = value
         else:
-            for i in range(run):
+            for i in range(stretch):
                 memcpy(buffer + 2 * (done + i), source + i * step, 2)
-        done += run
+        done += stretch
     memset(buffer + 2 * count, 0, 2 * (-count & 63))
     return buffer
 

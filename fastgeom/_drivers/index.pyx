@@ -55,7 +55,8 @@ cdef Outcome order_task(void* context, Py_ssize_t _, Worker* worker) noexcept no
         while label.stop < count and index.labels[label.stop] == index.labels[label.start]:
             label.stop += 1
         order_along_curve(
-            job.given, index.rows + label.start, label.stop - label.start, <uint32_t*>room, room + count, room + 2 * count
+            job.given, index.rows + label.start, label.stop - label.start,
+            <uint32_t*>room, room + count, room + 2 * count
         )
         worker.cursor = label.stop
         if label.stop - label.start > PILE and out_of_time(worker):

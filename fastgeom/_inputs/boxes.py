@@ -8,6 +8,8 @@ from fastgeom._drivers.scan import first_invalid, is_clean
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_real
 from fastgeom._typing import Array, ArrayLike
 
+# The shapes of `[]` and of a data frame with no columns.
+NO_SHAPE: Final = ((0,), (0, 0))
 # What `[]` becomes. These very objects have no say in the result's dtype.
 _NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in (4, 5, 7, 8)}
 
@@ -17,13 +19,9 @@ def as_boxes(name: str, value: ArrayLike, columns: int) -> Array:
     if is_clean(value, columns):
         return value
     boxes = as_real(name, value)
-    shape = boxes.shape
-    if not shape or shape[-1] != columns:
-        if shape in ((0,), (0, 0)):
-            return _NO_ROWS[columns]
-        if columns != 8 or shape[-2:] != (4, 2):
-            raise ValueError(_shape_message(name, shape, columns))
-        boxes = boxes.reshape(*shape[:-2], 8)
+    if boxes.shape in NO_SHAPE:
+        return _NO_ROWS[columns]
+    boxes = boxes.reshape(rows_shape(name, boxes.shape, columns))
     if not boxes.flags.carray:
         boxes = np.require(boxes, requirements=("C", "A"))
     position = first_invalid(boxes)
@@ -34,15 +32,19 @@ def as_boxes(name: str, value: ArrayLike, columns: int) -> Array:
     return boxes
 
 
-def _shape_message(name: str, shape: tuple[int, ...], columns: int) -> str:
-    expected = "(n, 8) or (n, 4, 2)" if columns == 8 else f"(n, {columns})"
-    message = f"{name} must have shape {expected}, got {shape}"
+def rows_shape(name: str, shape: tuple[int, ...], columns: int) -> tuple[int, ...]:
+    """Check the shape of some boxes, and give it with each box as one row."""
+    if shape[-1:] == (columns,):
+        return shape
+    if columns == 8 and shape[-2:] == (4, 2):
+        return (*shape[:-2], 8)
+    message = f"{name} must have shape {'(n, 8) or (n, 4, 2)' if columns == 8 else f'(n, {columns})'}, got {shape}"
     trimmed = f"{name}[{':' if len(shape) == 2 else '...'}, :{columns}]"
     if shape[-1:] == (columns + 1,):
-        return f"{message}; pass {trimmed} if the last column is a score"
-    if columns == 7 and shape[-1:] == (9,):
-        return f"{message}; pass {trimmed} if the last two columns are a velocity"
-    return message
+        message += f"; pass {trimmed} if the last column is a score"
+    elif columns == 7 and shape[-1:] == (9,):
+        message += f"; pass {trimmed} if the last two columns are a velocity"
+    raise ValueError(message)
 
 
 def result_dtype(first: Array, second: Array) -> np.dtype[Any]:

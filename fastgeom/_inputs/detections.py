@@ -16,12 +16,16 @@ _INT64: Final = np.dtype(np.int64)
 
 def as_set(name: str, value: ArrayLike, columns: int) -> Array:
     boxes = as_boxes(name, value, columns)
-    if boxes.ndim != 2:
-        advice = f"pass [{name}] for one box" if boxes.ndim == 1 else "stack the frames, and give each its own label"
-        raise ValueError(f"{name} must have shape (n, {columns}), got {np.shape(value)}; {advice}")
+    check_set(name, boxes.shape)
     if len(boxes) > _MAX_BOXES:
         raise ValueError(f"{name} may have at most {_MAX_BOXES:,} rows, got {len(boxes):,}")
     return boxes
+
+
+def check_set(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        advice = f"pass [{name}] for one box" if len(shape) == 1 else "stack the frames, and give each its own label"
+        raise ValueError(f"{name} must have shape (n, {shape[-1]}), got {shape}; {advice}")
 
 
 def passing_value(name: str, threshold: Any, most: float = 1) -> float:
@@ -36,10 +40,14 @@ def passing_value(name: str, threshold: Any, most: float = 1) -> float:
     return float(threshold * (1 + 1e-9))
 
 
+def check_one_per_box(name: str, shape: tuple[int, ...], count: int) -> None:
+    if shape != (count,):
+        raise ValueError(f"{name} must have shape ({count},), one for each box, got {shape}")
+
+
 def _one_per_box(name: str, value: ArrayLike, count: int) -> Array:
     array = as_array(name, value)
-    if array.shape != (count,):
-        raise ValueError(f"{name} must have shape ({count},), one for each box, got {array.shape}")
+    check_one_per_box(name, array.shape, count)
     return array
 
 

@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._inputs.arrays import as_array, as_real
-from fastgeom._inputs.boxes import as_boxes
+from fastgeom._inputs.boxes import NO_SHAPE, as_boxes
 from fastgeom._typing import Array, ArrayLike, DTypeLike
 
 # So that a box's index, and the grid's links, fit in int32.
@@ -15,18 +15,24 @@ _MAX_BOXES: Final = 2**27
 def points_and_boxes(points: ArrayLike, boxes: ArrayLike) -> tuple[Array, Array]:
     """Give (P, 3) and (T, 7), or both with a batch axis. float32 and float64 points are not copied."""
     cloud, rows = as_array("points", points), as_boxes("boxes", boxes, 7)
-    if cloud.shape in ((0,), (0, 0)):
-        cloud = np.empty((*rows.shape[:-2], 0, 3))
-    if cloud.ndim not in (2, 3) or cloud.shape[-1] < 3:
-        raise ValueError(f"points must have shape (p, 3 or more) or (batch, p, 3 or more), got {cloud.shape}")
-    if rows.shape == (0, 7):
-        rows = rows.reshape(*cloud.shape[:-2], 0, 7)
-    if rows.ndim != cloud.ndim or rows.shape[:-2] != cloud.shape[:-2]:
-        expected = "(t, 7)" if cloud.ndim == 2 else f"({len(cloud)}, t, 7)"
-        raise ValueError(f"boxes must have shape {expected} for points of shape {cloud.shape}, got {rows.shape}")
-    if rows.shape[-2] > _MAX_BOXES:
-        raise ValueError(f"boxes may have at most {_MAX_BOXES:,} rows in a frame, got {rows.shape[-2]:,}")
-    return as_real("points", cloud[..., :3]), rows
+    cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape)
+    return as_real("points", cloud.reshape(cloud_shape)[..., :3]), rows.reshape(boxes_shape)
+
+
+def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Check the shapes of points and boxes, and give them with the axes that an empty set may lack."""
+    if points in NO_SHAPE:
+        points = (*boxes[:-2], 0, 3)
+    if len(points) not in (2, 3) or points[-1] < 3:
+        raise ValueError(f"points must have shape (p, 3 or more) or (batch, p, 3 or more), got {points}")
+    if boxes == (0, 7):
+        boxes = (*points[:-2], 0, 7)
+    if len(boxes) != len(points) or boxes[:-2] != points[:-2]:
+        expected = "(t, 7)" if len(points) == 2 else f"({points[0]}, t, 7)"
+        raise ValueError(f"boxes must have shape {expected} for points of shape {points}, got {boxes}")
+    if boxes[-2] > _MAX_BOXES:
+        raise ValueError(f"boxes may have at most {_MAX_BOXES:,} rows in a frame, got {boxes[-2]:,}")
+    return points, boxes
 
 
 def as_margin(margin: ArrayLike) -> list[float]:

@@ -24,7 +24,9 @@ cdef void fill_leaves(Shapes shapes, Node* leaves) noexcept nogil:
         bound_shapes(&rectangle, shapes, leaves)
 
 
-cdef inline unsigned children_met(const Node* node, const Bounds* query, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+cdef inline unsigned children_met(
+    const Node* node, const Bounds* query, Py_ssize_t first, Py_ssize_t last
+) noexcept nogil:
     """One bit for each child from `first` to `last` that meets the query. Both may lie outside the node."""
     cdef Bounds children
     cdef unsigned met = 0

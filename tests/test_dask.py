@@ -1,0 +1,129 @@
+"""fastgeom.dask on two worker processes, against the in-memory results."""
+
+import numpy as np
+import pytest
+
+import fastgeom
+import scenes
+from kinds import IOU
+
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+lazy = pytest.importorskip("fastgeom.dask")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+def check(name, arrays, chunks, **options):
+    inputs = [x if size is None else da.from_array(x, size) for x, size in zip(arrays, chunks, strict=True)]
+    result, expected = getattr(lazy, name)(*inputs, **options), getattr(fastgeom, name)(*arrays, **options)
+    assert isinstance(result, da.Array)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_array_equal(result.compute(), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("rotated", {"clockwise": False}), ("quadri", {}), ("3d", {"z_origin": "center"}), ("3d", {"bev": True})],
+)
+def test_overlap(rng, kind, options):
+    first, second = (scenes.RANDOM[kind](rng, 50).astype(np.float32) for _ in range(2))
+    check(IOU[kind].__name__, (first, second[:33].astype(float)), [(17, 3), None], mode="iof", **options)
+    check(IOU[kind].__name__, (first, second), [20, 15], aligned=True, threads=2, **options)
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_batches_single_rows_and_corners(rng, aligned):
+    quads = scenes.quadri(rng, 24, span=20)
+    check(
+        "box_iou_quadri",
+        (quads.reshape(2, 1, 12, 4, 2), quads.reshape(2, 12, 8)),
+        [(1, 1, 5, 2, 1), 7],
+        aligned=aligned,
+    )
+    check("box_iou_quadri", (quads[0], quads.reshape(2, 12, 8)), [None, 5], aligned=aligned)
+    check("box_iou_quadri", (quads[0], quads[1]), [4, None], aligned=aligned)
+    check("box_iou_quadri", ([], quads[:0].astype(np.float32)), [None, 4], aligned=aligned)
+
+
+def test_a_set_against_itself(rng):
+    boxes = scenes.rotated(rng, 30)
+    chunked = da.from_array(boxes, (11, 5))
+    np.testing.assert_array_equal(lazy.box_iou_rotated(chunked, chunked), fastgeom.box_iou_rotated(boxes, boxes))
+
+
+def test_a_large_numpy_input_is_cut_and_nothing_is_computed():
+    boxes = np.ones((100_000, 5))
+    assert lazy.box_iou_rotated(boxes, boxes).chunksize == (4096, 4096)
+
+
+@pytest.mark.parametrize("name", ["points_in_boxes_part", "points_in_boxes_count"])
+def test_points(rng, name):
+    points, boxes = rng.uniform(0, [100, 100, 3, 1], (3000, 4)), scenes.boxes_3d(rng, 30)
+    check(name, (points, boxes), [(700, 2), None], margin=0.5)
+    check(name, (points, boxes), [None, (8, 4)], z_origin="center")
+    check(name, (points.reshape(3, -1, 4), boxes.reshape(3, -1, 7)), [(2, 400, 4), (1, 4, 7)])
+    check(name, (points.reshape(3, -1, 4), []), [400, None])
+    check(name, ([], boxes), [None, 8])
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("rotated", "iou"), ("quadri", "iof"), ("3d", "ios")])
+def test_overlapping_pairs(rng, kind, mode):
+    boxes, labels = scenes.detections(rng, kind, 300).astype(np.float32), rng.choice(["car", "van"], 300)
+    boxes = boxes[np.argsort(boxes[:, 0])]
+    chunked = da.from_array(boxes, ((90, 0, 110, 100), 4))
+    for given, options in [
+        ((chunked,), {}),
+        ((chunked,), {"labels1": labels}),
+        ((chunked, boxes[::2]), {"threshold": 0.3}),
+        ((boxes[:50], chunked), {"labels1": labels[:50].astype(object), "labels2": da.from_array(labels, 70)}),
+    ]:
+        result = lazy.overlapping_pairs(*given, kind=kind, mode=mode, **options).compute()
+        expected = fastgeom.overlapping_pairs(*given, kind=kind, mode=mode, **options)
+        assert type(result) is type(expected)
+        assert len(expected.row) > 20
+        for ours, theirs in zip(result, expected, strict=True):
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def test_chunks_that_are_apart_get_no_pair_work_and_tasks_get_one_thread(monkeypatch):
+    calls, original = [], fastgeom.overlapping_pairs
+
+    def counted(boxes1, *others, **options):
+        calls.extend([options["threads"]] * (len(boxes1) > 0))
+        return original(boxes1, *others, **options)
+
+    monkeypatch.setattr(fastgeom, "overlapping_pairs", counted)
+    towns = da.from_array(np.repeat(np.ones((4, 5)) + np.arange(4)[:, None] * [9, 0, 0, 0, 0], 3, axis=0), (3, 5))
+    with dask.config.set(scheduler="synchronous"):
+        assert len(lazy.overlapping_pairs(towns, towns).compute().row) == 36
+    assert calls == [1] * 4
+
+
+def test_max_pairs_counts_all_chunks():
+    boxes = da.ones((20, 5), chunks=5)
+    assert len(lazy.overlapping_pairs(boxes, max_pairs=190).compute().row) == 190
+    with pytest.raises(ValueError, match="more than max_pairs=189"):
+        lazy.overlapping_pairs(boxes, max_pairs=189).compute()
+
+
+def test_bad_arguments_fail_before_any_computing():
+    boxes = da.ones((20, 5), chunks=5)
+    for call, message in [
+        (lambda: lazy.box_iou_3d(boxes, boxes), r"boxes1 must have shape \(n, 7\), got \(20, 5\)"),
+        (lambda: lazy.box_iou_rotated(boxes, boxes, "dice"), "mode must be one of"),
+        (lambda: lazy.box_iou_rotated(boxes, boxes[:1], aligned=True), "got 20 and 1"),
+        (lambda: lazy.box_iou_rotated(boxes, boxes[boxes[:, 0] > 0]), r"pass boxes2.compute_chunk_sizes\(\)"),
+        (lambda: lazy.points_in_boxes_count(boxes[:, :2], []), "points must have shape"),
+        (lambda: lazy.points_in_boxes_part(boxes, [], z_origin="top"), "z_origin must be one of"),
+        (lambda: lazy.overlapping_pairs(boxes, threshold=2), "threshold must lie in"),
+        (lambda: lazy.overlapping_pairs(boxes, labels1=[1, 2]), r"labels1 must have shape \(20,\)"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()

@@ -1,0 +1,150 @@
+"""fastgeom.torch, against the results that mmcv's own tests expect."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import fastgeom
+import scenes
+
+torch = pytest.importorskip("torch")
+ops = pytest.importorskip("fastgeom.torch")
+
+BOXES = [[0, 0, 4, 2, 0.5], [0, 0, 4, 2, 0.625], [9, 9, 4, 2, 0]]
+SCORES = [0.5, 0.875, 0.75]
+
+
+def test_calls_from_mmcv(shared):
+    for call in shared("mmcv_calls.json"):
+        dtype = getattr(torch, call["dtype"])
+        arguments = {
+            name: torch.tensor(value, dtype=torch.int64 if name in ("labels", "idxs") else dtype)
+            if isinstance(value, list)
+            else value
+            for name, value in call["args"].items()
+        }
+        result = getattr(ops, call["op"])(**arguments)
+        if isinstance(result, tuple):
+            dets, result = result
+            boxes = arguments.get("dets", arguments.get("boxes"))
+            assert torch.equal(dets, torch.column_stack([boxes, arguments["scores"]])[result])
+        assert result.dtype == (
+            torch.int64 if "nms" in call["op"] else torch.int32 if "points" in call["op"] else dtype
+        )
+        np.testing.assert_allclose(
+            result.numpy(), call["expected"], 0, call.get("tolerance", 0), err_msg=call["source"]
+        )
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+def test_dtypes_and_gradients(dtype):
+    dtype = getattr(torch, dtype)
+    boxes, scores = (torch.tensor(values, dtype=dtype, requires_grad=True) for values in (BOXES, SCORES))
+    iou, (dets, kept) = ops.box_iou_rotated(boxes, boxes), ops.nms_rotated(boxes, scores, 0.5)
+    assert torch.equal(iou, torch.tensor(fastgeom.box_iou_rotated(BOXES, BOXES)).to(dtype))
+    assert (kept.tolist(), dets.tolist()) == ([1, 2], [[*BOXES[1], 0.875], [*BOXES[2], 0.75]])
+    assert (iou.dtype, dets.dtype, iou.requires_grad, dets.requires_grad) == (dtype, dtype, False, False)
+
+
+def test_arguments_reach_the_functions(rng):
+    solids, scores = scenes.boxes_3d(rng, 30), rng.random(30)
+    flat, points = scenes.footprints(solids), rng.uniform(0, [100, 100, 3], (2, 99, 3))
+    quads, frames, upright = scenes.corners(flat), solids.reshape(2, 15, 7), flat * [1, 1, 1, 1, 0]
+    mask = fastgeom.points_in_boxes_all(points, frames, dtype=np.int32)
+    for name, arguments, expected in [
+        (
+            "box_iou_rotated",
+            (flat, flat, "iof", False, False),
+            fastgeom.box_iou_rotated(flat, flat, "iof", False, False),
+        ),
+        (
+            "box_iou_quadri",
+            (quads[1:], quads[:-1], "iof", True),
+            fastgeom.box_iou_quadri(quads[1:], quads[:-1], "iof", True),
+        ),
+        ("boxes_iou3d", (solids, solids), fastgeom.box_iou_3d(solids, solids, z_origin="center")),
+        ("boxes_overlap_bev", (solids, solids), fastgeom.box_iou_rotated(flat, flat, "intersection")),
+        ("nms3d", (solids, scores, 0.2), fastgeom.nms_rotated(flat, scores, 0.2)),
+        ("nms3d_normal", (solids, scores, 0.2), fastgeom.nms_rotated(upright, scores, 0.2)),
+        ("points_in_boxes_part", (points, frames), fastgeom.points_in_boxes_part(points, frames)),
+        ("points_in_boxes_all", (points, frames), mask),
+        ("points_in_boxes_cpu", (points, frames), mask),
+    ]:
+        tensors = [torch.from_numpy(item) if isinstance(item, np.ndarray) else item for item in arguments]
+        np.testing.assert_array_equal(getattr(ops, name)(*tensors).numpy(), expected, name, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({}, [1, 2, 0]),
+        ({"class_agnostic": True, "split_thr": 2}, [1, 2]),
+        ({"max_num": 1, "clockwise": False}, [1]),
+        ({"type": ops.nms_rotated, "max_num": -1}, [1, 2, 0]),
+        (None, [1, 2, 0]),
+    ],
+)
+def test_batched_nms(config, expected):
+    config = None if config is None else {"type": "nms_rotated", "iou_threshold": 0.5, **config}
+    before = config and dict(config)
+    dets, kept = ops.batched_nms(torch.tensor(BOXES), torch.tensor(SCORES), torch.tensor([0, 1, 1]), config)
+    assert (kept.tolist(), dets[:, 5].tolist(), config) == (expected, [SCORES[i] for i in expected], before)
+
+
+def test_no_boxes_give_empty_tensors():
+    for function, columns in [(ops.nms_rotated, 5), (ops.nms_quadri, 8)]:
+        dets, kept = function(torch.empty(0, columns), torch.empty(0), 0.5)
+        assert (dets.shape, kept.shape, kept.dtype) == ((0, columns + 1), (0,), torch.int64)
+    assert ops.box_iou_rotated(torch.empty(0, 5), torch.ones(3, 5)).shape == (0, 3)
+
+
+def test_bad_arguments():
+    with pytest.raises(
+        ValueError, match=r"nms_cfg\['type'\] must be one of 'nms_rotated', 'nms_quadri', got 'soft_nms'"
+    ):
+        ops.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), {"type": "soft_nms"})
+    with pytest.raises(TypeError, match="bboxes2 must be a tensor, got list"):
+        ops.box_iou_rotated(torch.tensor(BOXES), BOXES)
+    with pytest.raises(TypeError, match=r"boxes1 must be something that np.asarray takes.*grad"):
+        fastgeom.box_iou_rotated(torch.tensor(BOXES, requires_grad=True), BOXES)
+
+
+def test_cpu_tensors_are_not_copied(monkeypatch):
+    points, seen = torch.ones(1, 9, 4)[..., :3], []
+    monkeypatch.setattr(fastgeom, "points_in_boxes_part", lambda *arrays: seen.extend(arrays) or np.zeros(1))
+    ops.points_in_boxes_part(points, torch.ones(1, 1, 7))
+    assert seen[0].ctypes.data == points.data_ptr()
+
+
+def test_results_go_back_to_the_inputs_device():
+    class Elsewhere(torch.Tensor):
+        """Stands in for a GPU tensor: it has data, but names another device."""
+
+        device = torch.device("meta")
+
+    boxes = torch.ones(2, 7).as_subclass(Elsewhere)
+    results = ops.boxes_iou3d(boxes, boxes), ops.nms3d(boxes, boxes[:, 0], 0.5)
+    assert [(result.device.type, result.shape) for result in results] == [("meta", (2, 2)), ("meta", (1,))]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.parametrize("imports", ["torch, fastgeom", "fastgeom, torch"])
+def test_a_data_loader_with_forked_workers(python, imports):
+    program = f"""
+        import {imports}
+        from fastgeom.torch import box_iou_rotated
+
+        def work(_):
+            boxes = torch.ones(300, 5)
+            return box_iou_rotated(boxes, boxes).sum().item() + fastgeom.box_iou_rotated(boxes, boxes, threads=2).sum()
+
+        torch.set_num_threads(2)
+        torch.ones(10**7).exp()
+        work(None)
+        loader = torch.utils.data.DataLoader(
+            range(4), num_workers=2, collate_fn=work, multiprocessing_context="fork", timeout=60
+        )
+        print(*map(int, loader))
+    """
+    assert python(program).split() == ["180000"] * 4
