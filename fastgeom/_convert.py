@@ -71,7 +71,7 @@ FORMATS: Final = {
     ),
     "xyxy": Format(
         "x1, y1, x2, y2",
-        "An upright box. To it comes the upright envelope.",
+        "An upright box. To it comes the upright envelope, even of a shape with no area.",
         4,
         to_ours=lambda f: [*(f[:2] + f[2:]) / 2, *(f[2:] - f[:2]), np.zeros_like(f[0])],
         to_corners=_xyxy_corners,
@@ -144,7 +144,11 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     rows = as_boxes("boxes", boxes, source.columns)
     fields = _fields(rows)
     if target.from_corners is None:
-        converted = target.from_ours(np.asarray(source.to_ours(fields)))
+        ours = np.asarray(source.to_ours(fields))
+        if target.angles and rows.dtype == np.float32:  # its pi / 2 is a little over, and would wrap
+            eighth_turns = np.rint(ours[4] / (np.pi / 4)).clip(-8, 8) * (np.pi / 4)
+            ours[4] = np.where(eighth_turns.astype(np.float32) == ours[4], eighth_turns, ours[4])
+        converted = target.from_ours(ours)
     else:
         outline = source.to_corners(fields) if source.to_corners else corners(np.asarray(source.to_ours(fields)))
         converted = target.from_corners(np.asarray(outline))

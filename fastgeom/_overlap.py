@@ -6,7 +6,7 @@ from typing import Final
 from fastgeom._drivers.overlap import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
 from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
-from fastgeom._inputs.options import COLUMNS, GIOU, MODES, Layout, choice, layout_3d, rotated_layout
+from fastgeom._inputs.options import COLUMNS, GIOU, MODES, Layout, choice, flag, layout_3d, rotated_layout
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
@@ -190,7 +190,7 @@ def _overlap(
     out: Array | None,
     threads: int | None,
 ) -> Array:
-    columns = COLUMNS[kind]
+    columns, aligned = COLUMNS[kind], flag("aligned", aligned)
     first, second = as_boxes("boxes1", boxes1, columns), as_boxes("boxes2", boxes2, columns)
     dtype = result_dtype(first, second)
     first, second, shape = pair_up(first, second, aligned)

@@ -74,6 +74,8 @@ def overlapping_pairs(
     array([], dtype=int64)
     """
     least = passing_value("threshold", threshold, math.inf if mode == "intersection" else 1)
+    if isinstance(boxes2, float):
+        raise TypeError(f"boxes2 must be an array of boxes or None, got {boxes2}; pass it as threshold={boxes2}")
     max_pairs = integer("max_pairs", max_pairs, 0)
     search, _, dtype = _search(boxes1, boxes2, kind, mode, labels1, labels2, z_origin, bev, threads)
     if search is None:
@@ -85,9 +87,7 @@ def overlapping_pairs(
 
 
 def too_many_pairs(max_pairs: int) -> ValueError:
-    return ValueError(
-        f"more than max_pairs={max_pairs:,} pairs overlap; raise the threshold or max_pairs, or use best_overlap"
-    )
+    return ValueError(f"more than max_pairs={max_pairs:,} pairs overlap; raise the threshold or max_pairs")
 
 
 def best_overlap(

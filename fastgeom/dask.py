@@ -19,9 +19,9 @@ from dask.delayed import Delayed
 
 import fastgeom
 from fastgeom._inputs.arrays import as_array
-from fastgeom._inputs.boxes import as_boxes, pair_up, rows_shape
+from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, pair_up, rows_shape
 from fastgeom._inputs.detections import check_one_per_box, check_set
-from fastgeom._inputs.options import COLUMNS, choice
+from fastgeom._inputs.options import COLUMNS, flag
 from fastgeom._inputs.points import frame_shapes
 from fastgeom._sparse import Pairs, too_many_pairs
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
@@ -143,7 +143,7 @@ def overlapping_pairs(
     )
     no_boxes2, no_labels1, no_labels2 = (None if given is None else () for given in (boxes2, labels1, labels2))
     function((), no_boxes2, labels1=no_labels1, labels2=no_labels2)  # bad options fail now, not on a worker
-    first = _chunks("1", boxes1, labels1, kind)
+    first = _chunks("1", _first_set(boxes1, boxes2, COLUMNS[kind]), labels1, kind)
     second = first if boxes2 is None else _chunks("2", boxes2, labels2, kind)
     bands = []
     for i, rows in enumerate(first):
@@ -173,7 +173,17 @@ def _lazy_or_array(name: str, value: ArrayLike) -> Array | da.Array:
         return as_array(name, value)
     if math.isnan(value.size):
         raise ValueError(f"{name} must have known chunk sizes; pass {name}.compute_chunk_sizes()")
-    return value
+    # A filter leaves empty chunks, and Dask would broadcast an axis of length 1 over them.
+    filled: da.Array = value.rechunk(tuple(tuple(filter(None, sizes)) or (0,) for sizes in value.chunks))
+    return filled
+
+
+def _first_set(boxes1: ArrayLike, boxes2: ArrayLike | None, columns: int) -> ArrayLike:
+    """``[]`` has no say in the dtype, but a chunk has one. Where nothing else has a say, it is float64."""
+    is_untyped = _lazy_or_array("boxes1", boxes1).shape in NO_SHAPE and (
+        boxes2 is None or _lazy_or_array("boxes2", boxes2).shape in NO_SHAPE
+    )
+    return np.empty((0, columns)) if is_untyped else boxes1
 
 
 def _boxes(name: str, value: ArrayLike, columns: int, rows: int) -> da.Array:
@@ -197,7 +207,8 @@ def _blocks(function: Any, output: str, inputs: list[tuple[da.Array, str]], dtyp
 def _overlap(
     function: Callable[..., Array], boxes1: ArrayLike, boxes2: ArrayLike, columns: int, aligned: bool
 ) -> da.Array:
-    rows = _ROWS if aligned else _MATRIX_ROWS
+    rows = _ROWS if flag("aligned", aligned) else _MATRIX_ROWS
+    boxes1 = _first_set(boxes1, boxes2, columns)
     first, second = _boxes("boxes1", boxes1, columns, rows), _boxes("boxes2", boxes2, columns, rows)
     pair_up(np.broadcast_to(0, first.shape), np.broadcast_to(0, second.shape), aligned)  # checks the shapes
     dtype = function(*(np.empty((0, columns), boxes.dtype) for boxes in (first, second))).dtype
@@ -240,7 +251,7 @@ class _Chunk(NamedTuple):
 
 def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind) -> list[Delayed]:
     name = f"boxes{number}"
-    boxes = _boxes(name, value, choice("kind", kind, COLUMNS), _ROWS)
+    boxes = _boxes(name, value, COLUMNS[kind], _ROWS)
     check_set(name, boxes.shape)
     label_blocks = [None] * boxes.numblocks[0]
     if labels is not None:

@@ -1,7 +1,7 @@
 """A drop-in for the rotated-box and LiDAR operators of ``mmcv.ops``, with mmcv 2.2's arguments, shapes and dtypes.
 
 CPU tensors are read without a copy. Tensors that require grad are detached, and bfloat16 is widened to compute.
-Tensors on another device go through the CPU. Results have the device of the first argument, and overlaps its dtype too.
+Tensors on another device go through the CPU. Results have the device of the first argument, and ratios its dtype too.
 """
 
 from collections.abc import Mapping
@@ -12,8 +12,10 @@ import torch
 from torch import Tensor
 
 import fastgeom
-from fastgeom._inputs.options import choice
-from fastgeom._typing import Array, Mode
+from fastgeom._inputs.boxes import as_boxes
+from fastgeom._inputs.detections import check_one_per_box
+from fastgeom._inputs.options import COLUMNS, choice
+from fastgeom._typing import Array, Kind, Mode
 
 __all__ = [
     "batched_nms",
@@ -35,40 +37,46 @@ def box_iou_rotated(
     bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False, clockwise: bool = True
 ) -> Tensor:
     """Give the overlap of (N, 5) and (M, 5) boxes, as (N, M), or (N,) when aligned."""
-    result = fastgeom.box_iou_rotated(*_arrays(bboxes1=bboxes1, bboxes2=bboxes2), mode, aligned, clockwise)
+    result = fastgeom.box_iou_rotated(*_two_sets("rotated", bboxes1=bboxes1, bboxes2=bboxes2), mode, aligned, clockwise)
     return _overlap_like(bboxes1, result)
 
 
 def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False) -> Tensor:
     """Give the overlap of (N, 8) and (M, 8) quadrilaterals, as (N, M), or (N,) when aligned."""
-    return _overlap_like(bboxes1, fastgeom.box_iou_quadri(*_arrays(bboxes1=bboxes1, bboxes2=bboxes2), mode, aligned))
+    return _overlap_like(
+        bboxes1, fastgeom.box_iou_quadri(*_two_sets("quadri", bboxes1=bboxes1, bboxes2=bboxes2), mode, aligned)
+    )
 
 
 def boxes_iou3d(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of (N, 7) and (M, 7) boxes whose z is at the **centre**."""
-    return _overlap_like(boxes_a, fastgeom.box_iou_3d(*_arrays(boxes_a=boxes_a, boxes_b=boxes_b), z_origin="center"))
+    return _overlap_like(
+        boxes_a, fastgeom.box_iou_3d(*_two_sets("3d", boxes_a=boxes_a, boxes_b=boxes_b), z_origin="center")
+    )
 
 
 def boxes_overlap_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) areas that the footprints of (N, 7) and (M, 7) boxes share."""
-    result = fastgeom.box_iou_3d(*_arrays(boxes_a=boxes_a, boxes_b=boxes_b), mode="intersection", bev=True)
-    return _overlap_like(boxes_a, result)
+    result = fastgeom.box_iou_3d(*_two_sets("3d", boxes_a=boxes_a, boxes_b=boxes_b), mode="intersection", bev=True)
+    return _tensor_on(boxes_a, result)  # not half, in which an area may overflow
 
 
 def nms_rotated(
     dets: Tensor, scores: Tensor, iou_threshold: float, labels: Tensor | None = None, clockwise: bool = True
 ) -> tuple[Tensor, Tensor]:
     """Give the kept (N, 5) boxes with their score as a last column, and their int64 indices."""
-    kept = fastgeom.nms_rotated(*_arrays(dets=dets, scores=scores), iou_threshold, _labels(labels), clockwise)
-    return _with_scores(dets, scores, torch.from_numpy(kept))
+    kept = fastgeom.nms_rotated(
+        _boxes("rotated", "dets", dets), _array("scores", scores), iou_threshold, _labels(labels), clockwise
+    )
+    return _with_scores(dets.reshape(-1, COLUMNS["rotated"]), scores, torch.from_numpy(kept))
 
 
 def nms_quadri(
     dets: Tensor, scores: Tensor, iou_threshold: float, labels: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """Give the kept (N, 8) quadrilaterals with their score as a last column, and their int64 indices."""
-    kept = fastgeom.nms_quadri(*_arrays(dets=dets, scores=scores), iou_threshold, _labels(labels))
-    return _with_scores(dets, scores, torch.from_numpy(kept))
+    kept = fastgeom.nms_quadri(_boxes("quadri", "dets", dets), _array("scores", scores), iou_threshold, _labels(labels))
+    return _with_scores(dets.reshape(-1, COLUMNS["quadri"]), scores, torch.from_numpy(kept))
 
 
 def batched_nms(
@@ -80,14 +88,17 @@ def batched_nms(
     ``max_num``, and ``split_thr``, which has no effect. With None the boxes are only sorted by score.
     """
     if nms_cfg is None:
+        check_one_per_box("scores", tuple(scores.shape), len(boxes))
         return _with_scores(boxes, scores, scores.argsort(descending=True, stable=True))
     options = dict(nms_cfg)
     functions: dict[str, Any] = {"nms_rotated": nms_rotated, "nms_quadri": nms_quadri}
     name = options.pop("type", "nms")
     function = choice("nms_cfg['type']", getattr(name, "__name__", name), functions)
     labels = None if options.pop("class_agnostic", class_agnostic) else idxs
-    max_num = options.pop("max_num", -1)
+    max_num = options.pop("max_num", None) or -1
     options.pop("split_thr", None)
+    if not {"iou_threshold"} <= set(options) <= {"iou_threshold", "clockwise"}:
+        raise ValueError(f"nms_cfg must hold iou_threshold, and no key that {name} lacks, got {sorted(nms_cfg)}")
     dets, kept = function(boxes, scores, labels=labels, **options)
     return (dets[:max_num], kept[:max_num]) if max_num > 0 else (dets, kept)
 
@@ -131,6 +142,16 @@ def _arrays(**two_tensors: Tensor) -> tuple[Array, Array]:
     return first, second
 
 
+def _boxes(kind: Kind, name: str, tensor: Tensor) -> Array:
+    """Check boxes here, so that a message has mmcv's name for them."""
+    return as_boxes(name, _array(name, tensor), COLUMNS[kind])
+
+
+def _two_sets(kind: Kind, **two_tensors: Tensor) -> tuple[Array, Array]:
+    first, second = (_boxes(kind, *named) for named in two_tensors.items())
+    return first, second
+
+
 def _labels(labels: Tensor | None) -> Array | None:
     return None if labels is None else _array("labels", labels)
 
@@ -145,6 +166,4 @@ def _overlap_like(given: Tensor, result: Array) -> Tensor:
 
 def _with_scores(dets: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
     kept = kept.to(dets.device)
-    rows = dets.detach()[kept]
-    rows = rows.flatten(1) if rows.ndim > 1 else rows[:, None]  # corners as (4, 2), or torch.tensor([])
-    return torch.cat([rows, scores.detach().to(dets.device)[kept, None]], dim=1), kept
+    return torch.cat([dets.detach()[kept], scores.detach().to(dets.device)[kept, None]], dim=1), kept

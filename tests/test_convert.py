@@ -130,3 +130,9 @@ def test_bad_arguments():
         box_convert([], "rotated", "lidar")
     with pytest.raises(ValueError, match=r"boxes must have shape \(n, 4\), got \(2, 5\)"):
         box_convert(np.ones((2, 5)), "xyxy", "rotated")
+
+
+@pytest.mark.parametrize(("name", "angle"), [("oc", np.pi / 2), ("le90", -np.pi / 2), ("le135", -np.pi / 4)])
+def test_a_float32_angle_on_the_limit_does_not_wrap(name, angle):
+    box = np.float32([0, 0, 4, 2, angle])
+    np.testing.assert_allclose(box_convert(box, name, name), box, rtol=2e-7)

@@ -52,6 +52,21 @@ def test_batches_single_rows_and_corners(rng, aligned):
     check("box_iou_quadri", ([], quads[:0].astype(np.float32)), [None, 4], aligned=aligned)
 
 
+@pytest.mark.parametrize("sizes", [(0, 1, 0), (0, 0, 0), (2, 0, 1)])
+def test_the_empty_chunks_that_a_filter_leaves(sizes):
+    cubes = np.ones((sum(sizes), 7))
+    for aligned in (False, True):
+        check("box_iou_3d", (cubes, cubes), [(sizes, 7), None], aligned=aligned)
+    for name in ("points_in_boxes_part", "points_in_boxes_count"):
+        check(name, (cubes, np.ones((2, 7))), [(sizes, 7), None])
+        check(name, (np.ones((2, 3)), cubes), [None, (sizes, 7)])
+
+
+def test_empty_lists_give_float64():
+    check("box_iou_rotated", ([], []), [None, None])
+    assert lazy.overlapping_pairs([]).compute().value.dtype == np.float64
+
+
 def test_a_set_against_itself(rng):
     boxes = scenes.rotated(rng, 30)
     chunked = da.from_array(boxes, (11, 5))

@@ -52,3 +52,8 @@ def test_options_and_map_coordinates(rng):
     mirrored = flat * [1, 1, 1, 1, -1]
     expected = fastgeom.box_giou_rotated(mirrored, mirrored, clockwise=False)
     np.testing.assert_array_equal(fastgeom.box_giou_3d(boxes, boxes, bev=True), expected)
+
+
+def test_a_mode_is_not_taken_for_aligned():
+    with pytest.raises(TypeError, match="aligned must be True or False, got 'iou'"):
+        fastgeom.box_giou_rotated(np.ones((2, 5)), np.ones((2, 5)), "iou")

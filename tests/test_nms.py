@@ -144,8 +144,8 @@ def test_labels_of_any_type(labels):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"boxes": np.ones((1, 4, 5))}, ValueError, r"boxes must have shape \(n, 5\), got \(1, 4, 5\); stack"),
-        ({"boxes": np.ones(5)}, ValueError, r"pass \[boxes\] for one box"),
+        ({"boxes": np.ones((1, 4, 5))}, ValueError, r"boxes must have shape \(n, 5\), got a batch of \(1,\); stack"),
+        ({"boxes": np.ones(5)}, ValueError, r"got one box; pass \[boxes\]"),
         ({"scores": [1, 2]}, ValueError, r"scores must have shape \(4,\), one for each box, got \(2,\)"),
         ({"scores": [1, 2, np.nan, 3]}, ValueError, "scores must not be NaN, but row 2 is"),
         ({"scores": list("abcd")}, TypeError, "scores must hold real numbers"),
@@ -153,6 +153,7 @@ def test_labels_of_any_type(labels):
         ({"iou_threshold": np.nan}, ValueError, "iou_threshold must lie in"),
         ({"iou_threshold": "0.5"}, TypeError, "iou_threshold must hold real numbers"),
         ({"iou_threshold": [0.5, 0.5]}, TypeError, "iou_threshold must be one number"),
+        ({"iou_threshold": None}, TypeError, "iou_threshold must be one number, got None"),
         ({"labels": [[1]] * 4}, ValueError, r"labels must have shape \(4,\)"),
         ({"labels": [1, 2, 2.5, 3]}, ValueError, "labels must hold integers, .* got 2.5"),
         ({"labels": [1, 2, np.nan, 3]}, ValueError, "got nan"),

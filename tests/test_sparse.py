@@ -106,6 +106,8 @@ def test_max_pairs():
         ({"kind": "2d"}, ValueError, "kind must be one of"),
         ({"kind": "quadri"}, ValueError, r"boxes1 must have shape \(n, 8\)"),
         ({"threshold": -0.1}, ValueError, "threshold must lie in"),
+        ({"boxes2": np.ones((2, 7))}, ValueError, "which suits the kind '3d'"),
+        ({"boxes2": 0.5}, TypeError, "pass it as threshold=0.5"),
         ({"threshold": 50}, ValueError, "threshold must lie in"),
         ({"labels1": [1, 2]}, ValueError, "must be given for each set"),
         ({"labels2": [1, 2]}, ValueError, "must be given for each set"),

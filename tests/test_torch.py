@@ -47,6 +47,11 @@ def test_dtypes_and_gradients(dtype):
     assert (iou.dtype, dets.dtype, iou.requires_grad, dets.requires_grad) == (dtype, dtype, False, False)
 
 
+def test_an_area_does_not_overflow_half():
+    boxes = torch.tensor([[0, 0, 0, 300, 300, 1, 0]], dtype=torch.float16)
+    assert ops.boxes_overlap_bev(boxes, boxes).item() == 90_000
+
+
 def test_arguments_reach_the_functions(rng):
     solids, scores = scenes.boxes_3d(rng, 30), rng.random(30)
     flat, points = scenes.footprints(solids), rng.uniform(0, [100, 100, 3], (2, 99, 3))
@@ -94,8 +99,9 @@ def test_batched_nms(config, expected):
 
 def test_no_boxes_give_empty_tensors():
     for function, columns in [(ops.nms_rotated, 5), (ops.nms_quadri, 8)]:
-        dets, kept = function(torch.empty(0, columns), torch.empty(0), 0.5)
-        assert (dets.shape, kept.shape, kept.dtype) == ((0, columns + 1), (0,), torch.int64)
+        for boxes in (torch.empty(0, columns), torch.empty(0)):
+            dets, kept = function(boxes, torch.empty(0), 0.5)
+            assert (dets.shape, kept.shape, kept.dtype) == ((0, columns + 1), (0,), torch.int64)
     assert ops.box_iou_rotated(torch.empty(0, 5), torch.ones(3, 5)).shape == (0, 3)
 
 
@@ -104,6 +110,12 @@ def test_bad_arguments():
         ValueError, match=r"nms_cfg\['type'\] must be one of 'nms_rotated', 'nms_quadri', got 'soft_nms'"
     ):
         ops.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), {"type": "soft_nms"})
+    with pytest.raises(ValueError, match="nms_cfg must hold iou_threshold"):
+        ops.batched_nms(torch.ones(1, 5), torch.ones(1), torch.ones(1), {"type": "nms_rotated", "iou_thr": 0.1})
+    with pytest.raises(ValueError, match=r"scores must have shape \(2,\)"):
+        ops.batched_nms(torch.ones(2, 5), torch.ones(1), torch.ones(2), None)
+    with pytest.raises(ValueError, match=r"pass dets\[:, :5\]"):
+        ops.nms_rotated(torch.ones(1, 6), torch.ones(1), 0.5)
     with pytest.raises(TypeError, match="bboxes2 must be a tensor, got list"):
         ops.box_iou_rotated(torch.tensor(BOXES), BOXES)
     with pytest.raises(TypeError, match=r"boxes1 must be something that np.asarray takes.*grad"):

@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.patches import Arc, Polygon, Rectangle
 
-_, (box, concave, crossing) = plt.subplots(1, 3, figsize=(9, 3.2))
+_, (box, concave, crossing) = plt.subplots(1, 3, figsize=(9, 3.6))
 FILL = {"facecolor": "#cfe3f3", "edgecolor": "#2a7ab0"}
 
 angle = 0.5

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastgeom._drivers.scan import first_invalid, is_clean
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_real
+from fastgeom._inputs.options import COLUMNS
 from fastgeom._typing import Array, ArrayLike
 
 # The shapes of `[]` and of a data frame with no columns.
@@ -44,6 +45,8 @@ def rows_shape(name: str, shape: tuple[int, ...], columns: int) -> tuple[int, ..
         message += f"; pass {trimmed} if the last column is a score"
     elif columns == 7 and shape[-1:] == (9,):
         message += f"; pass {trimmed} if the last two columns are a velocity"
+    elif kinds := [kind for kind, width in COLUMNS.items() if shape[-1:] == (width,)]:
+        message += f", which suits the kind {kinds[0]!r}"
     raise ValueError(message)
 
 

@@ -24,16 +24,16 @@ def as_set(name: str, value: ArrayLike, columns: int) -> Array:
 
 def check_set(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
-        advice = f"pass [{name}] for one box" if len(shape) == 1 else "stack the frames, and give each its own label"
-        raise ValueError(f"{name} must have shape (n, {shape[-1]}), got {shape}; {advice}")
+        given = f"one box; pass [{name}]" if len(shape) == 1 else f"a batch of {shape[:-2]}; stack and label the frames"
+        raise ValueError(f"{name} must have shape (n, {shape[-1]}), got {given}")
 
 
 def passing_value(name: str, threshold: Any, most: float = 1) -> float:
     """Check a threshold, and give what a value must exceed. The slack keeps an IoU of exactly 0.5 from passing 0.5."""
     if type(threshold) is not float:
         number = as_real(name, threshold)
-        if number.ndim:
-            raise TypeError(f"{name} must be one number, got shape {number.shape}")
+        if number.ndim or threshold is None:
+            raise TypeError(f"{name} must be one number, got {threshold!r}")
         threshold = float(number)
     if not 0 <= threshold <= most:
         raise ValueError(f"{name} must lie in [0, {most}], got {threshold}")

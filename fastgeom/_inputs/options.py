@@ -4,6 +4,8 @@ import operator
 from collections.abc import Mapping
 from typing import Any, Final, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 
@@ -45,13 +47,20 @@ def integer(name: str, value: Any, least: int, most: int | None = None) -> int:
     return number
 
 
+def flag(name: str, value: Any) -> bool:
+    """Refuse what is merely truthy, such as a mode in the place of ``aligned``."""
+    if type(value) is bool or value is None or isinstance(value, int | np.integer | np.bool_):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, got {value!r}")
+
+
 def rotated_layout(clockwise: bool) -> int:
-    return Layout.ROTATED if clockwise else Layout.ROTATED_ANTICLOCKWISE
+    return Layout.ROTATED if clockwise is True or flag("clockwise", clockwise) else Layout.ROTATED_ANTICLOCKWISE
 
 
 def layout_3d(z_origin: str, bev: bool = False) -> int:
     layout = choice("z_origin", z_origin, Z_ORIGINS)
-    return Layout.FOOTPRINT if bev else layout
+    return Layout.FOOTPRINT if flag("bev", bev) else layout
 
 
 def layout_of(kind: str, z_origin: str, bev: bool) -> int:

@@ -31,7 +31,7 @@ def murmur_hash(data: "ReadableBuffer", seed: int = _SEED) -> int:
     """
     try:
         view = memoryview(data)
-    except TypeError:
+    except (TypeError, ValueError):
         raise TypeError(f"data must be bytes-like, got {type(data).__name__}") from None
     return hash_bytes(view if view.c_contiguous else view.tobytes(), integer("seed", seed, 0, 2**32 - 1))
 
