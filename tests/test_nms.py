@@ -69,8 +69,20 @@ def test_large_piles(rng):
     np.testing.assert_array_equal(fastgeom.nms_rotated(boxes, scores, 1), np.argsort(-scores))
 
 
+def test_a_pile_of_flat_3d_boxes_is_kept_without_comparing_them():
+    assert len(fastgeom.nms_3d(np.tile([0, 0, 0, 4, 2, 0, 0], (300_000, 1)), np.ones(300_000), 0.5)) == 300_000
+
+
+def test_a_long_chain_of_rising_scores():
+    """Each box waits on the next, across all regions and threads."""
+    boxes = np.linspace([0, 0, 3, 2, 0], [49_999, 0, 3, 2, 0], 50_000)
+    for threads in (1, 4):
+        kept = fastgeom.nms_rotated(boxes, boxes[:, 0], 0.4, threads=threads)
+        np.testing.assert_array_equal(kept, np.arange(49_999, 0, -2))
+
+
 def test_a_pile_that_mostly_survives(rng):
-    """Long enough for the serial step to pause and go on."""
+    """Long enough for the tasks to pause and go on."""
     boxes, scores = scenes.quadri(rng, 3000, span=1), rng.random(3000)
     check("quadri", boxes, scores, fastgeom.box_iou_quadri(boxes, boxes), 0.7)
 

@@ -96,6 +96,16 @@ def test_awkward_layouts(rng):
         check(points, boxes, expected)
 
 
+def test_two_towns_under_many_giants():
+    """With one grid for both towns, this is 2e10 tests and takes minutes."""
+    centres = np.indices((300, 300)).reshape(2, -1).T * 3.0
+    centres[45_000:] += 1e6
+    boxes = np.pad(centres, [(0, 0), (0, 5)]) + CUBE
+    giants = np.tile([0, 0, 0, 1e7, 1e7, 2, 0], (20, 1))
+    counts = fastgeom.points_in_boxes_count(np.repeat(boxes[:, :3], 5, axis=0), np.vstack([boxes, giants]))
+    assert counts.tolist() == [5] * 90_000 + [450_000] * 20
+
+
 def test_more_than_65536_boxes(rng):
     centres = np.indices((270, 270)).reshape(2, -1).T * 3.0
     boxes = np.column_stack([centres, np.tile([0, 2, 2, 2], (len(centres), 1)), rng.uniform(-3, 3, len(centres))])

@@ -191,3 +191,24 @@ INTERRUPTED = """
 )
 def test_ctrl_c_stops_a_call_midway(python, call):
     assert python(INTERRUPTED.format(call=call)) == "0.0 40000.0"
+
+
+@needs_timer
+@pytest.mark.parametrize(
+    "call", ["points_in_boxes_part(boxes[:9, :3], boxes)", "nms_3d(boxes, boxes[:, 1], 0.5, labels)"]
+)
+def test_a_signal_at_any_moment_of_indexing_comes_through(python, call):
+    program = f"""
+        import signal, numpy as np, fastgeom
+        rng = np.random.default_rng(0)
+        boxes, labels = rng.uniform(0, [9e3, 9e3, 1, 2, 2, 2, 2], (2 * 10**6, 7)), rng.integers(0, 3, 2 * 10**6)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for delay in (0.02, 0.06, 0.11, 0.2, 0.35, 0.5):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    fastgeom.{call}
+            except KeyboardInterrupt:
+                print("stopped")
+    """
+    assert python(program).split() == ["stopped"] * 6

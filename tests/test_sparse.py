@@ -60,6 +60,12 @@ def test_a_pile_long_enough_to_pause_the_tasks(rng):
     check("quadri", scenes.quadri(rng, 1500, span=1), scenes.quadri(rng, 3000, span=1), 0.5)
 
 
+def test_a_search_that_visits_many_nodes_goes_on_where_it_stopped():
+    crosses = np.tile([[0, 0, 100, 0.1, 0], [0, 0, 0.1, 100, 0]], (40_000, 1))
+    crosses[[5, 41_000, -1]] = [0, 0, 50, 50, 0]
+    assert check("rotated", np.array([[20, 20, 1, 1, 0]] * 3, float), crosses) == 9
+
+
 def test_3d_options(rng):
     boxes = scenes.detections(rng, "3d", 300)
     check("3d", boxes[:100], boxes, z_origin="center")

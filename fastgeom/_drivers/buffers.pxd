@@ -12,6 +12,7 @@ cdef extern from * nogil:
         Buffer(Buffer&& other) noexcept
             : data(std::exchange(other.data, nullptr)), size(other.size), capacity(other.capacity) {}
         ~Buffer() { std::free(data); }
+        void release() { std::free(std::exchange(data, nullptr)), size = capacity = 0; }
         T& operator[](Py_ssize_t i) { return data[i]; }
         bool resize(Py_ssize_t count) {
             if (count > capacity) {
@@ -29,4 +30,5 @@ cdef extern from * nogil:
         T* data
         Py_ssize_t size
         T& operator[](Py_ssize_t)
+        void release()
         bint resize(Py_ssize_t count)  # false when memory has run out

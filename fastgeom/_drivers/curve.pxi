@@ -2,6 +2,7 @@
 
 cdef enum:
     PILE = 24  # more shapes than this in one cell of the curve get a finer curve of their own
+    LONG_PASS = 1 << 16
 
 # For each orientation of the curve and four bits each of x and y: eight bits of the key, and the next orientation.
 cdef uint16_t CURVE[4][256]
@@ -43,7 +44,7 @@ cdef inline double centre(Shapes shapes, Py_ssize_t row, int axis) noexcept nogi
 
 
 cdef void order_along_curve(
-    Shapes shapes, int32_t* rows, Py_ssize_t count, uint32_t* keys, int32_t* spare, int32_t* ends
+    Shapes shapes, int32_t* rows, Py_ssize_t count, uint32_t* keys, int32_t* spare, int32_t* ends, Worker* worker
 ) noexcept nogil:
     """Sort rows by one counting pass, with three arrays as long as them for scratch.
 
@@ -57,7 +58,7 @@ cdef void order_along_curve(
     for i in range(count):
         x, y = centre(shapes, rows[i], 0), centre(shapes, rows[i], 1)
         left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
-    if max(right - left, top - bottom) < 1e-290:
+    if max(right - left, top - bottom) < 1e-290 or count > LONG_PASS and is_interrupted(worker):
         return
     cdef double scale = 65535 / max(right - left, top - bottom)
     cdef int bits = (bit_length(count) - 1) // 2  # one to four shapes to a cell
@@ -65,6 +66,8 @@ cdef void order_along_curve(
     for i in range(count):
         x, y = centre(shapes, rows[i], 0), centre(shapes, rows[i], 1)
         keys[i] = curve_key(<uint32_t>((x - left) * scale), <uint32_t>((y - bottom) * scale), bits)
+    if count > LONG_PASS and is_interrupted(worker):
+        return
     memset(ends, 0, cells * sizeof(int32_t))
     for i in range(count):
         ends[keys[i]] += 1
@@ -76,6 +79,8 @@ cdef void order_along_curve(
         start = ends[keys[i]]
         ends[keys[i]] = start + 1
         keys[i] = start
+    if count > LONG_PASS and is_interrupted(worker):
+        return
     memcpy(spare, rows, count * sizeof(int32_t))
     for i in range(count):
         rows[keys[i]] = spare[i]
@@ -89,6 +94,6 @@ cdef void order_along_curve(
     start = 0
     while start < count:
         length = keys[start]
-        if length > PILE:
-            order_along_curve(shapes, rows + start, length, keys + start, spare, ends)
+        if length > PILE and not is_interrupted(worker):
+            order_along_curve(shapes, rows + start, length, keys + start, spare, ends, worker)
         start += length

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
 from fastgeom._drivers.buffers cimport Buffer
+from fastgeom._drivers.team cimport Worker
 from fastgeom._kernels.table cimport BoxGrid, Cuboid, Grid, Link, Shapes
 
 
@@ -11,7 +12,9 @@ cdef cppclass OwnedGrid:
     Buffer[Link] links
 
 
-cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points) noexcept nogil
+cdef bint build_grid(
+    OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points, Worker* worker
+) noexcept nogil
 
 
 cdef inline BoxGrid view_of(OwnedGrid* grid) noexcept nogil:

@@ -10,6 +10,7 @@ from libcpp.algorithm cimport nth_element
 
 from fastgeom._drivers.arrays cimport number_at
 from fastgeom._drivers.buffers cimport Buffer
+from fastgeom._drivers.team cimport is_interrupted
 from fastgeom._kernels.table cimport BOX_FROM_CENTER, Axis, cell_of
 
 
@@ -17,7 +18,7 @@ cdef enum:
     # Set on the sweep and million-point benchmarks.
     CELLS_PER_BOX = 96
     POINTS_PER_CELL = 6
-    CROWDED = 12  # boxes in a cell
+    CROWDED = 12  # narrow boxes in a cell
     FINER_CELLS_PER_BOX = 4
     MAX_DEPTH = 8
     SAMPLE = 64  # boxes that decide what is typical
@@ -29,8 +30,10 @@ cdef struct Extent:
 cdef cppclass Builder:
     OwnedGrid* grid
     Buffer[Extent] extents
-    Buffer[int32_t] lengths  # of the list that starts at each link
+    Buffer[int32_t] crowds  # on the list from each link: the boxes narrow enough for a finer grid to part them
+    Worker* worker
     double budget  # the cell visits that are left; it bounds both time and memory
+    double allowance  # of a finer grid, for each of its boxes
 
 
 cdef bint describe(Cuboid* box, Extent* extent, Shapes boxes, Py_ssize_t row, const double* margin) noexcept nogil:
@@ -109,18 +112,37 @@ cdef double visits(Builder* builder, Grid grid, const int32_t* members, Py_ssize
     return total
 
 
+cdef Grid affordable_grid(
+    Builder* builder, Extent span, double cells, const int32_t* members, Py_ssize_t count, double most, double* cost
+) noexcept nogil:
+    """Large boxes are listed in many cells, so they may call for a coarser grid."""
+    cdef Grid grid
+    while True:
+        grid = grid_over(span, min(cells, 2.0**22))
+        cost[0] = visits(builder, grid, members, count)
+        if cells <= 1 or cost[0] <= most:
+            return grid
+        cells /= 4
+
+
+cdef inline bint gives_up(Builder* builder, Py_ssize_t step) noexcept nogil:
+    return step % 1024 == 0 and is_interrupted(builder.worker)
+
+
 cdef inline bint resize_links(Builder* builder, Py_ssize_t count) noexcept nogil:
-    return builder.grid.links.resize(count) and builder.lengths.resize(count)
+    return builder.grid.links.resize(count) and builder.crowds.resize(count)
 
 
 cdef bint list_box(Builder* builder, Grid grid, int32_t box) noexcept nogil:
     """Put a box at the head of its cells' lists. Neighbours whose lists were equal share the new link too."""
     cdef Extent extent = builder.extents[box]
     cdef int32_t left = cell_of(grid.x, extent.low[0]), right = cell_of(grid.x, extent.high[0]), row, column
+    cdef int32_t bottom = cell_of(grid.y, extent.low[1]), top = cell_of(grid.y, extent.high[1])
+    cdef bint is_narrow = min(right - left, top - bottom) < 2
     cdef int32_t old = -1, new = 0, alone = 0
     cdef int32_t* cells
-    cdef Py_ssize_t links = builder.lengths.size
-    for row in range(cell_of(grid.y, extent.low[1]), cell_of(grid.y, extent.high[1]) + 1):
+    cdef Py_ssize_t links = builder.crowds.size
+    for row in range(bottom, top + 1):
         if not resize_links(builder, links + right - left + 1):
             return False
         cells = &builder.grid.cells[grid.first_cell + row * grid.x.cells]
@@ -133,7 +155,7 @@ cdef bint list_box(Builder* builder, Grid grid, int32_t box) noexcept nogil:
                     new = <int32_t>links
                     links += 1
                     builder.grid.links[new].box, builder.grid.links[new].next = box, old
-                    builder.lengths[new] = builder.lengths[old] + 1
+                    builder.crowds[new] = builder.crowds[old] + is_narrow
                     alone = alone if old else new
             cells[column] = new
     return resize_links(builder, links)
@@ -150,8 +172,8 @@ cdef bint add_grid(
     Builder* builder, Grid grid, const int32_t* members, Py_ssize_t count, Extent within, int depth
 ) noexcept nogil:
     cdef OwnedGrid* owner = builder.grid
-    cdef Py_ssize_t i, cells = grid.x.cells * grid.y.cells, first_link = builder.lengths.size
-    cdef int32_t longest = 0
+    cdef Py_ssize_t i, cells = grid.x.cells * grid.y.cells, first_link = builder.crowds.size
+    cdef int32_t largest = 0
     cdef Extent cell
     grid.first_cell = owner.cells.size
     if not (owner.cells.resize(grid.first_cell + cells) and owner.grids.resize(owner.grids.size + 1)):
@@ -159,18 +181,18 @@ cdef bint add_grid(
     memset(&owner.cells[grid.first_cell], 0, cells * sizeof(int32_t))
     owner.grids[owner.grids.size - 1] = grid
     for i in range(count - 1, -1, -1):
-        if not list_box(builder, grid, members[i]):
+        if gives_up(builder, i) or not list_box(builder, grid, members[i]):
             return False
-    for i in range(first_link, builder.lengths.size):
-        longest = max(longest, builder.lengths[i])
-    if longest < CROWDED or depth == MAX_DEPTH:
+    for i in range(first_link, builder.crowds.size):
+        largest = max(largest, builder.crowds[i])
+    if largest < CROWDED or depth == MAX_DEPTH:
         return True
     for i in range(cells):
-        if builder.lengths[owner.cells[grid.first_cell + i]] >= CROWDED and builder.budget > 0:
+        if builder.crowds[owner.cells[grid.first_cell + i]] >= CROWDED and builder.budget > 0:
             cell = within
             narrow(&cell, 0, grid.x, <int32_t>(i % grid.x.cells))
             narrow(&cell, 1, grid.y, <int32_t>(i // grid.x.cells))
-            if not refine(builder, grid.first_cell + i, cell, depth + 1):
+            if is_interrupted(builder.worker) or not refine(builder, grid.first_cell + i, cell, depth + 1):
                 return False
     return True
 
@@ -178,15 +200,17 @@ cdef bint add_grid(
 cdef bint refine(Builder* builder, Py_ssize_t cell, Extent within, int depth) noexcept nogil:
     """Give a crowded cell its own grid, if that at least halves its lists."""
     cdef int32_t link = builder.grid.cells[cell]
-    cdef Py_ssize_t i, count = builder.lengths[link]
+    cdef Py_ssize_t count = 0
     cdef Buffer[int32_t] members
-    if not members.resize(count):
-        return False
-    for i in range(count):
-        members[i], link = builder.grid.links[link].box, builder.grid.links[link].next
+    while link:
+        if not members.resize(count + 1):
+            return False
+        members[count], link = builder.grid.links[link].box, builder.grid.links[link].next
+        count += 1
     cdef Extent span = typical_span(builder, members.data, count, within)
-    cdef Grid grid = grid_over(span, min(FINER_CELLS_PER_BOX * count, 2**22))
-    cdef double cost = visits(builder, grid, members.data, count), cells = grid.x.cells * grid.y.cells
+    cdef double cost, most = min(builder.allowance * count, builder.budget / 2)
+    cdef Grid grid = affordable_grid(builder, span, FINER_CELLS_PER_BOX * count, members.data, count, most, &cost)
+    cdef double cells = grid.x.cells * grid.y.cells
     builder.budget -= count
     if cost > count * (grid.x.cells - 2.0) * (grid.y.cells - 2.0) / 2 or cost + cells > builder.budget:
         return True
@@ -195,22 +219,28 @@ cdef bint refine(Builder* builder, Py_ssize_t cell, Extent within, int depth) no
     return add_grid(builder, grid, members.data, count, within, depth)
 
 
-cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points) noexcept nogil:
-    """Build a grid that is worth its cost for that many points. False means that memory ran out."""
+cdef bint build_grid(
+    OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points, Worker* worker
+) noexcept nogil:
+    """Build a grid that is worth its cost for that many points. False means that memory ran out, or Ctrl-C."""
     cdef Builder builder
     cdef Buffer[int32_t] members
     cdef Py_ssize_t row, count = 0
     builder.grid = grid
+    builder.worker = worker
     if not (
         grid.boxes.resize(boxes.count) and builder.extents.resize(boxes.count) and members.resize(boxes.count)
         and resize_links(&builder, 1)
     ):
         return False
     for row in range(boxes.count):
+        if gives_up(&builder, row):
+            return False
         members[count] = <int32_t>row
         count += describe(&grid.boxes[row], &builder.extents[row], boxes, row, margin)
-    builder.lengths[0] = 0
+    builder.crowds[0] = 0
     builder.budget = min(64.0 * count + 2.0 * points, 2.0**30)
+    builder.allowance = builder.budget / 4 / max(count, 1)
 
     cdef Extent plane, span
     plane.low[0] = plane.low[1] = -INFINITY
@@ -218,12 +248,7 @@ cdef bint build_grid(OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssi
     span.low[0] = span.low[1] = span.high[0] = span.high[1] = 0
     if count:
         span = typical_span(&builder, members.data, count, plane)
-    cdef double cells = min(<double>CELLS_PER_BOX * count, max(points // POINTS_PER_CELL, min(points, count)), 2.0**22)
-    cdef Grid top = grid_over(span, cells)
-    cdef double cost = visits(&builder, top, members.data, count)
-    while cells > 1 and cost > builder.budget / 2:
-        cells /= 4
-        top = grid_over(span, cells)
-        cost = visits(&builder, top, members.data, count)
+    cdef double cost, cells = min(CELLS_PER_BOX * count, max(points // POINTS_PER_CELL, min(points, count)))
+    cdef Grid top = affordable_grid(&builder, span, cells, members.data, count, builder.budget / 2, &cost)
     builder.budget -= cost
     return add_grid(&builder, top, members.data, count, plane, 0)

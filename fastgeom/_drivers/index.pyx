@@ -11,7 +11,7 @@ from libcpp.algorithm cimport lower_bound, upper_bound
 
 from fastgeom._drivers.arrays cimport carve, first_frame, new_memory, number_at
 from fastgeom._drivers.sorting cimport bit_length, sort_by_key
-from fastgeom._drivers.team cimport FINISHED, PAUSED, Outcome, Worker, out_of_time, run
+from fastgeom._drivers.team cimport FINISHED, Outcome, Worker, is_interrupted, run
 from fastgeom._kernels.shuffle cimport prefetch
 from fastgeom._kernels.table cimport MAX_LEVELS, QUADRI, Node, float_size
 
@@ -28,13 +28,13 @@ cdef struct Job:
     Index* index
 
 
-cdef void order_by_label(const int64_t* given, Index* index) noexcept nogil:
+cdef void order_by_label(const int64_t* given, Index* index, Worker* worker) noexcept nogil:
     cdef Py_ssize_t count = index.shapes.count, i
     cdef Keyed* items = sorting_room(index)
     cdef uint64_t sign = <uint64_t>1 << 63
     for i in range(count):
         items[i].key, items[i].payload = given[i] ^ sign, i
-    sort_by_key(items, items + count, count)
+    sort_by_key(items, items + count, count, worker)
     for i in range(count):
         index.labels[i], index.rows[i] = items[i].key ^ sign, <int32_t>items[i].payload
 
@@ -44,23 +44,22 @@ cdef Outcome order_task(void* context, Py_ssize_t _, Worker* worker) noexcept no
     cdef Index* index = job.index
     cdef Py_ssize_t count = index.shapes.count, i
     cdef int32_t* room = <int32_t*>sorting_room(index)
-    cdef Range label
-    if worker.cursor == 0 and index.labels:
-        order_by_label(job.given_labels, index)
-    elif worker.cursor == 0:
+    cdef Py_ssize_t start = 0, stop
+    if index.labels:
+        order_by_label(job.given_labels, index, worker)
+    else:
         for i in range(count):
             index.rows[i] = <int32_t>i
-    while worker.cursor < count:
-        label.start, label.stop = worker.cursor, worker.cursor + 1 if index.labels else count
-        while label.stop < count and index.labels[label.stop] == index.labels[label.start]:
-            label.stop += 1
+    while start < count:
+        stop = start + 1 if index.labels else count
+        while stop < count and index.labels[stop] == index.labels[start]:
+            stop += 1
+        if stop - start > PILE and is_interrupted(worker):
+            break
         order_along_curve(
-            job.given, index.rows + label.start, label.stop - label.start,
-            <uint32_t*>room, room + count, room + 2 * count
+            job.given, index.rows + start, stop - start, <uint32_t*>room, room + count, room + 2 * count, worker
         )
-        worker.cursor = label.stop
-        if label.stop - label.start > PILE and out_of_time(worker):
-            return PAUSED
+        start = stop
     return FINISHED
 
 

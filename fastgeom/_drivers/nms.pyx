@@ -15,7 +15,7 @@ from fastgeom._drivers.arrays cimport carve, holds_float32, new_memory
 from fastgeom._drivers.buffers cimport Buffer
 from fastgeom._drivers.index cimport CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sorting_room
 from fastgeom._drivers.sorting cimport Keyed, sort_by_key
-from fastgeom._drivers.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, out_of_time, run
+from fastgeom._drivers.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, is_interrupted, out_of_time, run
 from fastgeom._kernels.shuffle cimport prefetch
 from fastgeom._kernels.table cimport Layout, Mode, Range, float_size
 
@@ -48,6 +48,7 @@ cdef cppclass Job:
     bint wants_owners, is_float32
     const char* scores
     uint64_t* keys
+    Py_ssize_t kept_count
     atomic[int32_t]* owners  # a position's best kept suppressor so far, itself if it is kept, or OPEN
     vector[Buffer[Question]] stacks  # one in STACK_SPACING is used
 
@@ -172,7 +173,7 @@ cdef Outcome settle_task(void* context, Py_ssize_t task, Worker* worker) noexcep
         # With the best first, few boxes find a better one open. It is only for speed, so the top bits will do.
         for i in range(count):
             scratch.region[i] = Keyed(job.keys[region.start + i] >> 38, region.start + i)
-        sort_by_key(scratch.region, scratch.spare, count)
+        sort_by_key(scratch.region, scratch.spare, count, worker)
         scratch.label = Range(0, 0)
     while stack.size or worker.cursor < count:
         if not stack.size:
@@ -194,18 +195,23 @@ cdef Outcome settle_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     return FINISHED
 
 
-cdef Py_ssize_t list_kept(const Job* job, Keyed* kept, Keyed* spare) noexcept nogil:
-    """List the kept positions by falling score and rising row, and give their number."""
+cdef Outcome list_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
+    """List the kept positions in the index's sorting room, by falling score and rising row."""
+    cdef Job* job = <Job*>context
     cdef const int32_t* owners = <int32_t*>job.owners
+    cdef Keyed* kept = sorting_room(&job.index)
     cdef Py_ssize_t box, count = 0
     for box in range(job.index.shapes.count):
         kept[count] = Keyed(job.index.rows[box], box)
         count += owners[box] == box
-    sort_by_key(kept, spare, count)
+    sort_by_key(kept, kept + count, count, worker)
     for box in range(count):
+        if box % BETWEEN_LOOKS == 0 and is_interrupted(worker):
+            return FINISHED
         kept[box].key = job.keys[kept[box].payload]
-    sort_by_key(kept, spare, count)
-    return count
+    sort_by_key(kept, kept + count, count, worker)
+    job.kept_count = count
+    return FINISHED
 
 
 def suppress(
@@ -214,7 +220,7 @@ def suppress(
 ):
     """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given."""
     cdef Job job
-    cdef Py_ssize_t count = boxes.shape[0], regions = (count + REGION - 1) // REGION, kept_count, i
+    cdef Py_ssize_t count = boxes.shape[0], regions = (count + REGION - 1) // REGION, i
     cdef char* free
     cdef bint is_cut
     memory = build_index(&job.index, boxes, layout, labels, threads), new_memory(12 * count, &free)
@@ -225,11 +231,10 @@ def suppress(
     job.stacks.resize(threads * STACK_SPACING)
     run(open_task, &job, regions, threads, 0)
     run(settle_task, &job, regions, threads, sizeof(Scratch))
+    run(list_task, &job, 1, 1, 0)
 
     cdef Keyed* kept = sorting_room(&job.index)
-    with nogil:
-        kept_count = list_kept(&job, kept, kept + count)
-    cdef cnp.npy_intp length = min(kept_count, max_keep)
+    cdef cnp.npy_intp length = min(job.kept_count, max_keep)
     cdef cnp.ndarray kept_rows = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)
     cdef int64_t* rows = <int64_t*>cnp.PyArray_DATA(kept_rows)
     cdef int32_t* owners = <int32_t*>job.owners
@@ -238,7 +243,7 @@ def suppress(
     if job.wants_owners:
         rows = <int64_t*>cnp.PyArray_DATA(owner_rows)
         with nogil:
-            for i in range(length, kept_count):
+            for i in range(length, job.kept_count):
                 owners[kept[i].payload] = OPEN  # cut off
             for i in range(count):
                 is_cut = owners[i] == OPEN or owners[owners[i]] == OPEN

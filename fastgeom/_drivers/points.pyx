@@ -25,6 +25,7 @@ cdef enum Form:
 cdef enum:
     # A task looks at the clock after about this many tests, cleared bytes or written indices.
     BETWEEN_LOOKS = 1 << 18
+    LONG_BUILD = 1 << 17  # boxes in a frame; larger grids are built on the calling thread, which sees Ctrl-C
 
 cdef struct Hit:
     int32_t point, box  # the point counts from the start of its task's range
@@ -54,7 +55,7 @@ cdef Outcome grid_task(void* context, Py_ssize_t frame, Worker* worker) noexcept
     cdef Job* job = <Job*>context
     cdef Shapes boxes = job.boxes
     boxes.data += frame * job.box_frame_stride
-    return FINISHED if build_grid(&job.grids[frame], boxes, job.margin, job.points.count) else OUT_OF_MEMORY
+    return FINISHED if build_grid(&job.grids[frame], boxes, job.margin, job.points.count, worker) else OUT_OF_MEMORY
 
 
 cdef bint record(Job* job, Py_ssize_t task, char* rows, int32_t offset, Progress* progress) noexcept nogil:
@@ -201,7 +202,7 @@ cdef class PointSearch:
         self.job.form = form
         if self.tasks:
             self.job.grids.resize(self.job.frames)
-            run(grid_task, &self.job, self.job.frames, self.job.threads, 0)
+            run(grid_task, &self.job, self.job.frames, self.job.threads if self.job.boxes.count < LONG_BUILD else 1, 0)
         return run(search_task, &self.job, self.tasks, self.job.threads, sizeof(Progress))
 
     cdef cnp.ndarray count_by_task(self, Form form):

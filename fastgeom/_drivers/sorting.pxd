@@ -1,12 +1,15 @@
 from libc.stdint cimport int64_t, uint64_t
 
+from fastgeom._drivers.team cimport Worker
+
 
 cdef struct Keyed:
     uint64_t key
     int64_t payload
 
 
-cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil
+# It gives up if the worker is interrupted.
+cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil
 
 
 cdef inline int bit_length(uint64_t value) noexcept nogil:

@@ -2,6 +2,8 @@
 
 from libc.string cimport memcpy, memset
 
+from fastgeom._drivers.team cimport is_interrupted
+
 
 cdef enum:
     # Set on the detections and million-box benchmarks.
@@ -40,7 +42,7 @@ cdef void distribute(
         target[position] = item
 
 
-cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
+cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil:
     """Give whichever of the two arrays ends up holding the sorted items."""
     cdef Py_ssize_t ends[2048]
     cdef uint64_t differences = 0
@@ -57,7 +59,9 @@ cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count) noexc
         bits = min(high - low, 8)
         distribute(items, spare, count, high - bits, bits, ends)
         for i in range(1 << bits):
-            sort_by_key(spare + start, items + start, ends[i] - start)
+            if is_interrupted(worker):
+                return items
+            sort_by_key(spare + start, items + start, ends[i] - start, worker)
             start = ends[i]
         return spare
     bits = min(bit_length(count) - 1, <int>DIGIT_BITS)
@@ -70,6 +74,6 @@ cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count) noexc
     return items
 
 
-cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
-    if sort_into_either(items, spare, count) != items:
+cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil:
+    if sort_into_either(items, spare, count, worker) != items:
         memcpy(items, spare, count * sizeof(Keyed))

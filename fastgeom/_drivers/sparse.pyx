@@ -20,7 +20,9 @@ cnp.import_array()
 
 cdef enum:
     QUERIES_PER_TASK = 256
-    BAND_BITS = 8  # pairs are collected in up to 256 bands of rows, which are then sorted one by one, in the cache
+    BAND_BITS = 8  # pairs are collected in up to 256 bands of keys, which are then sorted one by one, in the cache
+    NARROWEST_BAND = 12  # bits
+    LONG_SORT = 1 << 22  # pairs in a band; more are sorted on the calling thread, which sees Ctrl-C
 
 # Pairs of positions whose bounds meet, saved up so that the kernel gets full vectors.
 cdef struct Candidates:
@@ -76,7 +78,7 @@ cdef Outcome keep_best(Job* job, const Candidates* pairs) noexcept nogil:
 
 cdef Outcome keep_passing(Job* job, Candidates* pairs, int slot) noexcept nogil:
     cdef Py_ssize_t i, passed = 0
-    cdef uint64_t row
+    cdef uint64_t key
     cdef Buffer[Keyed]* band
     for i in range(pairs.count):
         pairs.first[passed], pairs.second[passed], pairs.value[passed] = pairs.first[i], pairs.second[i], pairs.value[i]
@@ -84,11 +86,11 @@ cdef Outcome keep_passing(Job* job, Candidates* pairs, int slot) noexcept nogil:
     if job.total.fetch_add(passed) + passed > job.max_pairs:
         return STOPPED
     for i in range(passed):
-        row = job.first.rows[pairs.first[i]]
-        band = &job.bands[slot * job.band_count + (row >> job.band_shift)]
+        key = <uint64_t>job.first.rows[pairs.first[i]] << job.column_bits | job.second.rows[pairs.second[i]]
+        band = &job.bands[slot * job.band_count + (key >> job.band_shift)]
         if not band.resize(band.size + 1):
             return OUT_OF_MEMORY
-        band.data[band.size - 1].key = row << job.column_bits | job.second.rows[pairs.second[i]]
+        band.data[band.size - 1].key = key
         memcpy(&band.data[band.size - 1].payload, &pairs.value[i], 8)
     return FINISHED
 
@@ -131,6 +133,8 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
                 if job.is_one_set and job.mode != IOF:
                     progress.unsearched.start = query + 1
             add_candidates(job, start + worker.cursor - 1, progress)
+            if progress.unsearched.start < progress.unsearched.stop:
+                break
         kernels().overlap_pairs(
             job.first.shapes, progress.pairs.first, job.second.shapes, progress.pairs.second, progress.pairs.count,
             job.mode, doubles_at(progress.pairs.value),
@@ -156,7 +160,10 @@ cdef Outcome band_task(void* context, Py_ssize_t band, Worker* worker) noexcept 
         if part.size:
             memcpy(pairs.data + filled, part.data, part.size * sizeof(Keyed))
             filled += part.size
-    sort_by_key(pairs.data, pairs.data + count, count)
+            part.release()
+    sort_by_key(pairs.data, pairs.data + count, count, worker)
+    if worker.has_raised:
+        return STOPPED
     for i in range(count):
         job.rows[start + i] = pairs[i].key >> job.column_bits
         job.columns[start + i] = pairs[i].key & ((<uint64_t>1 << job.column_bits) - 1)
@@ -200,11 +207,12 @@ cdef class OverlapSearch:
     def pairs(self, double threshold, Py_ssize_t max_pairs, dtype):
         """The rows, columns and values above the threshold, or None if there are too many."""
         cdef Job* job = &self.job
-        cdef Py_ssize_t band, slot, total = 0
+        cdef Py_ssize_t band, slot, total = 0, longest = 0
         job.wants_best, job.threshold, job.max_pairs = False, threshold, max_pairs
         job.column_bits = bit_length(job.second.shapes.count - 1)
-        job.band_shift = max(bit_length(job.first.shapes.count - 1) - BAND_BITS, 4)
-        job.band_count = ((job.first.shapes.count - 1) >> job.band_shift) + 1
+        cdef uint64_t last_key = (<uint64_t>job.first.shapes.count << job.column_bits) - 1
+        job.band_shift = max(bit_length(last_key) - BAND_BITS, <int>NARROWEST_BAND)
+        job.band_count = (last_key >> job.band_shift) + 1
         job.bands.resize(job.threads * job.band_count)
         self.search()
         if job.total.load() > max_pairs:
@@ -213,9 +221,10 @@ cdef class OverlapSearch:
         for band in range(job.band_count):
             for slot in range(job.threads):
                 total += job.bands[slot * job.band_count + band].size
+            longest = max(longest, total - job.band_starts.back())
             job.band_starts.push_back(total)
         rows, columns, values = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, dtype)
         job.rows = <int64_t*>cnp.PyArray_DATA(rows)
         self.aim_at(columns, values)
-        run(band_task, job, job.band_count, job.threads, 0)
+        run(band_task, job, job.band_count, 1 if longest > LONG_SORT else job.threads, 0)
         return rows, columns, values

@@ -10,9 +10,10 @@ cdef struct Worker:
     Py_ssize_t cursor  # for a task that pauses; 0 when it starts
     Py_ssize_t task
     double deadline
-    bint is_out_of_memory
+    bint is_out_of_memory, is_alone, has_raised
 
 ctypedef Outcome (*Task)(void* job, Py_ssize_t index, Worker* worker) noexcept nogil
 
 cdef bint out_of_time(const Worker* worker) noexcept nogil
+cdef bint is_interrupted(Worker* worker) noexcept nogil
 cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch_bytes) except -1

@@ -1,10 +1,14 @@
 """Run numbered tasks on a team of threads. The only module that knows OpenMP and signals."""
 
-from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange
 from libc.stdlib cimport free, malloc
 from libcpp.atomic cimport atomic
 
+
+cdef extern from "Python.h":
+    int PyErr_CheckSignals() except -1
+    int leave_signal_pending "PyErr_CheckSignals"() noexcept
+    void* raise_pending "PyErr_Occurred"() except *
 
 cdef extern from * nogil:
     """
@@ -48,6 +52,18 @@ cdef bint out_of_time(const Worker* worker) noexcept nogil:
     return seconds() > worker.deadline
 
 
+cdef bint is_interrupted(Worker* worker) noexcept nogil:
+    """For a long task that cannot pause: whether a signal's handler has raised, so that the task may just return.
+
+    Only the calling thread can tell, so such a task must be run on one thread.
+    """
+    if worker.is_alone and not worker.has_raised and out_of_time(worker):
+        with gil:
+            worker.has_raised = leave_signal_pending() < 0
+        worker.deadline = seconds() + WAVE
+    return worker.has_raised
+
+
 cdef void work(
     Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* dealt, Worker* worker
 ) noexcept nogil:
@@ -60,7 +76,7 @@ cdef void work(
                 worker.task = IDLE
                 return
         outcome = task(job, worker.task, worker)
-        if outcome == PAUSED:
+        if outcome == PAUSED or worker.has_raised:
             return
         worker.task = IDLE
         if outcome != FINISHED:
@@ -92,7 +108,8 @@ cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch
         worker.slot = slot
         worker.scratch = <char*>worker + LINE
         worker.task = IDLE
-        worker.is_out_of_memory = False
+        worker.is_out_of_memory = worker.has_raised = False
+        worker.is_alone = threads == 1
     try:
         while unfinished:
             deadline = seconds() + WAVE
@@ -104,6 +121,7 @@ cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch
                 else:
                     for slot in prange(threads, num_threads=threads, schedule="static", chunksize=1):
                         work(task, job, count, &dealt, <Worker*>(workers + slot * pitch))
+            raise_pending()
             PyErr_CheckSignals()
             unfinished = dealt.load() < count
             for slot in range(threads):

@@ -78,9 +78,9 @@ cdef inline void prepare_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
     set_direction(box, -angle if rows.layout == ROTATED_ANTICLOCKWISE else angle)
 
 
-cdef inline Bounds rectangle_bounds(const Rectangle* box) noexcept nogil:
+cdef inline Bounds rectangle_bounds(const Rectangle* box, vec content) noexcept nogil:
     # Padded far beyond rounding: where two bounds miss, `place_rectangles` finds a gap too, and gives the same 0.
-    cdef vec pad = choose(below(splat(0), box.size.area), box.size.diameter * splat(1e-12), splat(-INFINITY))
+    cdef vec pad = choose(below(splat(0), content), box.size.diameter * splat(1e-12), splat(-INFINITY))
     cdef vec c = magnitude(box.cos), s = magnitude(box.sin)
     cdef vec reach_x = mul_add(c, box.half_width, mul_add(s, box.half_height, pad))
     cdef vec reach_y = mul_add(s, box.half_width, mul_add(c, box.half_height, pad))

@@ -21,9 +21,9 @@ cdef inline void prepare(Shape* shape, Rows rows) noexcept nogil:
 
 cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:
     if Shape is Rectangle:
-        return rectangle_bounds(shape)
+        return rectangle_bounds(shape, shape.size.area)
     elif Shape is Prism:
-        return rectangle_bounds(&shape.footprint)
+        return rectangle_bounds(&shape.footprint, shape.volume)
     else:
         return shape.bounds
 

@@ -140,7 +140,7 @@ cdef struct Table:
     void (*fill_leaves)(Shapes shapes, Node* leaves) noexcept nogil
 
     # List, in order, the positions in `within` whose bounds meet those in a slot of any leaf. The search stops when
-    # under FAN_OUT of the room is left, and `within` becomes what it did not reach.
+    # under FAN_OUT of the room is left or it has taken long, and `within` becomes what it did not reach.
     Py_ssize_t (*search_tree)(
         const Tree* tree, const Node* leaf, int slot, Range* within, int64_t* found, Py_ssize_t room
     ) noexcept nogil

@@ -1,5 +1,8 @@
 # The leaves of a tree of bounds, and the search of it.
 
+cdef enum:
+    LONGEST_SEARCH = 4096  # nodes; then the driver gets a chance to look at the clock
+
 
 cdef void bound_shapes(Shape* shape, Shapes shapes, Node* leaves) noexcept nogil:
     cdef Py_ssize_t i, slot
@@ -18,8 +21,11 @@ cdef void bound_shapes(Shape* shape, Shapes shapes, Node* leaves) noexcept nogil
 cdef void fill_leaves(Shapes shapes, Node* leaves) noexcept nogil:
     cdef Quadrilateral quadrilateral
     cdef Rectangle rectangle
+    cdef Prism prism
     if shapes.layout == QUADRI:
         bound_shapes(&quadrilateral, shapes, leaves)
+    elif has_height(shapes.layout):
+        bound_shapes(&prism, shapes, leaves)
     else:
         bound_shapes(&rectangle, shapes, leaves)
 
@@ -46,7 +52,7 @@ cdef Py_ssize_t search_tree(
     cdef Bounds query
     query.left, query.right = splat(leaf.left[slot]), splat(leaf.right[slot])
     query.bottom, query.top = splat(leaf.bottom[slot]), splat(leaf.top[slot])
-    cdef Py_ssize_t first = within.start, last = within.stop - 1, count = 0, base
+    cdef Py_ssize_t first = within.start, last = within.stop - 1, count = 0, visits = 0, base
     cdef unsigned pending[MAX_LEVELS]
     cdef unsigned met
     cdef int top = 0, level
@@ -60,10 +66,11 @@ cdef Py_ssize_t search_tree(
     while True:
         base = node * FAN_OUT
         met = children_met(&tree.levels[level][node], &query, (first >> 3 * level) - base, (last >> 3 * level) - base)
+        visits += 1
+        if count + FAN_OUT > room or visits > LONGEST_SEARCH:
+            within.start = max(base << 3 * level, first)
+            return count
         if level == 0:
-            if count + FAN_OUT > room:
-                within.start = max(base, first)
-                return count
             for slot in range(FAN_OUT):
                 found[count] = base + slot
                 count += met >> slot & 1
