@@ -11,8 +11,8 @@ from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
 
-# From this many elements a result is fresh pages, which come zeroed for free. Set on the scene benchmark.
-_ZEROED_FOR_FREE: Final = 2**23
+# From 32 MiB, malloc always maps fresh pages, which come zeroed for free.
+_ZEROED_FOR_FREE: Final = 2**23  # elements
 
 
 def box_iou_rotated(

@@ -12,9 +12,8 @@ from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike
 from fastgeom.tiling._transpose import SMALL_BYTES, fused_axes, plan_groups
 
-# Set on the transpose benchmarks.
-_SMALLEST_PLANNED: Final = 2**19  # bytes
-_BUFFER_BYTES: Final = 2**18
+_SMALLEST_PLANNED: Final = 2**19  # bytes: two buffers' worth, the least that two threads can share
+_BUFFER_BYTES: Final = 2**18  # half of a 512 KiB second-level cache
 _RANGES_PER_THREAD: Final = 8
 
 

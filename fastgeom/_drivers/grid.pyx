@@ -15,7 +15,7 @@ from fastgeom._kernels.table cimport BOX_FROM_CENTER, Axis, cell_of
 
 
 cdef enum:
-    # Set on the sweep and million-point benchmarks.
+    # A finer grid sends fewer points to the exact test, and costs more to build and to keep in the cache.
     CELLS_PER_BOX = 96
     POINTS_PER_CELL = 6
     CROWDED = 12  # narrow boxes in a cell

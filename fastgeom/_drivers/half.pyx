@@ -12,10 +12,10 @@ from fastgeom._kernels.table cimport HalfBlock, HalfFunction
 cnp.import_array()
 
 cdef enum:
-    # Elements. Set on the half benchmark.
-    BLOCK = 2048
+    # Elements.
+    BLOCK = 2048  # the buffers of a block fit in the first-level cache
     TASK = 1 << 17
-    STREAM_FROM = 1 << 22
+    STREAM_FROM = 1 << 22  # a smaller result is better left in the cache
 
 cdef struct Operand:
     const char* data

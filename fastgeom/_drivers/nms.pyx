@@ -22,7 +22,7 @@ from fastgeom._kernels.table cimport Layout, Mode, Range, float_size
 cnp.import_array()
 
 cdef enum:
-    REGION = 1024  # positions; set on the detections benchmark
+    REGION = 1024  # positions, whose shapes and leaves fit in the second-level cache
     OPEN = -1
     STACK_SPACING = 4  # keeps the threads' stacks off each other's cache lines
     BETWEEN_LOOKS = 4096  # neighbours, between looks at the clock

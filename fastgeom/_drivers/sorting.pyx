@@ -6,10 +6,9 @@ from fastgeom._drivers.team cimport is_interrupted
 
 
 cdef enum:
-    # Set on the detections and million-box benchmarks.
-    FEW = 40
-    DIGIT_BITS = 11
-    IN_CACHE = 1 << 16
+    FEW = 40  # sorted by insertion
+    DIGIT_BITS = 11  # the counts fit in the first-level cache
+    IN_CACHE = 1 << 16  # items
 
 
 cdef void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:

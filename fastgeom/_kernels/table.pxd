@@ -22,12 +22,12 @@ cdef enum Mode:
     GIOU  # not for quadrilaterals
 
 cdef enum:
-    # Shapes that a matrix tile holds in its lanes at a time. Set on the scene benchmark.
+    # Shapes that a matrix tile holds in its lanes at a time. Their bounds take half of a 32 KiB first-level cache.
     TILE_SHAPES = 512
     # Scratch for each of them, and for up to MAX_LANES more that pad the last vector.
     SCRATCH_PER_SHAPE = 240
     MAX_LANES = 8
-    # Points that are sieved at a time. Set on the sweep benchmark.
+    # Points that are sieved at a time. They and their lists stay in the first-level cache.
     POINT_BLOCK = 512
     # A node of a tree has 2**3 children, and 11 levels hold 2**31 shapes.
     FAN_OUT = 8

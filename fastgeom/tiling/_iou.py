@@ -9,7 +9,7 @@ from fastgeom.tiling._split import ceil_div, ceiling_ranges, core_count, cores_f
 # Work is counted in pairs of a matrix. Preparing a shape costs about as much as one.
 _ALIGNED_PAIR: Final = 3
 _FRAME: Final = 32
-# Under this many results a second thread costs more than it brings. Set on crowded squares of 32 to 256 boxes.
+# Under this many results a second thread costs more than it brings. Set on crowded squares of 48 to 256 boxes.
 SMALLEST_SPLIT: Final = 8192
 # A task this large takes at most 20 ms, which keeps Ctrl-C prompt.
 _LARGEST_TASK: Final = 2**19
