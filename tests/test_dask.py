@@ -5,6 +5,7 @@ import pytest
 
 import fastgeom
 import scenes
+from comparing import assert_identical
 from kinds import IOU
 
 dask = pytest.importorskip("dask")
@@ -25,7 +26,7 @@ def check(name, arrays, chunks, **options):
     result, expected = getattr(lazy, name)(*inputs, **options), getattr(fastgeom, name)(*arrays, **options)
     assert isinstance(result, da.Array)
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
-    np.testing.assert_array_equal(result.compute(), expected, strict=True)
+    assert_identical(result.compute(), expected)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_overlapping_pairs(rng, kind, mode):
         assert type(result) is type(expected)
         assert len(expected.row) > 20
         for ours, theirs in zip(result, expected, strict=True):
-            np.testing.assert_array_equal(ours, theirs, strict=True)
+            assert_identical(ours, theirs)
 
 
 def test_chunks_that_are_apart_get_no_pair_work_and_tasks_get_one_thread(monkeypatch):

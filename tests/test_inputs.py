@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import scenes
+from comparing import assert_identical
 from fastgeom import box_iou_quadri, box_iou_rotated
 
 BOXES = np.array([[10, 10, 8, 4, 0], [11, 9, 6, 6, 1], [12, 12, 9, 3, 2]], float)
@@ -52,8 +53,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_result(form, tmp_path):
     boxes, expected = FORMS[form](tmp_path), box_iou_rotated(BOXES, BOXES)
-    np.testing.assert_array_equal(box_iou_rotated(boxes, BOXES), expected, strict=True)
-    np.testing.assert_array_equal(box_iou_rotated(BOXES, boxes), expected, strict=True)
+    assert_identical(box_iou_rotated(boxes, BOXES), expected)
+    assert_identical(box_iou_rotated(BOXES, boxes), expected)
 
 
 def test_untangling_does_not_touch_the_input(rng):

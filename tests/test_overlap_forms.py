@@ -7,6 +7,7 @@ import pytest
 
 import fastgeom
 import scenes
+from comparing import assert_identical
 from fastgeom import _overlap
 from kinds import IOU
 
@@ -64,11 +65,10 @@ class TestSameBits:
     def test_a_single_row_loses_its_axis(self, rng, kind):
         rows = scenes.RANDOM[kind](rng, 9000, span=40)
         for aligned in (False, True):
-            check = np.testing.assert_array_equal
-            check(IOU[kind](rows[0], rows, "iof", aligned), IOU[kind](rows[:1], rows, "iof")[0], strict=True)
-            check(IOU[kind](rows, rows[0], "iof", aligned), IOU[kind](rows, rows[:1], "iof")[:, 0], strict=True)
+            assert_identical(IOU[kind](rows[0], rows, "iof", aligned), IOU[kind](rows[:1], rows, "iof")[0])
+            assert_identical(IOU[kind](rows, rows[0], "iof", aligned), IOU[kind](rows, rows[:1], "iof")[:, 0])
             batch = IOU[kind](rows.reshape(30, 300, -1), rows[0], "iof", aligned)
-            check(batch, IOU[kind](rows, rows[0], "iof").reshape(30, 300), strict=True)
+            assert_identical(batch, IOU[kind](rows, rows[0], "iof").reshape(30, 300))
             assert isinstance(IOU[kind](rows[0], rows[1], "iof", aligned), np.float64)
 
 

@@ -10,6 +10,7 @@ from scipy.spatial import Delaunay
 import fastgeom
 import oracles
 import scenes
+from comparing import assert_identical
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -23,16 +24,15 @@ def cloud(rng, count, span=100):
 def check(points, boxes, expected, **options):
     """Check all four functions against one mask."""
     expected = np.asarray(expected, bool)
-    equal = np.testing.assert_array_equal
-    equal(fastgeom.points_in_boxes_all(points, boxes, **options), expected, strict=True)
+    assert_identical(fastgeom.points_in_boxes_all(points, boxes, **options), expected)
     first = np.where(expected, np.arange(expected.shape[-1]), 2**30).min(axis=-1, initial=2**30)
     first = np.where(expected.any(axis=-1), first, -1).astype(np.int32)
-    equal(fastgeom.points_in_boxes_part(points, boxes, **options), first, strict=True)
+    assert_identical(fastgeom.points_in_boxes_part(points, boxes, **options), first)
     counts = expected.sum(axis=-2, dtype=np.int64)
-    equal(fastgeom.points_in_boxes_count(points, boxes, **options), counts, strict=True)
+    assert_identical(fastgeom.points_in_boxes_count(points, boxes, **options), counts)
     offsets, indices = fastgeom.points_in_boxes_indices(points, boxes, **options)
-    equal(offsets, np.r_[0, np.cumsum(counts)].astype(np.int64), strict=True)
-    equal(indices, np.nonzero(expected.swapaxes(-1, -2))[-1].astype(np.int64), strict=True)
+    assert_identical(offsets, np.r_[0, np.cumsum(counts)].astype(np.int64))
+    assert_identical(indices, np.nonzero(expected.swapaxes(-1, -2))[-1].astype(np.int64))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import scipy.sparse
 
 import fastgeom
 import scenes
+from comparing import assert_identical
 from kinds import IOU
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -23,11 +24,11 @@ def check(kind, first, second, threshold=0.0, mode="iou", labels=(None, None), t
     options.update(kind=kind, mode=mode, labels1=labels[0], labels2=labels[1], threads=threads)
     found = fastgeom.overlapping_pairs(first, second, threshold, **options)
     for result, expected in zip(found, (rows, columns, matrix[rows, columns]), strict=True):
-        np.testing.assert_array_equal(result, expected, strict=True)
+        assert_identical(result, expected)
     if second is not None:
         index, value = fastgeom.best_overlap(first, second, **options)
-        np.testing.assert_array_equal(value, matrix.max(axis=1, initial=0), strict=True)
-        np.testing.assert_array_equal(index + 1, np.pad(matrix, [(0, 0), (1, 0)]).argmax(axis=1), strict=True)
+        assert_identical(value, matrix.max(axis=1, initial=0))
+        assert_identical(index + 1, np.pad(matrix, [(0, 0), (1, 0)]).argmax(axis=1))
     return len(rows)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import fastgeom
 import scenes
+from comparing import assert_identical
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.torch")
@@ -77,7 +78,7 @@ def test_arguments_reach_the_functions(rng):
         ("points_in_boxes_cpu", (points, frames), mask),
     ]:
         tensors = [torch.from_numpy(item) if isinstance(item, np.ndarray) else item for item in arguments]
-        np.testing.assert_array_equal(getattr(ops, name)(*tensors).numpy(), expected, name, strict=True)
+        assert_identical(getattr(ops, name)(*tensors).numpy(), expected, name)
 
 
 @pytest.mark.parametrize(

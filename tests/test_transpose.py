@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fastgeom
+from comparing import assert_identical
 from fastgeom import _transpose
 from fastgeom.tiling import Strategy
 
@@ -96,7 +97,7 @@ def test_the_driver_runs_each_strategy(rng, monkeypatch, strategy, shape, axes):
 def test_the_result_is_new_and_contiguous():
     for x in (np.array(7.5), np.ones((0, 3)), np.arange(5), np.arange(6).reshape(2, 3).T, np.ones((1,) * 32)):
         result = fastgeom.transpose(x)
-        np.testing.assert_array_equal(result, x.T, strict=True)
+        assert_identical(result, x.T)
         assert result.flags.c_contiguous
         assert result.flags.owndata
 
@@ -127,10 +128,10 @@ def test_confusion_transpose(rng):
         inferred = (*new[:-1], -1) if rng.random() < 0.5 else new
         perm = rng.permutation(len(old))
         result = fastgeom.confusion_transpose(x, perm, inferred, True)
-        np.testing.assert_array_equal(result, x.transpose(perm).reshape(new), strict=True)
+        assert_identical(result, x.transpose(perm).reshape(new))
         perm = rng.permutation(len(new))
         result = fastgeom.confusion_transpose(x, perm, inferred, False)
-        np.testing.assert_array_equal(result, x.reshape(new).transpose(perm), strict=True)
+        assert_identical(result, x.reshape(new).transpose(perm))
     assert fastgeom.confusion_transpose(np.ones((0, 4)), (1, 0), (2, -1), False).shape == (0, 2)
 
 
