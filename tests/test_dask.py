@@ -108,6 +108,7 @@ def test_overlapping_pairs(rng, kind, mode):
             assert_identical(ours, theirs)
 
 
+@pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")  # so that the calls can be counted
 def test_chunks_that_are_apart_get_no_pair_work_and_tasks_get_one_thread(monkeypatch):
     calls, original = [], fastgeom.overlapping_pairs
 
