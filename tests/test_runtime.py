@@ -80,6 +80,11 @@ def test_affinity_caps_the_default(python):
     assert python(program).endswith("threads: 1")
 
 
+@needs_linux
+def test_pinned_openmp_threads_do_not_shrink_the_default(python):
+    assert python(SHOW_CONFIG, OMP_PROC_BIND="true") == python(SHOW_CONFIG)
+
+
 @needs_openmp
 def test_a_cgroup_quota_caps_only_the_default(monkeypatch):
     monkeypatch.setattr(_runtime, "cgroup_quota", lambda: 0.5)

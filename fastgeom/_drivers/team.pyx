@@ -4,6 +4,9 @@ from cython.parallel cimport prange
 from libc.stdlib cimport free, malloc
 from libcpp.atomic cimport atomic
 
+import os
+import sys
+
 
 cdef extern from "Python.h":
     int PyErr_CheckSignals() except -1
@@ -24,11 +27,15 @@ cdef extern from * nogil:
     #define omp_get_max_threads() 1
     #define omp_get_num_procs() 1
     #endif
+    #if OPENMP_DATE < 201307
+    #define omp_get_proc_bind() 0
+    #endif
     """
     double seconds()
     int OPENMP_DATE
     int omp_get_max_threads()
     int omp_get_num_procs()
+    int omp_get_proc_bind()
 
 # Signals wait while the GIL is released, so the work goes in waves this many seconds long.
 cdef double WAVE = 0.04
@@ -45,6 +52,9 @@ def max_threads():
 
 
 def usable_processors():
+    # LLVM's runtime counts them only once. But where OpenMP has pinned this thread, its own affinity says nothing.
+    if sys.platform == "linux" and not omp_get_proc_bind():
+        return len(os.sched_getaffinity(0))
     return omp_get_num_procs()
 
 
