@@ -1,6 +1,7 @@
 """Build the extensions: the drivers once, and the kernels once per instruction set."""
 
 import os
+import runpy
 import sys
 import sysconfig
 import tempfile
@@ -12,8 +13,9 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError
 
-AVX2_KERNELS = "fastgeom._kernels.avx2"
-OPENMP_DRIVER = "fastgeom._drivers.team"
+KERNELS = Path("fastgeom/_kernels")
+INSTRUCTION_SETS = runpy.run_path(str(KERNELS / "instruction_sets.py"))["INSTRUCTION_SETS"]
+OPENMP_DRIVER = "fastgeom._drivers.common.team"
 
 # Cython ignores directive comments in included files, so they all stand here.
 DIRECTIVES = {
@@ -37,13 +39,11 @@ GNU_FLAGS = {
         "-fvisibility=hidden",
         "-g0",
     ],
-    "avx2": ["-mavx2", "-mfma", "-mf16c"],
     "openmp": ["-fopenmp"],
     "openmp_link": ["-fopenmp"],
 }
 MSVC_FLAGS = {
     "all": ["/std:c++17", "/O2", "/fp:precise"],
-    "avx2": ["/arch:AVX2"],
     "openmp": ["/openmp"],
     "openmp_link": [],
 }
@@ -53,12 +53,14 @@ class BuildExtensions(build_ext):
     """Add the flags that depend on the compiler."""
 
     def build_extensions(self) -> None:
-        flags = MSVC_FLAGS if self.compiler.compiler_type == "msvc" else GNU_FLAGS
+        is_msvc = self.compiler.compiler_type == "msvc"
+        flags = MSVC_FLAGS if is_msvc else GNU_FLAGS
         by_name = {extension.name: extension for extension in self.extensions}
         for extension in self.extensions:
             extension.extra_compile_args = list(flags["all"])
-        if AVX2_KERNELS in by_name:
-            by_name[AVX2_KERNELS].extra_compile_args += flags["avx2"]
+        for name, instruction_set in instruction_sets().items():
+            gnu_flags = [f"-m{feature}" for feature in instruction_set.features]
+            by_name[name].extra_compile_args += instruction_set.msvc_flags if is_msvc else gnu_flags
         if openmp_is_wanted() and self.can_link_openmp(flags):
             by_name[OPENMP_DRIVER].extra_compile_args += flags["openmp"]
             by_name[OPENMP_DRIVER].extra_link_args = flags["openmp_link"]
@@ -84,20 +86,38 @@ def openmp_is_wanted() -> bool:
     return os.environ.get("FASTGEOM_OPENMP", "0" if sys.platform == "darwin" else "1") != "0"
 
 
-def extensions() -> list[Extension]:
+def instruction_sets() -> dict:
+    """Give those that this platform can have, by the name of their module."""
     is_x86_64 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+    return {
+        f"fastgeom._kernels.{name}": instruction_set
+        for name, instruction_set in INSTRUCTION_SETS.items()
+        if is_x86_64 or not instruction_set.features
+    }
+
+
+def kernel_source(module: str) -> Path:
+    """Cython needs a source file for each module, so write one that includes the kernels."""
+    source = Path("build/kernels", f"{module.rpartition('.')[2]}.pyx")
+    if not source.exists():
+        source.parent.mkdir(parents=True, exist_ok=True)
+        source.write_text(f'include "{KERNELS.as_posix()}/kernels.pxi"\n')
+    return source
+
+
+def extensions() -> list[Extension]:
     sources = {".".join(path.with_suffix("").parts): path for path in sorted(Path("fastgeom").rglob("*.pyx"))}
+    sources = {name: kernel_source(name) for name in instruction_sets()} | sources  # the slowest to compile go first
     return [
         Extension(
             name,
             [path.as_posix()],
             language="c++",
-            include_dirs=["fastgeom/_kernels", numpy.get_include()],
+            include_dirs=[KERNELS.as_posix(), numpy.get_include()],
             depends=[header.as_posix() for header in Path("fastgeom").rglob("*.h")],
             define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         )
         for name, path in sources.items()
-        if is_x86_64 or name != AVX2_KERNELS
     ]
 
 

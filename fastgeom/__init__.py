@@ -1,13 +1,18 @@
 """Exact, fast geometry for rotated boxes, on the CPU.
 
-The package has three layers. The public functions check their arguments (``_inputs``), make a plan
-(:mod:`fastgeom.tiling`) and allocate. A driver (``_drivers``) deals the plan's tiles to threads. A kernel
-(``_kernels``) computes one tile, with the instruction set that ``_runtime`` chose.
+A map of the package, from the top down. Each part imports only from those below it.
+
+- ``torch``, ``dask``: optional adapters, which this file does not import.
+- ``_overlap``, ``_nms``, ``_sparse``, ``_points``, ``_convert``, ``_transpose``, ``fp16``: the public functions. Each
+  checks its arguments, makes a plan, allocates the result and calls one driver.
+- ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
+- ``_drivers``: they turn a plan into tasks, and run those on threads.
+- ``_kernels``: the arithmetic of one task, compiled once for each instruction set.
 """
 
 from importlib.util import find_spec as _find_spec
 
-if _find_spec("fastgeom._drivers.team") is None:
+if _find_spec("fastgeom._drivers.common.team") is None:
     raise ImportError(
         f"fastgeom was imported from {__path__[0]}, a source folder whose extensions are not built for this "
         "Python. Run `pip install -e .` in the checkout to build them in place, or run `pip install .` and "

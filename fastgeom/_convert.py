@@ -7,7 +7,9 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from fastgeom._inputs.boxes import as_boxes, result_dtype
-from fastgeom._inputs.options import COLUMNS, Layout, choice, layout_3d
+from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.options import choice
+from fastgeom._kernels.enums import Layout
 from fastgeom._rectangles import corners, enclosing_rectangle, long_side_first, quarter_turned
 from fastgeom._typing import Array, ArrayLike, ZOrigin
 
@@ -182,7 +184,7 @@ def box_corners_3d(boxes: ArrayLike, *, z_origin: ZOrigin = "bottom") -> Array:
     >>> fastgeom.box_corners_3d([]).shape
     (0, 8, 3)
     """
-    below = 0.5 if layout_3d(z_origin) == Layout.BOX_FROM_CENTER else 0
+    below = 0.5 if layout_of("3d", z_origin) == Layout.BOX_FROM_CENTER else 0
     rows = as_boxes("boxes", boxes, COLUMNS["3d"])
     fields = _fields(rows)
     outline, height = corners(fields[[0, 1, 3, 4, 6]]), np.maximum(fields[5], 0)

@@ -4,9 +4,11 @@ from typing import Any, Final, Literal
 
 import numpy as np
 
-from fastgeom._drivers.nms import suppress
-from fastgeom._inputs.detections import as_labels, as_scores, as_set, passing_value
-from fastgeom._inputs.options import COLUMNS, MODES, Layout, choice, integer, layout_3d, rotated_layout
+from fastgeom._drivers.overlap.nms import suppress
+from fastgeom._inputs.detections import as_labels, as_scores, as_set, padded_threshold
+from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
+from fastgeom._inputs.options import MODES, choice, integer
+from fastgeom._kernels.enums import Layout
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, ZOrigin
 
@@ -115,12 +117,14 @@ def nms_3d(
     (array([0, 1]), array([0]))
     """
     rows = as_set("boxes", boxes, COLUMNS["3d"])
-    return _nms(rows, layout_3d(z_origin, bev), scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    return _nms(
+        rows, layout_of("3d", z_origin, bev), scores, iou_threshold, labels, mode, max_keep, return_owner, threads
+    )
 
 
 def _nms(
     boxes: Array,
-    layout: int,
+    layout: Layout,
     scores: ArrayLike,
     iou_threshold: float,
     labels: ArrayLike | None,
@@ -131,7 +135,7 @@ def _nms(
 ) -> Array | tuple[Array, Array]:
     count = len(boxes)
     ranking = as_scores(scores, count)
-    threshold, measure = passing_value("iou_threshold", iou_threshold), choice("mode", mode, _MODES)
+    threshold, measure = padded_threshold("iou_threshold", iou_threshold), choice("mode", mode, _MODES)
     codes = None if labels is None else as_labels(("labels", labels, count))[0]
     most = count if max_keep is None else min(integer("max_keep", max_keep, 0), count)
     threads = team_size(threads, count >= _SMALLEST_SPLIT)

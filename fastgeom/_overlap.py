@@ -3,10 +3,12 @@
 import math
 from typing import Final
 
-from fastgeom._drivers.overlap import overlap
+from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
 from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
-from fastgeom._inputs.options import COLUMNS, GIOU, MODES, Layout, choice, flag, layout_3d, rotated_layout
+from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
+from fastgeom._inputs.options import MODES, choice, flag
+from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
@@ -132,7 +134,9 @@ def box_iou_3d(
     >>> fastgeom.box_iou_3d([car], []).shape
     (1, 0)
     """
-    return _overlap(boxes1, boxes2, "3d", layout_3d(z_origin, bev), choice("mode", mode, MODES), aligned, out, threads)
+    return _overlap(
+        boxes1, boxes2, "3d", layout_of("3d", z_origin, bev), choice("mode", mode, MODES), aligned, out, threads
+    )
 
 
 def box_giou_rotated(
@@ -154,7 +158,7 @@ def box_giou_rotated(
     >>> fastgeom.box_giou_rotated([0, 0, 2, 2, 0], [[0, 0, 2, 2, 0], [6, 0, 2, 2, 0], [0, 0, 0, 0, 0]])
     array([ 1. , -0.5, -1. ])
     """
-    return _overlap(boxes1, boxes2, "rotated", rotated_layout(clockwise), GIOU, aligned, out, threads)
+    return _overlap(boxes1, boxes2, "rotated", rotated_layout(clockwise), Measure.GIOU, aligned, out, threads)
 
 
 def box_giou_3d(
@@ -177,15 +181,15 @@ def box_giou_3d(
     >>> fastgeom.box_giou_3d([[0, 0, 0, 2, 2, 1, 0]], [[0, 0, 3, 2, 2, 1, 0]])
     array([[-0.5]])
     """
-    return _overlap(boxes1, boxes2, "3d", layout_3d(z_origin, bev), GIOU, aligned, out, threads)
+    return _overlap(boxes1, boxes2, "3d", layout_of("3d", z_origin, bev), Measure.GIOU, aligned, out, threads)
 
 
 def _overlap(
     boxes1: ArrayLike,
     boxes2: ArrayLike,
     kind: Kind,
-    layout: int,
-    measure: int,
+    layout: Layout,
+    measure: Measure,
     aligned: bool,
     out: Array | None,
     threads: int | None,
@@ -204,7 +208,7 @@ def _overlap(
     if size >= SMALLEST_SPLIT:
         threads = team_size(threads)
         frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
-        schedule = schedule_iou(frames, n, m, aligned, threads)
+        schedule = schedule_iou(frames, n, m, kind, measure, aligned, threads)
     else:
         threads, schedule = team_size(threads, False), None
     if size:

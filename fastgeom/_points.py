@@ -4,9 +4,9 @@ from typing import Final
 
 import numpy as np
 
-from fastgeom._drivers.points import PointSearch
+from fastgeom._drivers.points.search import PointSearch
 from fastgeom._inputs.arrays import allocate, check_out
-from fastgeom._inputs.options import layout_3d
+from fastgeom._inputs.kinds import layout_of
 from fastgeom._inputs.points import as_margin, mask_dtype, points_and_boxes
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, DTypeLike, ZOrigin
@@ -175,4 +175,4 @@ def _search(
     frames, point_count, _ = cloud.shape
     threads = team_size(threads, frames * point_count >= SMALLEST_SPLIT)
     ranges = point_ranges(frames, point_count, shape[-1], threads)
-    return PointSearch(cloud, rows, layout_3d(z_origin), as_margin(margin), ranges, threads), shape
+    return PointSearch(cloud, rows, layout_of("3d", z_origin), as_margin(margin), ranges, threads), shape

@@ -9,8 +9,9 @@ from typing import Final
 
 import numpy as np
 
-from fastgeom._drivers import dispatch, team
+from fastgeom._drivers.common import cpu, dispatch, team
 from fastgeom._inputs.options import choice, integer
+from fastgeom._kernels.instruction_sets import INSTRUCTION_SETS, X86_FEATURES, InstructionSet
 
 __version__ = "0.1.0"
 
@@ -18,7 +19,16 @@ __version__ = "0.1.0"
 _THREADS_PER_PROCESSOR: Final = 4
 _OPENMP_DEFAULT: Final = None if os.environ.get("OMP_NUM_THREADS") else team.max_threads()
 
-SUPPORTED_ISAS: Final = {"baseline": True, "avx2": dispatch.has_avx2()}
+
+def _can_run(instruction_set: InstructionSet) -> bool:
+    needed = instruction_set.saved_registers
+    places = (X86_FEATURES[feature] for feature in instruction_set.features)
+    return cpu.saved_registers() & needed == needed and all(
+        cpu.cpuid(leaf)[register] >> bit & 1 for leaf, register, bit in places
+    )
+
+
+SUPPORTED_ISAS: Final = {name: _can_run(instruction_set) for name, instruction_set in INSTRUCTION_SETS.items()}
 _isa = ""
 
 
@@ -26,7 +36,8 @@ def use_isa(name: str) -> None:
     """Load one instruction set's kernels. Even importing them needs a processor that can run them."""
     global _isa
     if not choice("FASTGEOM_ISA", name, SUPPORTED_ISAS):
-        raise ImportError(f"FASTGEOM_ISA={name} needs a CPU with AVX2, FMA and F16C; unset it to use the baseline")
+        features = ", ".join(INSTRUCTION_SETS[name].features).upper()
+        raise ImportError(f"FASTGEOM_ISA={name} needs a CPU with {features}; unset it to let fastgeom choose")
     dispatch.select(importlib.import_module(f"fastgeom._kernels.{name}").table)
     _isa = name
 
@@ -111,4 +122,4 @@ def show_config() -> None:
 _is_forked_child = _started_as_fork()
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_note_fork)
-use_isa(os.environ.get("FASTGEOM_ISA") or ("avx2" if SUPPORTED_ISAS["avx2"] else "baseline"))
+use_isa(os.environ.get("FASTGEOM_ISA") or [name for name, supported in SUPPORTED_ISAS.items() if supported][-1])

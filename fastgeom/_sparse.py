@@ -6,10 +6,11 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from fastgeom._drivers.sparse import OverlapSearch
+from fastgeom._drivers.overlap.sparse import OverlapSearch
 from fastgeom._inputs.boxes import result_dtype
-from fastgeom._inputs.detections import as_set, labels_of_sets, passing_value
-from fastgeom._inputs.options import COLUMNS, MODES, choice, integer, layout_of
+from fastgeom._inputs.detections import as_set, labels_of_sets, padded_threshold
+from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.options import MODES, choice, integer
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
@@ -73,7 +74,7 @@ def overlapping_pairs(
     >>> fastgeom.overlapping_pairs([]).row
     array([], dtype=int64)
     """
-    least = passing_value("threshold", threshold, math.inf if mode == "intersection" else 1)
+    least = padded_threshold("threshold", threshold, math.inf if mode == "intersection" else 1)
     if isinstance(boxes2, float):
         raise TypeError(f"boxes2 must be an array of boxes or None, got {boxes2}; pass it as threshold={boxes2}")
     max_pairs = integer("max_pairs", max_pairs, 0)

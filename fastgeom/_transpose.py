@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from typing import Final
 
-from fastgeom._drivers.transpose import run_plan, run_whole
+from fastgeom._drivers.arrays.transpose import run_plan, run_whole
 from fastgeom._inputs.arrays import allocate, check_out
 from fastgeom._inputs.axes import as_movable, as_permutation, as_shape, permuted
 from fastgeom._runtime import team_size
@@ -116,6 +116,6 @@ def _copy(x: Array, view: Array, shape: tuple[int, ...], out: Array | None, thre
     in_input = sorted(in_output, key=lambda group: -(abs(strides[group[-1]]) or math.inf))
     cores = threads * max(min(_RANGES_PER_THREAD, view.nbytes // (threads * _BUFFER_BYTES)), 1)
     plan = plan_groups(view.shape, in_output, in_input, x.itemsize, cores, _BUFFER_BYTES)
-    streams = view.nbytes >= SMALL_BYTES  # a smaller result is better left in the cache
-    run_plan(view, out, plan, [strides[group[-1]] for group in in_input], streams, threads)
+    is_large = view.nbytes >= SMALL_BYTES  # a smaller result is better left in the cache
+    run_plan(view, out, plan, [strides[group[-1]] for group in in_input], is_large, threads)
     return out

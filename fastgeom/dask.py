@@ -18,10 +18,12 @@ import numpy as np
 from dask.delayed import Delayed
 
 import fastgeom
+from fastgeom._drivers.overlap.index import joint_bounds
 from fastgeom._inputs.arrays import as_array
 from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, pair_up, rows_shape
 from fastgeom._inputs.detections import check_one_per_box, check_set
-from fastgeom._inputs.options import COLUMNS, flag
+from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.options import flag
 from fastgeom._inputs.points import frame_shapes
 from fastgeom._sparse import Pairs, too_many_pairs
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
@@ -143,8 +145,9 @@ def overlapping_pairs(
     )
     no_boxes2, no_labels1, no_labels2 = (None if given is None else () for given in (boxes2, labels1, labels2))
     function((), no_boxes2, labels1=no_labels1, labels2=no_labels2)  # bad options fail now, not on a worker
-    first = _chunks("1", _first_set(boxes1, boxes2, COLUMNS[kind]), labels1, kind)
-    second = first if boxes2 is None else _chunks("2", boxes2, labels2, kind)
+    layout = int(layout_of(kind, z_origin, bev))
+    first = _chunks("1", _first_set(boxes1, boxes2, COLUMNS[kind]), labels1, kind, layout)
+    second = first if boxes2 is None else _chunks("2", boxes2, labels2, kind, layout)
     bands = []
     for i, rows in enumerate(first):
         # Within one set a chunk meets itself as one set, and the earlier chunks only if the order matters.
@@ -249,7 +252,7 @@ class _Chunk(NamedTuple):
     high: Array
 
 
-def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind) -> list[Delayed]:
+def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind, layout: int) -> list[Delayed]:
     name = f"boxes{number}"
     boxes = _boxes(name, value, COLUMNS[kind], _ROWS)
     check_set(name, boxes.shape)
@@ -260,16 +263,12 @@ def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind)
         label_blocks = da.asarray(given, chunks=boxes.chunks[:1]).rechunk(boxes.chunks[:1]).to_delayed()
     starts = itertools.accumulate(boxes.chunks[0][:-1], initial=0)
     blocks = zip(boxes.to_delayed().ravel(), label_blocks, starts, strict=True)
-    return [dask.delayed(_bounded)(name, kind, *block) for block in blocks]
+    return [dask.delayed(_bounded)(name, kind, layout, *block) for block in blocks]
 
 
-def _bounded(name: str, kind: Kind, block: Array, labels: Array | None, start: int) -> _Chunk:
+def _bounded(name: str, kind: Kind, layout: int, block: Array, labels: Array | None, start: int) -> _Chunk:
     boxes = as_boxes(name, block, COLUMNS[kind])
-    flat = (boxes[:, [0, 1, 3, 4, 6]] if kind == "3d" else boxes).astype(np.float64)
-    envelopes = fastgeom.box_convert(flat, "quadri" if kind == "quadri" else "rotated", "xyxy")
-    pad = 1e-12 * np.abs(envelopes).max(axis=1, keepdims=True)  # far beyond their rounding
-    low, high = (envelopes[:, :2] - pad).min(0, initial=np.inf), (envelopes[:, 2:] + pad).max(0, initial=-np.inf)
-    return _Chunk(boxes, labels, start, low, high)
+    return _Chunk(boxes, labels, start, *joint_bounds(boxes, layout))
 
 
 def _pairs(function: Callable[..., Pairs], rows: _Chunk, columns: _Chunk | None) -> Pairs:

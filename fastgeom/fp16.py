@@ -10,9 +10,10 @@ from typing import Final
 
 import numpy as np
 
-from fastgeom._drivers.half import map_halves
+from fastgeom._drivers.arrays.half import map_halves
 from fastgeom._inputs.arrays import allocate
 from fastgeom._inputs.halves import FLOAT16, HALF2, as_halves, broadcast_shape, check_elementwise_out
+from fastgeom._kernels.enums import HalfFunction
 from fastgeom._runtime import team_size
 from fastgeom._typing import Array, ArrayLike
 
@@ -21,8 +22,6 @@ __all__ = ["ceil", "exp", "floor", "fma", "half2", "isinf", "isnan", "log", "rin
 #: A structured dtype of two float16 lanes, ``x`` and ``y``. :func:`exp`, :func:`log` and :func:`sqrt` take it.
 half2: Final = HALF2
 
-# The values of HalfFunction in _kernels/table.pxd.
-_IS_NAN, _IS_INF, _LOOK_UP, _SQRT, _FLOOR, _RINT, _CEIL, _FMA, _EXACT_FMA = range(9)
 _SMALLEST_SPLIT: Final = 2**18  # elements: two of the driver's tasks
 
 
@@ -32,7 +31,7 @@ def isnan(x: ArrayLike, *, out: Array | None = None, threads: int | None = None)
     >>> fastgeom.fp16.isnan([1, np.nan, np.inf])
     array([False,  True, False])
     """
-    return _map(_IS_NAN, {"x": as_halves("x", x)}, out, threads)
+    return _map(HalfFunction.IS_NAN, {"x": as_halves("x", x)}, out, threads)
 
 
 def isinf(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
@@ -41,7 +40,7 @@ def isinf(x: ArrayLike, *, out: Array | None = None, threads: int | None = None)
     >>> fastgeom.fp16.isinf([65504, 1e5, -np.inf])
     array([False,  True,  True])
     """
-    return _map(_IS_INF, {"x": as_halves("x", x)}, out, threads)
+    return _map(HalfFunction.IS_INF, {"x": as_halves("x", x)}, out, threads)
 
 
 def exp(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
@@ -52,7 +51,7 @@ def exp(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -
     >>> fastgeom.fp16.exp([])
     array([], dtype=float16)
     """
-    return _map(_LOOK_UP, {"x": as_halves("x", x, lanes_too=True)}, out, threads, _table(np.exp))
+    return _map(HalfFunction.LOOK_UP, {"x": as_halves("x", x, allow_half2=True)}, out, threads, _table(np.exp))
 
 
 def log(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
@@ -61,7 +60,7 @@ def log(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -
     >>> fastgeom.fp16.log([1, 0, -1])
     array([  0., -inf,  nan], dtype=float16)
     """
-    return _map(_LOOK_UP, {"x": as_halves("x", x, lanes_too=True)}, out, threads, _table(np.log))
+    return _map(HalfFunction.LOOK_UP, {"x": as_halves("x", x, allow_half2=True)}, out, threads, _table(np.log))
 
 
 def sqrt(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
@@ -70,7 +69,7 @@ def sqrt(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) 
     >>> fastgeom.fp16.sqrt(np.array([(4, 9)], fastgeom.fp16.half2)).tolist()
     [(2.0, 3.0)]
     """
-    return _map(_SQRT, {"x": as_halves("x", x, lanes_too=True)}, out, threads)
+    return _map(HalfFunction.SQRT, {"x": as_halves("x", x, allow_half2=True)}, out, threads)
 
 
 def floor(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
@@ -79,7 +78,7 @@ def floor(x: ArrayLike, *, out: Array | None = None, threads: int | None = None)
     >>> fastgeom.fp16.floor([-0.5, 2.5])
     array([-1.,  2.], dtype=float16)
     """
-    return _map(_FLOOR, {"x": as_halves("x", x)}, out, threads)
+    return _map(HalfFunction.FLOOR, {"x": as_halves("x", x)}, out, threads)
 
 
 def rint(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
@@ -88,7 +87,7 @@ def rint(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) 
     >>> fastgeom.fp16.rint([-0.5, 1.5, 2.5])
     array([-0.,  2.,  2.], dtype=float16)
     """
-    return _map(_RINT, {"x": as_halves("x", x)}, out, threads)
+    return _map(HalfFunction.RINT, {"x": as_halves("x", x)}, out, threads)
 
 
 def ceil(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
@@ -97,7 +96,7 @@ def ceil(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) 
     >>> fastgeom.fp16.ceil([-0.5, 2.5])
     array([-0.,  3.], dtype=float16)
     """
-    return _map(_CEIL, {"x": as_halves("x", x)}, out, threads)
+    return _map(HalfFunction.CEIL, {"x": as_halves("x", x)}, out, threads)
 
 
 def fma(
@@ -117,7 +116,7 @@ def fma(
     (2048.0, 2050.0)
     """
     operands = {"x": as_halves("x", x), "y": as_halves("y", y), "z": as_halves("z", z)}
-    return _map(_EXACT_FMA if exact else _FMA, operands, out, threads)
+    return _map(HalfFunction.EXACT_FMA if exact else HalfFunction.FMA, operands, out, threads)
 
 
 @functools.cache
@@ -129,10 +128,14 @@ def _table(function: np.ufunc) -> Array:
 
 
 def _map(
-    function: int, operands: dict[str, Array], out: Array | None, threads: int | None, table: Array | None = None
+    function: HalfFunction,
+    operands: dict[str, Array],
+    out: Array | None,
+    threads: int | None,
+    table: Array | None = None,
 ) -> Array:
     shape = broadcast_shape(operands)
-    dtype = np.dtype(bool) if function in (_IS_NAN, _IS_INF) else operands["x"].dtype
+    dtype = np.dtype(bool) if function in (HalfFunction.IS_NAN, HalfFunction.IS_INF) else operands["x"].dtype
     if out is None:
         result = allocate(shape, dtype, "check how the operands broadcast")
     else:

@@ -1,4 +1,4 @@
-"""A drop-in for the rotated-box and LiDAR operators of ``mmcv.ops``, with mmcv 2.2's arguments, shapes and dtypes.
+"""Twelve rotated-box and LiDAR functions of ``mmcv.ops``, with mmcv 2.2's arguments, shapes and dtypes.
 
 CPU tensors are read without a copy. Tensors that require grad are detached, and bfloat16 is widened to compute.
 Tensors on another device go through the CPU. Results have the device of the first argument, and ratios its dtype too.
@@ -14,7 +14,8 @@ from torch import Tensor
 import fastgeom
 from fastgeom._inputs.boxes import as_boxes
 from fastgeom._inputs.detections import check_one_per_box
-from fastgeom._inputs.options import COLUMNS, choice
+from fastgeom._inputs.kinds import COLUMNS
+from fastgeom._inputs.options import choice
 from fastgeom._typing import Array, Kind, Mode
 
 __all__ = [

@@ -1,4 +1,6 @@
-"""Assertions that the tests share."""
+"""Assertions and measurements that the tests share."""
+
+import tracemalloc
 
 import numpy as np
 
@@ -8,3 +10,13 @@ def assert_identical(result, expected, message=""):
     result, expected = np.asarray(result), np.asarray(expected)
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype), message
     np.testing.assert_array_equal(result, expected, message)
+
+
+def peak_memory(function, *arguments, **options):
+    """The most bytes that Python and NumPy held at once during a call, beyond what they held before."""
+    tracemalloc.start()
+    try:
+        function(*arguments, **options)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

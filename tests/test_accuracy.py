@@ -171,6 +171,7 @@ def test_within_the_error_bound(family, kind):
 def test_identical_rows_give_exactly_one(family, kind):
     rows, _, _, k = solved(family, kind)
     rows = rows[(k > 0) & (k <= 1e13)]
+    assert len(rows) >= COUNT // 4
     for mode in ("iou", "iof", "ios"):
         assert np.all(IOU[kind](rows, rows, mode, True) == 1)
 

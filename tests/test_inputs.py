@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fastgeom
 import scenes
-from comparing import assert_identical
+from comparing import assert_identical, peak_memory
 from fastgeom import box_iou_quadri, box_iou_rotated
 
 BOXES = np.array([[10, 10, 8, 4, 0], [11, 9, 6, 6, 1], [12, 12, 9, 3, 2]], float)
@@ -57,7 +58,7 @@ def test_every_form_gives_the_same_result(form, tmp_path):
     assert_identical(box_iou_rotated(BOXES, boxes), expected)
 
 
-def test_untangling_does_not_touch_the_input(rng):
+def test_reordering_corners_does_not_touch_the_input(rng):
     quads = scenes.quadri(rng, 50)
     before = quads.copy()
     box_iou_quadri(quads, quads)
@@ -162,3 +163,19 @@ def test_a_result_too_large_points_to_the_sparse_call():
     boxes = np.ones((2**23, 5), np.float32)
     with pytest.raises(MemoryError, match=r"262,144\.0 GiB.*overlapping_pairs"):
         box_iou_rotated(boxes, boxes)
+
+
+@pytest.mark.parametrize(
+    ("call", "shape", "limit"),
+    [
+        (lambda boxes: fastgeom.nms_rotated(boxes, [], 0.5), (2**31, 5), "2,147,483,647"),
+        (lambda boxes: fastgeom.overlapping_pairs(boxes, kind="quadri"), (2**31, 4, 2), "2,147,483,647"),
+        (lambda boxes: fastgeom.points_in_boxes_count([], boxes), (2**27 + 1, 7), "134,217,728"),
+    ],
+)
+def test_too_many_rows_are_refused_before_their_values_are_read(call, shape, limit):
+    def refuse():
+        with pytest.raises(ValueError, match=f"may have at most {limit} rows, got {shape[0]:,}"):
+            call(np.broadcast_to(np.float16("nan"), shape))
+
+    assert peak_memory(refuse) < 10**6

@@ -33,7 +33,9 @@ def test_faults_reported_against_other_libraries(case):
 
 
 def test_pairs_from_other_test_suites(shared):
-    for case in shared("peer_pairs.json"):
+    cases = shared("peer_pairs.json")
+    assert cases
+    for case in cases:
         check_case(case)
 
 

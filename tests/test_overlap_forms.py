@@ -1,13 +1,11 @@
 """The shapes of box_iou_*'s calls and results, and that every form of call gives the same bits."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
 import fastgeom
 import scenes
-from comparing import assert_identical
+from comparing import assert_identical, peak_memory
 from fastgeom import _overlap
 from kinds import IOU
 
@@ -101,26 +99,57 @@ def test_the_last_axis_tells_corners_from_rows(rng):
     np.testing.assert_array_equal(fastgeom.box_iou_quadri(quads[1].reshape(4, 2), quads), expected[1])
 
 
-def test_the_driver_runs_the_plan(monkeypatch):
+@pytest.fixture
+def run_plan_with(monkeypatch):
+    """Replace fields of each plan on its way to the driver. Give the list of the plans that then ran."""
     schedule_iou = _overlap.schedule_iou
 
-    def only_rows_10_to_20(*arguments):
-        schedule = schedule_iou(*arguments)
-        return schedule._replace(plan=schedule.plan._replace(ranges=((10, 20),)))
+    def patch(**fields):
+        plans = []
 
-    monkeypatch.setattr(_overlap, "schedule_iou", only_rows_10_to_20)
+        def changed(*arguments):
+            schedule = schedule_iou(*arguments)
+            plans.append(schedule.plan._replace(**fields))
+            return schedule._replace(plan=plans[-1])
+
+        monkeypatch.setattr(_overlap, "schedule_iou", changed)
+        return plans
+
+    return patch
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize("mode", ["iou", "iof", "ios"])
+@pytest.mark.parametrize("kind", IOU)
+def test_a_call_runs_the_plan_that_plan_iou_gives(rng, run_plan_with, kind, mode, aligned):
+    plans, rows = run_plan_with(), scenes.RANDOM[kind](rng, 9000)
+    others = rows if aligned else rows[:50]
+    IOU[kind](rows, others, mode, aligned, threads=2)
+    cores = len(plans[0].ranges)
+    assert plans == [fastgeom.tiling.plan_iou(9000, len(others), kind=kind, mode=mode, aligned=aligned, cores=cores)]
+
+
+def test_the_driver_obeys_the_ranges(run_plan_with):
+    run_plan_with(ranges=((10, 20),))
     out = fastgeom.box_iou_rotated(np.ones((200, 5)), np.ones((100, 5)), out=np.zeros((200, 100)))
     assert np.flatnonzero(out.all(axis=1)).tolist() == list(range(10, 20))
     assert out.sum() == 1000
 
 
+def test_the_driver_obeys_the_key(rng, run_plan_with):
+    boxes = scenes.rotated(rng, 200)
+    expected = fastgeom.box_iou_rotated(boxes, boxes, "iof")
+    run_plan_with(key=3)
+    assert_identical(fastgeom.box_iou_rotated(boxes, boxes, "iou"), expected)
+    for key in (0, 6):  # aligned, and quadrilaterals
+        run_plan_with(key=key)
+        with pytest.raises(ValueError, match=f"a plan with key {key} is for another kind of call"):
+            fastgeom.box_iou_rotated(boxes, boxes)
+
+
 def test_clean_input_is_not_copied(rng):
     boxes, out = scenes.rotated(rng, 200_000).astype(np.float32), np.empty((200_000, 3), np.float32)
-    tracemalloc.start()
-    fastgeom.box_iou_rotated(boxes, boxes[:3], out=out)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < boxes.nbytes / 10
+    assert peak_memory(fastgeom.box_iou_rotated, boxes, boxes[:3], out=out) < boxes.nbytes / 10
 
 
 @pytest.mark.slow

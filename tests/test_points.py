@@ -1,7 +1,5 @@
 """points_in_boxes_*, against SciPy, shapely and the data sets' own counts."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 import shapely
@@ -10,7 +8,7 @@ from scipy.spatial import Delaunay
 import fastgeom
 import oracles
 import scenes
-from comparing import assert_identical
+from comparing import assert_identical, peak_memory
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -118,7 +116,7 @@ def test_more_than_65536_boxes(rng):
 
 def test_a_pile_deep_enough_to_pause_the_tasks():
     points, boxes = np.tile([0.0, 0, 1], (9000, 1)), np.tile(CUBE, (3000, 1))
-    assert np.all(fastgeom.points_in_boxes_count(points, boxes) == 9000)
+    assert fastgeom.points_in_boxes_count(points, boxes).tolist() == [9000] * 3000
     assert np.all(fastgeom.points_in_boxes_indices(points, boxes)[1].reshape(3000, 9000) == np.arange(9000))
 
 
@@ -175,12 +173,8 @@ def test_points_in_any_layout_are_read_in_place(rng, dtype):
     packed = np.zeros(len(points), [("ring", "u1"), ("xyz", dtype, 3)])
     packed["xyz"] = points
     for form in (scan, scan[:, :3], points[::-1], np.asfortranarray(points), packed["xyz"]):
-        tracemalloc.start()
-        counts = fastgeom.points_in_boxes_count(form, boxes)
-        _, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        np.testing.assert_array_equal(counts, expected)
-        assert peak < points.nbytes / 10
+        np.testing.assert_array_equal(fastgeom.points_in_boxes_count(form, boxes), expected)
+        assert peak_memory(fastgeom.points_in_boxes_count, form, boxes) < points.nbytes / 10
 
 
 @pytest.mark.parametrize("dtype", ["f2", ">f4", "i2", "O"])

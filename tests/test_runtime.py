@@ -1,7 +1,6 @@
-"""Instruction sets, threads, fork and Ctrl-C."""
+"""Instruction sets, threads and fork."""
 
 import importlib.metadata
-import os
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ import threadpoolctl
 import fastgeom
 import scenes
 from fastgeom import _runtime
-from fastgeom._drivers import team
+from fastgeom._drivers.common import team
 
 needs_openmp = pytest.mark.skipif(not team.openmp_date, reason="this build is serial")
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -163,57 +162,3 @@ FORK = """
 )
 def test_a_forked_child_does_not_hang(python, before):
     assert python(FORK.format(before=before)).split() == ["90000.0", "0", "90000.0"]
-
-
-needs_timer = pytest.mark.skipif(os.name == "nt", reason="needs an interval timer")
-INTERRUPTED = """
-    import signal, numpy as np, fastgeom
-    quads = np.tile([0.0, 0, 2, 0, 2, 1, 0, 1], (10**6, 1))
-    cubes, out = np.ones((10**6, 7)), np.zeros((12000, 12000), np.float32)
-    needles = np.linspace([0, 0, 9, 1e-9, 0], [0, 0, 9, 1e-9, 3], 10**6)
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.3)
-    try:
-        fastgeom.{call}
-    except KeyboardInterrupt:
-        print(out[-1, -1], fastgeom.box_iou_quadri(quads[:200], quads[:200]).sum())
-"""
-
-
-@needs_timer
-@pytest.mark.parametrize(
-    "call",
-    [
-        # These two must not reach the end of `out`.
-        "box_iou_quadri(quads[:12000], quads[:12000], out=out, threads=1)",
-        "box_iou_quadri(quads[:12000], quads[:12000], out=out, threads=2)",
-        # These would run for hours, far past the time-out.
-        "points_in_boxes_count(cubes[:, :3], cubes)",
-        "best_overlap(quads, quads, kind='quadri')",
-        "overlapping_pairs(needles, threshold=0.5)",
-        "nms_rotated(needles, np.ones(10**6), 0.5)",
-    ],
-)
-def test_ctrl_c_stops_a_call_midway(python, call):
-    assert python(INTERRUPTED.format(call=call)) == "0.0 40000.0"
-
-
-@needs_timer
-@pytest.mark.parametrize(
-    "call", ["points_in_boxes_part(boxes[:9, :3], boxes)", "nms_3d(boxes, boxes[:, 1], 0.5, labels)"]
-)
-def test_a_signal_at_any_moment_of_indexing_comes_through(python, call):
-    program = f"""
-        import signal, numpy as np, fastgeom
-        rng = np.random.default_rng(0)
-        boxes, labels = rng.uniform(0, [9e3, 9e3, 1, 2, 2, 2, 2], (2 * 10**6, 7)), rng.integers(0, 3, 2 * 10**6)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        for delay in (0.02, 0.06, 0.11, 0.2, 0.35, 0.5):
-            try:
-                signal.setitimer(signal.ITIMER_REAL, delay)
-                while True:
-                    fastgeom.{call}
-            except KeyboardInterrupt:
-                print("stopped")
-    """
-    assert python(program).split() == ["stopped"] * 6

@@ -40,8 +40,8 @@ def test_equals_the_matrix(rng, kind, mode):
         first, second = np.split(boxes.astype(dtype), [500])
         assert check(kind, first, second, threshold, mode, threads=threads) > 100
         assert check(kind, first, None, threshold, mode, threads=threads) > 100
-        check(kind, first, second, threshold, mode, np.split(labels, [500]), threads=threads)
-        check(kind, first, None, threshold, mode, (labels[:500], None), threads=threads)
+        assert check(kind, first, second, threshold, mode, np.split(labels, [500]), threads=threads) > 20
+        assert check(kind, first, None, threshold, mode, (labels[:500], None), threads=threads) > 20
 
 
 def test_small_and_lopsided_sets(rng):

@@ -17,7 +17,9 @@ SCORES = [0.5, 0.875, 0.75]
 
 
 def test_calls_from_mmcv(shared):
-    for call in shared("mmcv_calls.json"):
+    calls = shared("mmcv_calls.json")
+    assert calls
+    for call in calls:
         dtype = getattr(torch, call["dtype"])
         arguments = {
             name: torch.tensor(value, dtype=torch.int64 if name in ("labels", "idxs") else dtype)

@@ -1,13 +1,11 @@
 """transpose and confusion_transpose, against NumPy."""
 
-import tracemalloc
-
 import ml_dtypes
 import numpy as np
 import pytest
 
 import fastgeom
-from comparing import assert_identical
+from comparing import assert_identical, peak_memory
 from fastgeom import _transpose
 from fastgeom.tiling import Strategy
 
@@ -70,28 +68,55 @@ def test_every_short_side(rng, dtype):
             check(x.reshape(short, long), (1, 0))
 
 
-@pytest.mark.parametrize(
-    ("strategy", "shape", "axes"),
-    [
-        (Strategy.TENSOR_MOVE, (1100, 1, 1001), (1, 0, 2)),
-        (Strategy.SMALL_SHAPE, (700, 901), (1, 0)),
-        (Strategy.N_LAST_TRANSPOSE, (150, 201, 37), (1, 0, 2)),
-        (Strategy.N_LAST_TRANSPOSE, (3, 5, 70_001), (1, 0, 2)),
-        (Strategy.CUT_ONCE, (400_001, 3), (1, 0)),
-        (Strategy.CUT_TWICE, (1031, 1100), (1, 0)),
-        (Strategy.BIG_DIM, (11, 10, 11, 10, 11, 10), (5, 4, 3, 2, 1, 0)),
-    ],
-)
-def test_the_driver_runs_each_strategy(rng, monkeypatch, strategy, shape, axes):
-    plans, plan_groups = [], _transpose.plan_groups
-    monkeypatch.setattr(_transpose, "plan_groups", lambda *given: plans.append(plan_groups(*given)) or plans[0])
-    x = random_array(rng, shape, "u4")
-    check(x, axes, 4, threads=3)
-    assert plans[0].strategy is strategy
-    # Given only its first tile, the driver writes only that.
-    plans[0] = plans[0]._replace(ranges=((0, 1),))
-    out = fastgeom.transpose(np.ones(shape, "u4"), axes, out=np.zeros(x.transpose(axes).shape, "u4"))
-    assert out.sum() == np.prod(plans[0].tile)
+STRATEGIES = [
+    (Strategy.TENSOR_MOVE, "copy_run", (1100, 1, 1001), (1, 0, 2)),
+    (Strategy.SMALL_SHAPE, "transpose_in_cache", (700, 901), (1, 0)),
+    (Strategy.N_LAST_TRANSPOSE, "move_rows", (150, 201, 37), (1, 0, 2)),
+    (Strategy.N_LAST_TRANSPOSE, "move_rows", (3, 5, 70_001), (1, 0, 2)),
+    (Strategy.CUT_ONCE, "stream_slices", (400_001, 3), (1, 0)),
+    (Strategy.CUT_TWICE, "stream_whole_tile", (1031, 1100), (1, 0)),
+    (Strategy.BIG_DIM, "stream_merged_axes", (11, 10, 11, 10, 11, 10), (5, 4, 3, 2, 1, 0)),
+]
+
+
+@pytest.fixture
+def run_plan_with(monkeypatch):
+    """Replace fields of each plan on its way to the driver. Give the list of (plan, routine) that then ran."""
+    run_plan = _transpose.run_plan
+
+    def patch(**fields):
+        runs = []
+
+        def changed(x, out, plan, *others):
+            plan = plan._replace(**fields)
+            runs.append((plan, run_plan(x, out, plan, *others)))
+
+        monkeypatch.setattr(_transpose, "run_plan", changed)
+        return runs
+
+    return patch
+
+
+@pytest.mark.parametrize(("strategy", "routine", "shape", "axes"), STRATEGIES)
+def test_each_strategy_reaches_its_routine(rng, run_plan_with, strategy, routine, shape, axes):
+    runs = run_plan_with()
+    check(random_array(rng, shape, "u4"), axes, 4, threads=3)
+    assert [(plan.strategy, name) for plan, name in runs] == [(strategy, routine)]
+
+    runs = run_plan_with(ranges=((0, 1),))
+    out = fastgeom.transpose(np.ones(shape, "u4"), axes, out=np.zeros([shape[axis] for axis in axes], "u4"))
+    assert out.sum() == np.prod(runs[0][0].tile)
+
+
+def test_the_strategy_alone_picks_the_routine(rng, run_plan_with):
+    x = random_array(rng, (1031, 1100), "u4")
+    for strategy, routine, _, _ in STRATEGIES:
+        runs = run_plan_with(strategy=strategy)
+        check(x, (1, 0))
+        assert runs[0][1] == routine
+    run_plan_with(strategy=None)
+    with pytest.raises(ValueError, match="strategy must be a Strategy, got None"):
+        fastgeom.transpose(x)
 
 
 def test_the_result_is_new_and_contiguous():
@@ -104,14 +129,6 @@ def test_the_result_is_new_and_contiguous():
 
 def test_many_short_axes(rng):
     check(random_array(rng, (2,) * 22, "u1"), rng.permutation(22))
-
-
-def peak_memory(call):
-    tracemalloc.start()
-    call()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return peak
 
 
 def test_views_are_not_copied_first():

@@ -1,1 +1,1 @@
-"""Every conversion of an argument, and every message about one."""
+"""Conversion and validation of the public functions' arguments."""

@@ -36,7 +36,7 @@ def as_permutation(name: str, axes: Iterable[int] | None, rank: int) -> tuple[in
 
 
 def permuted(name: str, x: Array, axes: Any) -> Array:
-    """Give the transposed view. NumPy checks the axes faster, so ours runs only for its message or a generator."""
+    """Give the transposed view. If NumPy rejects the axes, retry: they may be a generator, or need our message."""
     try:
         return x.transpose(axes)
     except (TypeError, ValueError, OverflowError):

@@ -1,25 +1,29 @@
 """Boxes and quadrilaterals."""
 
+import sys
 from typing import Any, Final
 
 import numpy as np
 
-from fastgeom._drivers.scan import first_invalid, is_clean
-from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_real
-from fastgeom._inputs.options import COLUMNS
+from fastgeom._drivers.common.validation import first_invalid, is_clean
+from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real
+from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._typing import Array, ArrayLike
 
 # The shapes of `[]` and of a data frame with no columns.
 NO_SHAPE: Final = ((0,), (0, 0))
-# What `[]` becomes. These very objects have no say in the result's dtype.
-_NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in (4, 5, 7, 8)}
+# What `[]` becomes. `result_dtype` recognises these arrays, and ignores them.
+_NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in (4, *COLUMNS.values())}  # 4 is for xyxy
 
 
-def as_boxes(name: str, value: ArrayLike, columns: int) -> Array:
+def as_boxes(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxsize) -> Array:
     """Give checked float32 or float64 rows, C-contiguous and aligned, with any leading axes or none."""
-    if is_clean(value, columns):
+    if is_clean(value, columns, max_rows):
         return value
-    boxes = as_real(name, value)
+    given = as_array(name, value)
+    if given.size > max_rows:  # refused before anything is copied or scanned
+        check_row_count(name, rows_shape(name, given.shape, columns), max_rows)
+    boxes = as_real(name, given)
     if boxes.shape in NO_SHAPE:
         return _NO_ROWS[columns]
     boxes = boxes.reshape(rows_shape(name, boxes.shape, columns))
@@ -31,6 +35,12 @@ def as_boxes(name: str, value: ArrayLike, columns: int) -> Array:
         row = f"row {index[0] if len(index) == 1 else index}" if index else "it"
         raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but {row} is {boxes[index].tolist()}")
     return boxes
+
+
+def check_row_count(name: str, shape: tuple[int, ...], max_rows: int) -> None:
+    if len(shape) > 1 and shape[-2] > max_rows:
+        scope = " in a frame" if len(shape) > 2 else ""
+        raise ValueError(f"{name} may have at most {max_rows:,} rows{scope}, got {shape[-2]:,}")
 
 
 def rows_shape(name: str, shape: tuple[int, ...], columns: int) -> tuple[int, ...]:
@@ -51,7 +61,7 @@ def rows_shape(name: str, shape: tuple[int, ...], columns: int) -> tuple[int, ..
 
 
 def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
-    """Give float32 if all that has a say is float32, and otherwise float64."""
+    """Give float32 if both are float32, and otherwise float64. ``[]`` does not count."""
     if first.itemsize == 8 or second.itemsize == 8:
         return FLOAT64
     return FLOAT64 if first is second is _NO_ROWS[first.shape[-1]] else FLOAT32

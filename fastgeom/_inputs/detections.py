@@ -5,7 +5,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from fastgeom._drivers.scan import first_nan
+from fastgeom._drivers.common.validation import first_nan
 from fastgeom._inputs.arrays import FLOAT64, as_array, as_real
 from fastgeom._inputs.boxes import as_boxes
 from fastgeom._typing import Array, ArrayLike
@@ -15,10 +15,8 @@ _INT64: Final = np.dtype(np.int64)
 
 
 def as_set(name: str, value: ArrayLike, columns: int) -> Array:
-    boxes = as_boxes(name, value, columns)
+    boxes = as_boxes(name, value, columns, _MAX_BOXES)
     check_set(name, boxes.shape)
-    if len(boxes) > _MAX_BOXES:
-        raise ValueError(f"{name} may have at most {_MAX_BOXES:,} rows, got {len(boxes):,}")
     return boxes
 
 
@@ -28,8 +26,8 @@ def check_set(name: str, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name} must have shape (n, {shape[-1]}), got {given}")
 
 
-def passing_value(name: str, threshold: Any, most: float = 1) -> float:
-    """Check a threshold, and give what a value must exceed. The slack keeps an IoU of exactly 0.5 from passing 0.5."""
+def padded_threshold(name: str, threshold: Any, most: float = 1) -> float:
+    """Check a threshold and scale it by 1 + 1e-9, so that rounding cannot lift an equal IoU above it."""
     if type(threshold) is not float:
         number = as_real(name, threshold)
         if number.ndim or threshold is None:
@@ -52,7 +50,7 @@ def _one_per_box(name: str, value: ArrayLike, count: int) -> Array:
 
 
 def as_scores(value: ArrayLike, count: int) -> Array:
-    """Give contiguous floats in the same order as the scores."""
+    """Give contiguous floats that sort as the scores do: the scores, or their ranks if float64 could merge some."""
     given = _one_per_box("scores", value, count)
     scores = as_real("scores", given)
     if not scores.flags.carray:

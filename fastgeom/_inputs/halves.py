@@ -12,13 +12,13 @@ FLOAT16: Final = np.dtype(np.float16)
 HALF2: Final = np.dtype([("x", FLOAT16), ("y", FLOAT16)])
 
 
-def as_halves(name: str, value: ArrayLike, lanes_too: bool = False) -> Array:
-    """Give a native float16 array, or half2 where that is allowed. Only Python's numbers are rounded to it."""
+def as_halves(name: str, value: ArrayLike, allow_half2: bool = False) -> Array:
+    """Give a native float16 array, or half2 where that is allowed. Only Python numbers and sequences are rounded."""
     if isinstance(value, int | float | list | tuple):
         with np.errstate(over="ignore"):
             return as_real(name, float(value) if isinstance(value, bool) else value).astype(FLOAT16)
     array = as_array(name, value)
-    for dtype in (FLOAT16, HALF2) if lanes_too else (FLOAT16,):
+    for dtype in (FLOAT16, HALF2) if allow_half2 else (FLOAT16,):
         if array.dtype.newbyteorder("=") == dtype:
             return array.astype(dtype, copy=False)
     if array.dtype == HALF2:

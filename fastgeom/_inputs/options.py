@@ -6,24 +6,11 @@ from typing import Any, Final, TypeVar
 
 import numpy as np
 
+from fastgeom._kernels.enums import Measure
+
 T = TypeVar("T")
 
-
-class Layout:
-    """What the numbers in a row mean, with the values of ``Layout`` in ``_kernels/table.pxd``."""
-
-    ROTATED: Final = 0
-    ROTATED_ANTICLOCKWISE: Final = 1
-    QUADRI: Final = 2
-    BOX_FROM_BOTTOM: Final = 3
-    BOX_FROM_CENTER: Final = 4
-    FOOTPRINT: Final = 5
-
-
-MODES: Final = {"iou": 0, "iof": 1, "ios": 2, "intersection": 3}
-GIOU: Final = 4
-COLUMNS: Final = {"rotated": 5, "quadri": 8, "3d": 7}
-Z_ORIGINS: Final = {"bottom": Layout.BOX_FROM_BOTTOM, "center": Layout.BOX_FROM_CENTER}
+MODES: Final = {"iou": Measure.IOU, "iof": Measure.IOF, "ios": Measure.IOS, "intersection": Measure.INTERSECTION}
 
 
 def choice(name: str, value: str, choices: Mapping[str, T]) -> T:
@@ -52,16 +39,3 @@ def flag(name: str, value: Any) -> bool:
     if type(value) is bool or value is None or isinstance(value, int | np.integer | np.bool_):
         return bool(value)
     raise TypeError(f"{name} must be True or False, got {value!r}")
-
-
-def rotated_layout(clockwise: bool) -> int:
-    return Layout.ROTATED if clockwise is True or flag("clockwise", clockwise) else Layout.ROTATED_ANTICLOCKWISE
-
-
-def layout_3d(z_origin: str, bev: bool = False) -> int:
-    layout = choice("z_origin", z_origin, Z_ORIGINS)
-    return Layout.FOOTPRINT if flag("bev", bev) else layout
-
-
-def layout_of(kind: str, z_origin: str, bev: bool) -> int:
-    return choice("kind", kind, {"rotated": Layout.ROTATED, "quadri": Layout.QUADRI, "3d": layout_3d(z_origin, bev)})

@@ -5,7 +5,8 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._inputs.arrays import as_array, as_real
-from fastgeom._inputs.boxes import NO_SHAPE, as_boxes
+from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, check_row_count
+from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._typing import Array, ArrayLike, DTypeLike
 
 # So that a box's index, and the grid's links, fit in int32.
@@ -14,7 +15,7 @@ _MAX_BOXES: Final = 2**27
 
 def points_and_boxes(points: ArrayLike, boxes: ArrayLike) -> tuple[Array, Array]:
     """Give (P, 3) and (T, 7), or both with a batch axis. float32 and float64 points are not copied."""
-    cloud, rows = as_array("points", points), as_boxes("boxes", boxes, 7)
+    cloud, rows = as_array("points", points), as_boxes("boxes", boxes, COLUMNS["3d"], _MAX_BOXES)
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape)
     return as_real("points", cloud.reshape(cloud_shape)[..., :3]), rows.reshape(boxes_shape)
 
@@ -30,8 +31,7 @@ def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...]) -> tuple[tuple
     if len(boxes) != len(points) or boxes[:-2] != points[:-2]:
         expected = "(t, 7)" if len(points) == 2 else f"({points[0]}, t, 7)"
         raise ValueError(f"boxes must have shape {expected} for points of shape {points}, got {boxes}")
-    if boxes[-2] > _MAX_BOXES:
-        raise ValueError(f"boxes may have at most {_MAX_BOXES:,} rows in a frame, got {boxes[-2]:,}")
+    check_row_count("boxes", boxes, _MAX_BOXES)
     return points, boxes
 
 

@@ -1,1 +1,1 @@
-"""Kernels: pointers in, no threads, no Python objects. Compiled once per instruction set."""
+"""Kernels: pointers in, no threads, no Python objects. They are compiled once for each instruction set."""

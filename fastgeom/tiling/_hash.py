@@ -37,7 +37,7 @@ def murmur_hash(data: "ReadableBuffer", seed: int = _SEED) -> int:
 
 
 class PackedKey(bytes):
-    """64-bit integers, whose length the quirk cannot touch. Keys that collide still compare by all their bytes."""
+    """A cache key of packed 64-bit integers. Its length is a multiple of 4, so the hash reads every byte."""
 
     __slots__ = ()
 

@@ -2,13 +2,15 @@
 
 from typing import Final, NamedTuple
 
-from fastgeom._inputs.options import COLUMNS, MODES, choice, integer
+from fastgeom._inputs.kinds import COLUMNS
+from fastgeom._inputs.options import MODES, choice, integer
+from fastgeom._kernels.enums import Measure
 from fastgeom._typing import Kind, Mode, Ranges
 from fastgeom.tiling._split import ceil_div, ceiling_ranges, core_count, cores_for
 
-# Work is counted in pairs of a matrix. Preparing a shape costs about as much as one.
-_ALIGNED_PAIR: Final = 3
-_FRAME: Final = 32
+# The unit of work is one pair of a matrix. Preparing a shape costs about one too, so an aligned pair costs three.
+_ALIGNED_PAIR_COST: Final = 3
+_FRAME_COST: Final = 32
 # Under this many results a second thread costs more than it brings. Set on crowded squares of 48 to 256 boxes.
 SMALLEST_SPLIT: Final = 8192
 # A task this large takes at most 20 ms, which keeps Ctrl-C prompt.
@@ -63,11 +65,15 @@ def plan_iou(
     """
     n, m, cores = integer("n", n, 0), integer("m", m, 0), core_count(cores)
     choice("kind", kind, COLUMNS)
-    choice("mode", mode, MODES)
+    measure = choice("mode", mode, MODES)
     if aligned and n != m:
         raise ValueError(f"aligned=True needs n == m, got {n} and {m}")
+    return _plan(n, m, kind, measure, aligned, cores)
+
+
+def _plan(n: int, m: int, kind: Kind, measure: Measure, aligned: bool, cores: int) -> IouPlan:
     task_num = max(n, m)
-    operator_has_it = kind != "3d" and mode in ("iou", "iof")
+    operator_has_it = kind in ("rotated", "quadri") and measure in (Measure.IOU, Measure.IOF)
     return IouPlan(
         task_num=task_num,
         outer_loop_count=task_num,
@@ -75,7 +81,7 @@ def plan_iou(
         outer=0 if aligned or n > m else 1,
         task_num_per_core=ceil_div(task_num, cores),
         ranges=ceiling_ranges(task_num, cores),
-        key=4 * (kind == "quadri") + 2 * (not aligned) + (mode == "iof") if operator_has_it else None,
+        key=4 * (kind == "quadri") + 2 * (not aligned) + (measure == Measure.IOF) if operator_has_it else None,
     )
 
 
@@ -87,13 +93,13 @@ class IouSchedule(NamedTuple):
     inner_step: int
 
 
-def schedule_iou(frames: int, n: int, m: int, aligned: bool, threads: int) -> IouSchedule:
+def schedule_iou(frames: int, n: int, m: int, kind: Kind, measure: Measure, aligned: bool, threads: int) -> IouSchedule:
     """Plan for more cores than threads: rows differ in cost, so the threads take ranges as they go."""
-    work = _FRAME + (_ALIGNED_PAIR * n if aligned else n * m + n + m)
+    work = _FRAME_COST + (_ALIGNED_PAIR_COST * n if aligned else n * m + n + m)
     task = min(max(frames * work // (threads * _TASKS_PER_THREAD), SMALLEST_SPLIT // 2), _LARGEST_TASK)
     inner = min(n, m)
-    share = task // _ALIGNED_PAIR if aligned else max(task // (inner + 1), _TILE)
+    share = task // _ALIGNED_PAIR_COST if aligned else max(task // (inner + 1), _TILE)
     cores = 1 if work <= task else cores_for(max(n, m), share, threads)
-    plan = plan_iou(n, m, aligned=aligned, cores=cores)
+    plan = _plan(n, m, kind, measure, aligned, cores)
     inner_step = inner if aligned else max(task // plan.task_num_per_core, 16)
     return IouSchedule(plan, max(task // work, 1), inner_step)

@@ -15,6 +15,6 @@ _LONGEST_RANGE: Final = 2**30
 def point_ranges(frames: int, points: int, boxes: int, threads: int) -> Ranges:
     """Cut the points of each frame, as an aligned IoU plan cuts its boxes."""
     share = ceil_div(frames * points, threads * _TASKS_PER_THREAD) if threads > 1 else points
-    # Each range has its own count for every box, so it is no shorter than that unless a thread would be idle.
+    # Each range keeps a counter for every box, so give it at least `boxes` points, unless that would idle a thread.
     share = max(share, SMALLEST_SPLIT // 2, min(boxes, ceil_div(frames * points, threads)))
     return ceiling_ranges(points, cores_for(max(points, 1), min(share, _LONGEST_RANGE), threads))

@@ -31,6 +31,6 @@ def balanced_ranges(count: int, cores: int) -> Ranges:
 
 
 def cores_for(count: int, share: int, threads: int) -> int:
-    """Give the cores to plan for so that each has about ``share``, and each thread as many as the others."""
+    """Give the number of ranges of about ``share`` items. If above 1, it is rounded up to a multiple of ``threads``."""
     cores = ceil_div(count, share)
     return cores if cores == 1 else min(ceil_div(cores, threads) * threads, MAX_CORES)

@@ -138,7 +138,7 @@ def _plan(key: PackedKey) -> TransposePlan:
         strategy = Strategy.BIG_DIM
 
     line = max(_CACHE_LINE // itemsize, 1)
-    for axis in {len(shape) - 1, *axes[-1:]} - {-1}:  # the innermost axes are cut between cache lines
+    for axis in {len(shape) - 1, *axes[-1:]} - {-1}:  # round the innermost tile lengths down to whole cache lines
         if line < tile[axis] < shape[axis]:
             tile[axis] -= tile[axis] % line
     while (tiles := math.prod(map(ceil_div, shape, tile))) < min(_BUSY_CORES * cores, math.prod(shape)):

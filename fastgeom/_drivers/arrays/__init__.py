@@ -1,0 +1,1 @@
+"""The drivers of transposes and float16 math."""

@@ -1,0 +1,1 @@
+"""What every driver needs: the thread team, the kernels in use, memory, sorting and validation."""

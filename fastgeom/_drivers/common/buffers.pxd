@@ -1,0 +1,34 @@
+# A growing array of plain data, for code without the GIL. Unlike std::vector it throws no exception and does not
+# clear new items, and realloc can move a large one without copying it.
+
+cdef extern from * nogil:
+    """
+    #include <cstdlib>
+    #include <utility>
+    template <class T> struct Buffer {
+        T* data = nullptr;
+        Py_ssize_t size = 0, capacity = 0;
+        Buffer() = default;
+        Buffer(Buffer&& other) noexcept
+            : data(std::exchange(other.data, nullptr)), size(other.size), capacity(other.capacity) {}
+        ~Buffer() { std::free(data); }
+        void release() { std::free(std::exchange(data, nullptr)), size = capacity = 0; }
+        T& operator[](Py_ssize_t i) { return data[i]; }
+        bool resize(Py_ssize_t count) {
+            if (count > capacity) {
+                Py_ssize_t room = count > 2 * capacity ? count : 2 * capacity;
+                void* grown = std::realloc(data, room * sizeof(T));
+                if (!grown) return false;
+                data = (T*)grown, capacity = room;
+            }
+            size = count;
+            return true;
+        }
+    };
+    """
+    cdef cppclass Buffer[T]:
+        T* data
+        Py_ssize_t size
+        T& operator[](Py_ssize_t)
+        void release()
+        bint resize(Py_ssize_t count)  # false when memory has run out

@@ -1,0 +1,56 @@
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from fastgeom._drivers.common.team cimport Worker
+
+
+cdef struct Keyed:
+    uint64_t key
+    int64_t payload
+
+cdef struct SmallKeyed:
+    uint32_t key
+    int32_t payload
+
+ctypedef fused Item:
+    Keyed
+    SmallKeyed
+
+ctypedef fused Count:
+    int32_t
+    int64_t
+
+
+# A stable sort, with as many spare items for scratch. If the worker is interrupted, the order is left unfinished.
+cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil
+
+
+cdef inline void counting_sort(
+    const Item* source, Item* target, Py_ssize_t count, int shift, int bits, Count* ends
+) noexcept nogil:
+    """Order items stably by one digit of their keys: the `bits` bits from `shift` up.
+
+    `ends` has an entry for each value of the digit, and is left holding where that value's items end.
+    """
+    cdef uint64_t digit_mask = (<uint64_t>1 << bits) - 1
+    cdef Py_ssize_t i
+    cdef Count position = 0
+    cdef Item item
+    memset(ends, 0, sizeof(Count) << bits)
+    for i in range(count):
+        ends[source[i].key >> shift & digit_mask] += 1
+    for i in range(<Py_ssize_t>1 << bits):
+        ends[i], position = position, position + ends[i]
+    for i in range(count):
+        item = source[i]
+        position = ends[item.key >> shift & digit_mask]
+        ends[item.key >> shift & digit_mask] = position + 1
+        target[position] = item
+
+
+cdef inline int bit_length(uint64_t value) noexcept nogil:
+    cdef int length = 0
+    while value:
+        value >>= 1
+        length += 1
+    return length

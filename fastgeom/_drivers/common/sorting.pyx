@@ -1,0 +1,59 @@
+"""A stable radix sort that reads only the bits in which the keys differ."""
+
+from libc.string cimport memcpy
+
+from fastgeom._drivers.common.team cimport is_interrupted
+
+
+cdef enum:
+    FEW = 40  # sorted by insertion
+    DIGIT_BITS = 11  # the counts fit in the first-level cache
+    IN_CACHE = 1 << 16  # items
+
+
+cdef void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef Keyed item
+    for i in range(1, count):
+        item, j = items[i], i
+        while j and items[j - 1].key > item.key:
+            items[j] = items[j - 1]
+            j -= 1
+        items[j] = item
+
+
+cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil:
+    """Give whichever of the two arrays ends up holding the sorted items."""
+    cdef int64_t ends[1 << DIGIT_BITS]
+    cdef uint64_t differences = 0
+    cdef Py_ssize_t i, start = 0
+    if count <= FEW:
+        insertion_sort(items, count)
+        return items
+    for i in range(count):
+        differences |= items[i].key ^ items[0].key
+    if not differences:
+        return items
+    cdef int high = bit_length(differences), low = bit_length(differences & (~differences + 1)) - 1, bits
+    if count > IN_CACHE:  # split by the top bits first, so that each part is sorted in the cache
+        bits = min(high - low, 8)
+        counting_sort(items, spare, count, high - bits, bits, &ends[0])
+        for i in range(1 << bits):
+            if is_interrupted(worker, ends[i] - start):
+                return items
+            sort_by_key(spare + start, items + start, ends[i] - start, worker)
+            start = ends[i]
+        return spare
+    bits = min(bit_length(count) - 1, <int>DIGIT_BITS)
+    cdef int passes = (high - low + bits - 1) // bits
+    bits = (high - low + passes - 1) // passes
+    while low < high:
+        counting_sort(items, spare, count, low, bits, &ends[0])
+        items, spare = spare, items
+        low += bits
+    return items
+
+
+cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil:
+    if sort_into_either(items, spare, count, worker) != items:
+        memcpy(items, spare, count * sizeof(Keyed))

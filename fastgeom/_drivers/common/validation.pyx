@@ -1,0 +1,46 @@
+"""Find the values that boxes and scores may not hold."""
+
+cimport numpy as cnp
+from libc.math cimport isnan
+
+from fastgeom._drivers.common.arguments cimport holds_float32
+from fastgeom._drivers.common.dispatch cimport kernels
+
+cnp.import_array()
+
+
+cpdef Py_ssize_t first_invalid(cnp.ndarray values) noexcept:
+    """The flat index of the first NaN, infinity or magnitude above 1e100 in a C-contiguous array, or -1."""
+    cdef const char* data = cnp.PyArray_BYTES(values)
+    cdef Py_ssize_t count = cnp.PyArray_SIZE(values), found
+    cdef bint is_float32 = holds_float32(values)
+    if count < 4096:  # quicker than releasing the GIL
+        return kernels().shapes.first_invalid(data, count, is_float32)
+    with nogil:
+        found = kernels().shapes.first_invalid(data, count, is_float32)
+    return found
+
+
+def is_clean(value, Py_ssize_t columns, Py_ssize_t max_rows):
+    """Whether it is an array of valid rows that the kernels can read as it is."""
+    if not cnp.PyArray_CheckExact(value):
+        return False
+    cdef cnp.ndarray rows = <cnp.ndarray>value
+    return (
+        rows.ndim > 0 and rows.shape[rows.ndim - 1] == columns
+        and (rows.ndim == 1 or rows.shape[rows.ndim - 2] <= max_rows)
+        and (holds_float32(rows) or cnp.PyArray_TYPE(rows) == cnp.NPY_FLOAT64)
+        and cnp.PyArray_ISCARRAY_RO(rows)  # contiguous, aligned and in native byte order
+        and first_invalid(rows) < 0
+    )
+
+
+def first_nan(cnp.ndarray values):
+    """The index of the first NaN in a contiguous float32 or float64 array, or -1."""
+    cdef const char* data = cnp.PyArray_BYTES(values)
+    cdef bint is_float32 = holds_float32(values)
+    cdef Py_ssize_t i
+    for i in range(values.shape[0]):
+        if isnan((<const float*>data)[i] if is_float32 else (<const double*>data)[i]):
+            return i
+    return -1

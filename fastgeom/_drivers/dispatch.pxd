@@ -1,4 +1,0 @@
-from fastgeom._kernels.table cimport Table
-
-
-cdef const Table* kernels() noexcept nogil

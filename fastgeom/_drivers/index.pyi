@@ -1,1 +1,0 @@
-# Only other drivers use this module, through index.pxd.

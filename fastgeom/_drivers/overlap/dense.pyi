@@ -1,0 +1,14 @@
+from fastgeom._typing import Array
+from fastgeom.tiling._iou import IouSchedule
+
+def overlap(
+    a: Array,
+    b: Array,
+    layout: int,
+    measure: int,
+    aligned: bool,
+    out: Array,
+    is_zeroed: bool,
+    schedule: IouSchedule | None,
+    threads: int,
+) -> None: ...

@@ -1,0 +1,112 @@
+"""Run the plan of a pairwise or aligned overlap."""
+
+cimport numpy as cnp
+from libcpp.vector cimport vector
+
+from fastgeom._drivers.common.arguments cimport first_frame, holds_float32, read_ranges
+from fastgeom._drivers.common.dispatch cimport kernels
+from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, run
+from fastgeom._kernels.enums cimport Layout, Measure
+from fastgeom._kernels.overlap.table cimport Range, Results, results_from
+from fastgeom._kernels.shapes.table cimport Shapes, float_size, slice_shapes
+
+cnp.import_array()
+
+# The bits of an IoU plan's key.
+cdef enum:
+    KEY_IOF = 1
+    KEY_PAIRWISE = 2
+    KEY_QUADRI = 4
+
+cdef struct Job:
+    Shapes a, b
+    Results out
+    Measure measure
+    bint aligned
+    int batch_axes
+    const cnp.npy_intp* batch_shape
+    const cnp.npy_intp* a_strides
+    const cnp.npy_intp* b_strides
+    # A task covers `frames_per_task` frames x one range of the outer set x `inner_step` shapes of the inner set.
+    Py_ssize_t frames, frames_per_task
+    const Range* ranges
+    Py_ssize_t range_count
+    bint cuts_first  # the first set is the outer one
+    Py_ssize_t inner_step, inner_steps
+
+
+cdef Outcome overlap_task(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Range inner, outer = job.ranges[index // job.inner_steps % job.range_count]
+    inner.start = index % job.inner_steps * job.inner_step
+    inner.stop = inner.start + job.inner_step
+    cdef Range rows = outer if job.cuts_first or job.aligned else inner
+    cdef Range columns = inner if job.cuts_first and not job.aligned else outer
+    cdef Py_ssize_t start = index // job.inner_steps // job.range_count * job.frames_per_task, frame, rest
+    cdef int axis
+    cdef Shapes a, b
+    for frame in range(start, min(start + job.frames_per_task, job.frames)):
+        a = slice_shapes(job.a, rows.start, rows.stop)
+        b = slice_shapes(job.b, columns.start, columns.stop)
+        rest = frame
+        for axis in range(job.batch_axes - 1, -1, -1):
+            a.data += rest % job.batch_shape[axis] * job.a_strides[axis]
+            b.data += rest % job.batch_shape[axis] * job.b_strides[axis]
+            rest //= job.batch_shape[axis]
+        if job.aligned:
+            kernels().overlap.pairs(a, NULL, b, NULL, a.count, job.measure, results_from(job.out, frame, rows.start))
+        else:
+            kernels().overlap.matrix(
+                a, b, job.measure, results_from(job.out, frame * job.a.count + rows.start, columns.start),
+                worker.scratch,
+            )
+    return FINISHED
+
+
+cdef Measure measure_of_key(int key, Layout layout, bint aligned) except *:
+    """Give the measure that a plan's key selects. The key's other bits must suit the arrays."""
+    if key & ~KEY_IOF != KEY_QUADRI * (layout == Layout.QUADRI) + KEY_PAIRWISE * (not aligned):
+        raise ValueError(f"a plan with key {key} is for another kind of call")
+    return Measure.IOF if key & KEY_IOF else Measure.IOU
+
+
+def overlap(
+    cnp.ndarray a, cnp.ndarray b, Layout layout, Measure measure, bint aligned, cnp.ndarray out, bint is_zeroed,
+    schedule, int threads,
+):
+    """Fill a non-empty `out` from rows with equal batch axes. Without a schedule it is all one task."""
+    cdef Job job
+    job.a = first_frame(a, layout)
+    job.b = first_frame(b, layout)
+    job.measure = measure
+    job.aligned = aligned
+    job.out.data = cnp.PyArray_BYTES(out)
+    job.out.is_float32 = holds_float32(out)
+    job.out.is_zeroed = is_zeroed
+    job.out.stride = job.b.count * float_size(job.out.is_float32)
+    job.batch_axes = a.ndim - 2
+    job.batch_shape = a.shape
+    job.a_strides = a.strides
+    job.b_strides = b.strides
+    job.frames = cnp.PyArray_MultiplyList(a.shape, job.batch_axes)
+
+    cdef vector[Range] ranges
+    if schedule is None:
+        ranges.push_back(Range(0, job.a.count))
+        job.cuts_first = True
+        job.frames_per_task = job.frames
+        job.inner_step = job.b.count
+        job.inner_steps = 1
+    else:
+        if schedule.plan.key is not None:
+            job.measure = measure_of_key(schedule.plan.key, layout, aligned)
+        read_ranges(ranges, schedule.plan.ranges)
+        job.cuts_first = schedule.plan.outer == 0
+        job.frames_per_task = schedule.frames_per_task
+        job.inner_step = schedule.inner_step
+        job.inner_steps = (schedule.plan.inner_loop_count - 1) // job.inner_step + 1
+    job.ranges = ranges.data()
+    job.range_count = ranges.size()
+
+    cdef Py_ssize_t tasks = ((job.frames - 1) // job.frames_per_task + 1) * job.range_count * job.inner_steps
+    run(overlap_task, &job, tasks, threads, 0 if aligned else kernels().overlap.matrix_scratch_bytes(job.a, job.b))

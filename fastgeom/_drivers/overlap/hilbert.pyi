@@ -1,0 +1,1 @@
+# Only other drivers use this module, through hilbert.pxd.

@@ -1,0 +1,52 @@
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t
+
+from fastgeom._drivers.common.dispatch cimport kernels
+from fastgeom._drivers.common.sorting cimport Keyed
+from fastgeom._kernels.compiler cimport static_assert
+from fastgeom._kernels.enums cimport Layout, Measure
+from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Range, Tree, doubles_at
+from fastgeom._kernels.shapes.table cimport Shapes, slice_shapes
+
+
+# A copy of the shapes, sorted by label and then along a Hilbert curve. A "position" is a place in that order, and a
+# "row" is a place in the user's array.
+cdef struct Index:
+    Shapes shapes
+    int32_t* rows  # of each position
+    int64_t* labels  # of each position; NULL if there are none
+    Tree tree
+
+cdef enum:
+    CANDIDATES = 1024  # neighbours that are listed at a time
+    SORT_ITEMS_PER_SHAPE = 2
+
+
+cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, int threads)
+cdef Range same_label(const Index* index, const Index* queries, Py_ssize_t query, Range previous) noexcept nogil
+
+
+cdef inline Py_ssize_t find_near(
+    const Index* index, const Index* queries, Py_ssize_t query, Range* within, int64_t* found, Py_ssize_t capacity
+) noexcept nogil:
+    """List the positions in `within` whose bounds meet the query's. `within` becomes the part not yet searched."""
+    return kernels().overlap.search_tree(&index.tree, &queries.tree, query, within, found, capacity)
+
+
+cdef inline void overlaps_of(
+    const Index* index, Py_ssize_t one, const int64_t* others, Py_ssize_t count, bint one_is_first, Measure measure,
+    double* values,
+) noexcept nogil:
+    """Measure one position against several others."""
+    cdef Shapes repeated = slice_shapes(index.shapes, one, one + 1)
+    repeated.stride = 0
+    if one_is_first:
+        kernels().overlap.pairs(repeated, NULL, index.shapes, others, count, measure, doubles_at(values))
+    else:
+        kernels().overlap.pairs(index.shapes, others, repeated, NULL, count, measure, doubles_at(values))
+
+
+cdef inline Keyed* sort_space(const Index* index) noexcept nogil:
+    """Lend the leaves' memory to a sort, before they are filled or after the last search."""
+    static_assert(sizeof(Node) >= FAN_OUT * SORT_ITEMS_PER_SHAPE * sizeof(Keyed))
+    return <Keyed*>index.tree.levels[0]

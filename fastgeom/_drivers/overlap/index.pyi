@@ -1,0 +1,3 @@
+from fastgeom._typing import Array
+
+def joint_bounds(boxes: Array, layout: int) -> tuple[Array, Array]: ...

@@ -1,0 +1,271 @@
+"""Greedy non-maximum suppression, without going through the boxes in order of score.
+
+A box is kept exactly when every better box that overlaps it is suppressed. So it can be decided from its neighbours
+alone, and each thread takes a region of the index that fits in its cache. If a better neighbour is still undecided,
+the thread decides that one first, even outside its region. Each box has only one right outcome, so two threads that
+reach the same box agree.
+"""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
+from libcpp.atomic cimport atomic
+from libcpp.vector cimport vector
+
+from fastgeom._drivers.common.arena cimport allocate, reserve
+from fastgeom._drivers.common.arguments cimport holds_float32
+from fastgeom._drivers.common.buffers cimport Buffer
+from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
+from fastgeom._drivers.common.team cimport (
+    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, is_interrupted, run, should_pause,
+)
+from fastgeom._drivers.overlap.index cimport (
+    CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sort_space,
+)
+from fastgeom._kernels.compiler cimport ceil_div, prefetch, static_assert
+from fastgeom._kernels.enums cimport Layout, Measure
+from fastgeom._kernels.overlap.table cimport Range
+from fastgeom._kernels.shapes.table cimport float_size
+
+cnp.import_array()
+
+cdef enum:
+    REGION = 1024  # positions, whose shapes and leaves fit in the second-level cache
+    UNDECIDED = -1
+    STACK_SPACING = 4  # keeps the threads' stacks off each other's cache lines
+
+# An entry on a thread's stack: a box that it has started to decide.
+cdef struct PendingBox:
+    int32_t box
+    bint is_kept  # then all that is left is to suppress its neighbours
+    Range label_range  # the positions with its label
+    Range unsearched  # those of them that the search has not reached
+
+cdef struct Scratch:
+    Keyed region[REGION]
+    Keyed spare[REGION]
+    Range label_range
+    int64_t near[CANDIDATES]
+    int64_t candidates[CANDIDATES]
+    double values[CANDIDATES]
+
+cdef cppclass Job:
+    Index index
+    Measure measure
+    double threshold
+    bint wants_owners, is_float32
+    const char* scores
+    uint64_t* keys  # each position's score, as `falling_key` gives it
+    Py_ssize_t kept_count
+    atomic[int32_t]* owners  # a position's best kept suppressor so far, itself if it is kept, or UNDECIDED
+    vector[Buffer[PendingBox]] stacks  # a thread's is at its slot times STACK_SPACING
+
+
+cdef inline uint64_t falling_key(double score) noexcept nogil:
+    """Give a key that falls as the score rises, and is the same for both zeros.
+
+    For a float32 score the key's low 29 bits are zero, so the radix sort skips them.
+    """
+    cdef uint64_t bits, sign = <uint64_t>1 << 63
+    memcpy(&bits, &score, 8)
+    return bits if bits & sign else sign - bits
+
+
+cdef inline bint is_better(const Job* job, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    if job.keys[a] == job.keys[b]:
+        return job.index.rows[a] < job.index.rows[b]
+    return job.keys[a] < job.keys[b]
+
+
+cdef inline Range region_of(const Job* job, Py_ssize_t task) noexcept nogil:
+    return Range(task * REGION, min((task + 1) * REGION, job.index.shapes.count))
+
+
+cdef Outcome start_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Range region = region_of(job, task)
+    cdef Py_ssize_t box, row
+    for box in range(region.start, region.stop):
+        row = job.index.rows[box]
+        prefetch(job.scores + job.index.rows[min(box + 32, region.stop - 1)] * float_size(job.is_float32))
+        job.keys[box] = falling_key((<float*>job.scores)[row] if job.is_float32 else (<double*>job.scores)[row])
+        # No overlap exceeds 1, so at that threshold every box is kept without a search.
+        (<int32_t*>job.owners)[box] = UNDECIDED if job.threshold < 1 else <int32_t>box
+    return FINISHED
+
+
+cdef inline void suppress_by(Job* job, Py_ssize_t box, int32_t kept) noexcept nogil:
+    """Make `kept` the owner of `box`, unless that has a better owner already."""
+    cdef int32_t owner = job.owners[box].load()
+    while owner == UNDECIDED or is_better(job, kept, owner):
+        if job.owners[box].compare_exchange_weak(owner, kept):
+            return
+
+
+cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch, Py_ssize_t near_count) noexcept nogil:
+    """Give the best neighbour that may suppress the box, or the box itself if there is none.
+
+    Such a neighbour is better than the box, overlaps it by more than the threshold, and is kept or undecided.
+    """
+    cdef Py_ssize_t i, count = 0
+    cdef int32_t other, owner, best = box
+    for i in range(near_count):
+        other = <int32_t>scratch.near[i]
+        owner = job.owners[other].load()
+        scratch.candidates[count] = other
+        count += is_better(job, other, box) & ((owner == UNDECIDED) | (owner == other))
+    if count:
+        overlaps_of(&job.index, box, scratch.candidates, count, False, job.measure, scratch.values)
+    for i in range(count):
+        if scratch.values[i] > job.threshold and is_better(job, scratch.candidates[i], best):
+            best = <int32_t>scratch.candidates[i]
+    return best
+
+
+cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch, Py_ssize_t near_count) noexcept nogil:
+    cdef Py_ssize_t i, count = 0
+    cdef int32_t other, owner
+    cdef bint may_own
+    for i in range(near_count):
+        other = <int32_t>scratch.near[i]
+        owner = job.owners[other].load()
+        may_own = owner == UNDECIDED
+        if job.wants_owners and not may_own:
+            may_own = owner != other and is_better(job, kept, owner)
+        scratch.candidates[count] = other
+        count += may_own & is_better(job, kept, other)
+    if count:
+        overlaps_of(&job.index, kept, scratch.candidates, count, True, job.measure, scratch.values)
+    for i in range(count):
+        if scratch.values[i] > job.threshold:
+            suppress_by(job, scratch.candidates[i], kept)
+
+
+cdef bint push(Buffer[PendingBox]* stack, int32_t box, Range label_range) noexcept nogil:
+    if not stack.resize(stack.size + 1):
+        return False
+    cdef PendingBox* pending = &stack.data[stack.size - 1]
+    pending.box, pending.is_kept = box, False
+    pending.label_range = pending.unsearched = label_range
+    return True
+
+
+cdef Py_ssize_t take_step(Job* job, Buffer[PendingBox]* stack, Scratch* scratch) noexcept nogil:
+    """Process one list of neighbours of the box on top of the stack. Give their number, or -1 if memory ran out."""
+    cdef PendingBox* pending = &stack.data[stack.size - 1]
+    cdef int32_t box = pending.box, suppressor, expected = UNDECIDED
+    cdef Range before = pending.unsearched
+    if not pending.is_kept and job.owners[box].load() != UNDECIDED:
+        stack.size -= 1
+        return 0
+    cdef Py_ssize_t near_count = find_near(&job.index, &job.index, box, &pending.unsearched, scratch.near, CANDIDATES)
+    if not pending.is_kept:
+        suppressor = best_suppressor(job, box, scratch, near_count)
+        if suppressor != box:
+            pending.unsearched = before  # if the suppressor is itself suppressed, this list is needed again
+            if job.owners[suppressor].load() == suppressor:
+                suppress_by(job, box, suppressor)
+            elif not push(stack, suppressor, pending.label_range):
+                return -1
+            return near_count
+        if pending.unsearched.start < pending.unsearched.stop:
+            return near_count
+        # If several threads get here, the one that wins this exchange suppresses the neighbours.
+        pending.is_kept = job.owners[box].compare_exchange_strong(expected, box)
+        if not pending.is_kept:
+            return near_count
+        # The last list is still in `scratch`, so only the positions before it must be searched again.
+        pending.unsearched = Range(pending.label_range.start, before.start)
+    suppress_neighbours(job, box, scratch, near_count)
+    stack.size -= pending.unsearched.start == pending.unsearched.stop
+    return near_count
+
+
+cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Scratch* scratch = <Scratch*>worker.scratch
+    cdef Buffer[PendingBox]* stack = &job.stacks[worker.slot * STACK_SPACING]
+    cdef Range region = region_of(job, task)
+    cdef Py_ssize_t count = region.stop - region.start, near_count, i
+    cdef int32_t box
+    if worker.cursor == 0:
+        # Visit by falling score, so that few boxes wait for a better one. Any order is correct, so truncate the keys.
+        for i in range(count):
+            scratch.region[i] = Keyed(job.keys[region.start + i] >> 38, region.start + i)
+        sort_by_key(scratch.region, scratch.spare, count, worker)
+        scratch.label_range = Range(0, 0)
+    while stack.size or worker.cursor < count:
+        if not stack.size:
+            box = <int32_t>scratch.region[worker.cursor].payload
+            worker.cursor += 1
+            if job.owners[box].load() != UNDECIDED:
+                continue
+            scratch.label_range = same_label(&job.index, &job.index, box, scratch.label_range)
+            if not push(stack, box, scratch.label_range):
+                return OUT_OF_MEMORY
+        near_count = take_step(job, stack, scratch)
+        if near_count < 0:
+            return OUT_OF_MEMORY
+        if should_pause(worker, 4 * near_count + 64):
+            return PAUSED
+    return FINISHED
+
+
+cdef Outcome list_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
+    """List the kept positions in the index's sort space, by falling score and rising row."""
+    cdef Job* job = <Job*>context
+    cdef const int32_t* owners = <int32_t*>job.owners
+    cdef Keyed* kept = sort_space(&job.index)
+    cdef Py_ssize_t box, count = 0
+    for box in range(job.index.shapes.count):
+        kept[count] = Keyed(job.index.rows[box], box)
+        count += owners[box] == box
+    sort_by_key(kept, kept + count, count, worker)
+    for box in range(count):
+        if is_interrupted(worker, 1):
+            return FINISHED
+        kept[box].key = job.keys[kept[box].payload]
+    sort_by_key(kept, kept + count, count, worker)
+    job.kept_count = count
+    return FINISHED
+
+
+def suppress(
+    cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Measure measure, double threshold,
+    Py_ssize_t max_keep, cnp.ndarray owner_rows, int threads,
+):
+    """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given."""
+    cdef Job job
+    cdef Py_ssize_t count = boxes.shape[0], regions = ceil_div(count, REGION), i
+    cdef Py_ssize_t size = 0
+    cdef Py_ssize_t keys_at = reserve(&size, count * sizeof(uint64_t))
+    cdef Py_ssize_t owners_at = reserve(&size, count * sizeof(int32_t))
+    cdef char* base
+    cdef bint is_cut
+    memory = build_index(&job.index, boxes, layout, labels, threads), allocate(size, &base)
+    static_assert(sizeof(job.owners[0]) == sizeof(int32_t))  # outside `decide_task` they are used as plain integers
+    job.keys, job.owners = <uint64_t*>(base + keys_at), <atomic[int32_t]*>(base + owners_at)
+    job.measure, job.threshold, job.wants_owners = measure, threshold, owner_rows is not None
+    job.scores, job.is_float32 = cnp.PyArray_BYTES(scores), holds_float32(scores)
+    job.stacks.resize(threads * STACK_SPACING)
+    run(start_task, &job, regions, threads, 0)
+    run(decide_task, &job, regions, threads, sizeof(Scratch))
+    run(list_task, &job, 1, 1, 0)
+
+    cdef Keyed* kept = sort_space(&job.index)
+    cdef cnp.npy_intp length = min(job.kept_count, max_keep)
+    cdef cnp.ndarray kept_rows = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)
+    cdef int64_t* rows = <int64_t*>cnp.PyArray_DATA(kept_rows)
+    cdef int32_t* owners = <int32_t*>job.owners
+    for i in range(length):
+        rows[i] = job.index.rows[kept[i].payload]
+    if job.wants_owners:
+        rows = <int64_t*>cnp.PyArray_DATA(owner_rows)
+        with nogil:
+            for i in range(length, job.kept_count):
+                owners[kept[i].payload] = UNDECIDED  # kept, but past max_keep
+            for i in range(count):
+                is_cut = owners[i] == UNDECIDED or owners[owners[i]] == UNDECIDED
+                rows[job.index.rows[i]] = -1 if is_cut else job.index.rows[owners[i]]
+    del memory
+    return kept_rows

@@ -1,0 +1,19 @@
+from typing import Any
+
+import numpy as np
+
+from fastgeom._typing import Array
+
+class OverlapSearch:
+    def __init__(
+        self,
+        first: Array,
+        first_labels: Array | None,
+        second: Array | None,
+        second_labels: Array | None,
+        layout: int,
+        measure: int,
+        threads: int,
+    ) -> None: ...
+    def fill_best(self, columns: Array, values: Array) -> None: ...
+    def pairs(self, threshold: float, max_pairs: int, dtype: np.dtype[Any]) -> tuple[Array, Array, Array] | None: ...

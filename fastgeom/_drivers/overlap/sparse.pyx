@@ -1,0 +1,235 @@
+"""The pairs that overlap, and each shape's best overlap."""
+
+cimport numpy as cnp
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
+from libcpp.atomic cimport atomic
+from libcpp.vector cimport vector
+
+from fastgeom._drivers.common.arguments cimport holds_float32
+from fastgeom._drivers.common.buffers cimport Buffer
+from fastgeom._drivers.common.dispatch cimport kernels
+from fastgeom._drivers.common.sorting cimport Keyed, bit_length, sort_by_key
+from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Worker, run, should_pause
+from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, same_label
+from fastgeom._kernels.enums cimport Layout, Measure
+from fastgeom._kernels.overlap.table cimport FAN_OUT, Range, doubles_at
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    QUERIES_PER_TASK = 256
+    # A pair's key is its row and column. Pairs are collected in bands by the top bits of their keys, so that each band
+    # can then be sorted in the cache.
+    BAND_BITS = 8
+    NARROWEST_BAND = 12  # bits of the key
+    LONG_SORT = 1 << 22  # pairs in a band; more are sorted on the calling thread, which sees Ctrl-C
+
+# Pairs of positions whose bounds meet, saved up so that the kernel gets full vectors.
+cdef struct Candidates:
+    Py_ssize_t count
+    int64_t first[CANDIDATES]
+    int64_t second[CANDIDATES]
+    double value[CANDIDATES]
+
+# What a task has to keep when it pauses.
+cdef struct Progress:
+    Range label_range, unsearched
+    Candidates pairs
+
+cdef cppclass Job:
+    Index first, second
+    Measure measure
+    bint is_one_set, wants_best
+    Py_ssize_t queries_per_task
+    # The output arrays. `fill_best` does not use `rows`.
+    int64_t* rows
+    int64_t* columns
+    char* values
+    bint is_float32
+    # For pairs. Each thread has its own bands. An item's payload is the bits of the pair's value.
+    double threshold
+    int threads, column_bits, band_shift
+    Py_ssize_t band_count, max_pairs
+    atomic[Py_ssize_t] total
+    vector[Buffer[Keyed]] bands
+    vector[Py_ssize_t] band_starts
+
+
+cdef inline void set_value(Job* job, Py_ssize_t i, double value) noexcept nogil:
+    if job.is_float32:
+        (<float*>job.values)[i] = <float>value
+    else:
+        (<double*>job.values)[i] = value
+
+
+cdef Outcome keep_best(Job* job, const Candidates* pairs) noexcept nogil:
+    cdef Py_ssize_t i, row, column
+    cdef double value, best
+    for i in range(pairs.count):
+        row, column = job.first.rows[pairs.first[i]], job.second.rows[pairs.second[i]]
+        # Compared at the result's precision, so that ties are those of the matrix.
+        value = <float>pairs.value[i] if job.is_float32 else pairs.value[i]
+        best = (<float*>job.values)[row] if job.is_float32 else (<double*>job.values)[row]
+        if value > best or value == best and column < job.columns[row]:
+            job.columns[row] = column
+            set_value(job, row, value)
+    return FINISHED
+
+
+cdef Outcome keep_passing(Job* job, Candidates* pairs, int slot) noexcept nogil:
+    cdef Py_ssize_t i, passed = 0
+    cdef uint64_t key
+    cdef Buffer[Keyed]* band
+    for i in range(pairs.count):
+        pairs.first[passed], pairs.second[passed], pairs.value[passed] = pairs.first[i], pairs.second[i], pairs.value[i]
+        passed += pairs.value[i] > job.threshold
+    if job.total.fetch_add(passed) + passed > job.max_pairs:
+        return STOPPED
+    for i in range(passed):
+        key = <uint64_t>job.first.rows[pairs.first[i]] << job.column_bits | job.second.rows[pairs.second[i]]
+        band = &job.bands[slot * job.band_count + (key >> job.band_shift)]
+        if not band.resize(band.size + 1):
+            return OUT_OF_MEMORY
+        band.data[band.size - 1].key = key
+        memcpy(&band.data[band.size - 1].payload, &pairs.value[i], 8)
+    return FINISHED
+
+
+cdef void add_candidates(Job* job, Py_ssize_t query, Progress* progress) noexcept nogil:
+    cdef Candidates* pairs = &progress.pairs
+    cdef Py_ssize_t start = pairs.count, i, other
+    cdef bint is_reversed
+    cdef Py_ssize_t found = find_near(
+        &job.second, &job.first, query, &progress.unsearched, pairs.second + start, CANDIDATES - start
+    )
+    for i in range(start, start + found):
+        other = pairs.second[i]
+        # Within one set, pass the shape with the lower row first, so that the value matches the dense matrix.
+        is_reversed = job.is_one_set and job.measure != Measure.IOF and job.first.rows[other] < job.first.rows[query]
+        pairs.first[pairs.count] = other if is_reversed else query
+        pairs.second[pairs.count] = query if is_reversed else other
+        pairs.count += not (job.is_one_set and other == query)
+
+
+cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Progress* progress = <Progress*>worker.scratch
+    cdef Py_ssize_t start = task * job.queries_per_task, query
+    # The worker's cursor counts how many of these queries have been started.
+    cdef Py_ssize_t count = min(job.queries_per_task, job.first.shapes.count - start)
+    cdef Outcome outcome
+    cdef bint is_last = False
+    if worker.cursor == 0:
+        progress.label_range = progress.unsearched = Range(0, 0)
+    while not is_last:
+        progress.pairs.count = 0
+        while progress.pairs.count + FAN_OUT <= CANDIDATES:
+            if progress.unsearched.start >= progress.unsearched.stop:
+                is_last = worker.cursor == count
+                if is_last:
+                    break
+                query = start + worker.cursor
+                worker.cursor += 1
+                progress.label_range = same_label(&job.second, &job.first, query, progress.label_range)
+                progress.unsearched = progress.label_range
+                if job.is_one_set and job.measure != Measure.IOF:
+                    progress.unsearched.start = query + 1
+            add_candidates(job, start + worker.cursor - 1, progress)
+            if progress.unsearched.start < progress.unsearched.stop:
+                break
+        kernels().overlap.pairs(
+            job.first.shapes, progress.pairs.first, job.second.shapes, progress.pairs.second, progress.pairs.count,
+            job.measure, doubles_at(progress.pairs.value),
+        )
+        outcome = keep_best(job, &progress.pairs) if job.wants_best else keep_passing(job, &progress.pairs, worker.slot)
+        if outcome != FINISHED or job.total.load() > job.max_pairs:
+            return outcome
+        if not is_last and should_pause(worker, 16 * CANDIDATES):
+            return PAUSED
+    return FINISHED
+
+
+cdef Outcome band_task(void* context, Py_ssize_t band, Worker* worker) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Py_ssize_t start = job.band_starts[band], count = job.band_starts[band + 1] - start, i, filled = 0
+    cdef Buffer[Keyed] pairs
+    cdef Buffer[Keyed]* part
+    cdef double value
+    if not pairs.resize(2 * count):
+        return OUT_OF_MEMORY
+    for i in range(job.threads):
+        part = &job.bands[i * job.band_count + band]
+        if part.size:
+            memcpy(pairs.data + filled, part.data, part.size * sizeof(Keyed))
+            filled += part.size
+            part.release()
+    sort_by_key(pairs.data, pairs.data + count, count, worker)
+    if worker.has_raised:
+        return STOPPED
+    for i in range(count):
+        job.rows[start + i] = pairs[i].key >> job.column_bits
+        job.columns[start + i] = pairs[i].key & ((<uint64_t>1 << job.column_bits) - 1)
+        memcpy(&value, &pairs[i].payload, 8)
+        set_value(job, start + i, value)
+    return FINISHED
+
+
+cdef class OverlapSearch:
+    """Two non-empty sets of shapes, or one against itself. Use an instance for one call of one method."""
+
+    cdef Job job
+    cdef object first_memory, second_memory
+
+    def __init__(self, first, first_labels, second, second_labels, Layout layout, Measure measure, int threads):
+        cdef Job* job = &self.job
+        job.measure, job.threads, job.is_one_set = measure, threads, second is None
+        self.first_memory = build_index(&job.first, first, layout, first_labels, threads)
+        if job.is_one_set:
+            job.second = job.first
+        else:
+            self.second_memory = build_index(&job.second, second, layout, second_labels, threads)
+        job.queries_per_task = max(min(job.first.shapes.count // (4 * threads), <Py_ssize_t>QUERIES_PER_TASK), 1)
+        job.total.store(0)
+
+    cdef int search(self) except -1:
+        cdef Py_ssize_t tasks = (self.job.first.shapes.count - 1) // self.job.queries_per_task + 1
+        return run(search_task, &self.job, tasks, self.job.threads, sizeof(Progress))
+
+    cdef void set_outputs(self, cnp.ndarray columns, cnp.ndarray values) noexcept:
+        self.job.columns = <int64_t*>cnp.PyArray_DATA(columns)
+        self.job.values = cnp.PyArray_BYTES(values)
+        self.job.is_float32 = holds_float32(values)
+
+    def fill_best(self, columns, values):
+        """Fill `columns` and `values`, which must start as -1 and 0."""
+        self.job.wants_best, self.job.max_pairs = True, 0
+        self.set_outputs(columns, values)
+        self.search()
+
+    def pairs(self, double threshold, Py_ssize_t max_pairs, dtype):
+        """The rows, columns and values above the threshold, or None if there are too many."""
+        cdef Job* job = &self.job
+        cdef Py_ssize_t band, slot, total = 0, longest = 0
+        job.wants_best, job.threshold, job.max_pairs = False, threshold, max_pairs
+        job.column_bits = bit_length(job.second.shapes.count - 1)
+        cdef uint64_t last_key = (<uint64_t>job.first.shapes.count << job.column_bits) - 1
+        job.band_shift = max(bit_length(last_key) - BAND_BITS, <int>NARROWEST_BAND)
+        job.band_count = (last_key >> job.band_shift) + 1
+        job.bands.resize(job.threads * job.band_count)
+        self.search()
+        if job.total.load() > max_pairs:
+            return None
+        job.band_starts.push_back(0)
+        for band in range(job.band_count):
+            for slot in range(job.threads):
+                total += job.bands[slot * job.band_count + band].size
+            longest = max(longest, total - job.band_starts.back())
+            job.band_starts.push_back(total)
+        rows, columns, values = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, dtype)
+        job.rows = <int64_t*>cnp.PyArray_DATA(rows)
+        self.set_outputs(columns, values)
+        run(band_task, job, job.band_count, 1 if longest > LONG_SORT else job.threads, 0)
+        return rows, columns, values

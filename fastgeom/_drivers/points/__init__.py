@@ -1,0 +1,1 @@
+"""The driver of points in boxes, and its grid."""

@@ -1,0 +1,28 @@
+from libc.stdint cimport int32_t
+
+from fastgeom._drivers.common.buffers cimport Buffer
+from fastgeom._drivers.common.team cimport Worker
+from fastgeom._kernels.points.table cimport BoxGrid, Grid, Link, PreparedBox
+from fastgeom._kernels.shapes.table cimport Shapes
+
+
+# The memory behind a BoxGrid.
+cdef cppclass OwnedGrid:
+    Buffer[PreparedBox] boxes
+    Buffer[Grid] grids
+    Buffer[int32_t] cells
+    Buffer[Link] links
+
+
+cdef bint build_grid(
+    OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points, Worker* worker
+) noexcept nogil
+
+
+cdef inline BoxGrid view_of(OwnedGrid* grid) noexcept nogil:
+    cdef BoxGrid view
+    view.boxes = grid.boxes.data
+    view.grids = grid.grids.data
+    view.cells = grid.cells.data
+    view.links = grid.links.data
+    return view

@@ -1,0 +1,237 @@
+"""A grid over the footprints of 3D boxes, whose cells list the boxes that may hold their points.
+
+Any grid gives the right answer, as its outer cells reach to infinity. For speed it spans only the typical boxes,
+and a cell that still has many gets a finer grid of its own.
+"""
+
+from libc.math cimport INFINITY, sqrt
+from libc.string cimport memset
+from libcpp.algorithm cimport nth_element
+
+from fastgeom._drivers.common.dispatch cimport kernels
+from fastgeom._drivers.common.team cimport is_interrupted
+from fastgeom._kernels.points.table cimport Axis, Extent, cell_of
+from fastgeom._kernels.shapes.table cimport slice_shapes
+
+
+cdef enum:
+    # More cells send fewer points to the exact test, but cost more to build and to keep in the cache.
+    CELLS_PER_BOX = 96
+    POINTS_PER_CELL = 6
+    CROWDED = 12  # a cell with this many narrow boxes may get a finer grid
+    FINER_CELLS_PER_BOX = 4
+    MAX_DEPTH = 8
+    PREPARED_AT_ONCE = 1024  # boxes
+    SAMPLE = 64  # boxes that decide what is typical
+
+cdef cppclass Builder:
+    OwnedGrid* grid
+    Buffer[Extent] extents
+    # For each link, the number of narrow boxes from it to the end of its list. A narrow box spans at most two cells
+    # along some axis. A finer grid can separate only those.
+    Buffer[int32_t] narrow_counts
+    Worker* worker
+    double budget  # how many more times a box may be listed in a cell; it bounds both time and memory
+    double allowance  # how much of the budget a finer grid may spend on each of its boxes
+
+
+cdef Extent typical_span(Builder* builder, const int32_t* members, Py_ssize_t count, Extent within) noexcept nogil:
+    """The bounds of the boxes without outliers: those over 4 interquartile ranges beyond the quartiles."""
+    cdef double lows[SAMPLE]
+    cdef double highs[SAMPLE]
+    cdef Py_ssize_t i, taken = min(count, <Py_ssize_t>SAMPLE), quarter = taken // 4
+    cdef double low, high, fence
+    cdef const Extent* extent
+    cdef Extent span
+    cdef int axis
+    for axis in range(2):
+        for i in range(taken):
+            extent = &builder.extents[members[i * count // taken]]
+            lows[i], highs[i] = extent.low[axis], extent.high[axis]
+        nth_element(&lows[0], &lows[0] + quarter, &lows[0] + taken)
+        nth_element(&highs[0], &highs[0] + taken - 1 - quarter, &highs[0] + taken)
+        low, high = lows[quarter], highs[taken - 1 - quarter]
+        fence = 4 * (high - low)
+        span.low[axis], span.high[axis] = low, high
+        for i in range(count):
+            extent = &builder.extents[members[i]]
+            if low - fence <= extent.low[axis] and extent.high[axis] <= high + fence:
+                span.low[axis] = min(span.low[axis], extent.low[axis])
+                span.high[axis] = max(span.high[axis], extent.high[axis])
+        span.low[axis], span.high[axis] = max(span.low[axis], within.low[axis]), min(span.high[axis], within.high[axis])
+    return span
+
+
+cdef Axis axis_over(double low, double high, double cells) noexcept nogil:
+    cdef Axis axis
+    axis.cells = <int32_t>cells + 2
+    axis.origin = low
+    axis.scale = (axis.cells - 2) * (1 - 1e-9) / max(high - low, 1e-200)  # `high` stays out of the last cell
+    return axis
+
+
+cdef Grid grid_over(Extent span, double cells) noexcept nogil:
+    """About that many square cells, and a ring of outer ones."""
+    cdef double aspect = max(span.high[0] - span.low[0], 1e-200) / max(span.high[1] - span.low[1], 1e-200)
+    cdef double columns = max(min(sqrt(cells * aspect), cells), 1.0)
+    cdef Grid grid
+    grid.x = axis_over(span.low[0], span.high[0], columns)
+    grid.y = axis_over(span.low[1], span.high[1], max(cells / columns, 1.0))
+    grid.first_cell = 0
+    return grid
+
+
+cdef double count_listings(Builder* builder, Grid grid, const int32_t* members, Py_ssize_t count) noexcept nogil:
+    cdef double total = 0
+    cdef const Extent* extent
+    cdef Py_ssize_t i
+    for i in range(count):
+        extent = &builder.extents[members[i]]
+        total += (
+            (cell_of(grid.x, extent.high[0]) - cell_of(grid.x, extent.low[0]) + 1.0)
+            * (cell_of(grid.y, extent.high[1]) - cell_of(grid.y, extent.low[1]) + 1.0)
+        )
+    return total
+
+
+cdef Grid affordable_grid(
+    Builder* builder, Extent span, double cells, const int32_t* members, Py_ssize_t count, double most, double* cost
+) noexcept nogil:
+    """Large boxes are listed in many cells, so they may call for a coarser grid."""
+    cdef Grid grid
+    while True:
+        grid = grid_over(span, min(cells, 2.0**22))
+        cost[0] = count_listings(builder, grid, members, count)
+        if cells <= 1 or cost[0] <= most:
+            return grid
+        cells /= 4
+
+
+cdef inline bint resize_links(Builder* builder, Py_ssize_t count) noexcept nogil:
+    return builder.grid.links.resize(count) and builder.narrow_counts.resize(count)
+
+
+cdef bint list_box(Builder* builder, Grid grid, int32_t box) noexcept nogil:
+    """Put a box at the head of its cells' lists. Neighbouring cells that shared a list share the new link too."""
+    cdef Extent extent = builder.extents[box]
+    cdef int32_t left = cell_of(grid.x, extent.low[0]), right = cell_of(grid.x, extent.high[0]), row, column
+    cdef int32_t bottom = cell_of(grid.y, extent.low[1]), top = cell_of(grid.y, extent.high[1])
+    cdef bint is_narrow = min(right - left, top - bottom) < 2
+    cdef int32_t old = -1, new = 0
+    cdef int32_t only_link = 0  # the list of this box alone, which all its empty cells share
+    cdef int32_t* cells
+    cdef Py_ssize_t links = builder.narrow_counts.size
+    for row in range(bottom, top + 1):
+        if not resize_links(builder, links + right - left + 1):
+            return False
+        cells = &builder.grid.cells[grid.first_cell + row * grid.x.cells]
+        for column in range(left, right + 1):
+            if cells[column] != old:
+                old = cells[column]
+                if old == 0 and only_link:
+                    new = only_link
+                else:
+                    new = <int32_t>links
+                    links += 1
+                    builder.grid.links[new].box, builder.grid.links[new].next = box, old
+                    builder.narrow_counts[new] = builder.narrow_counts[old] + is_narrow
+                    only_link = only_link if old else new
+            cells[column] = new
+    return resize_links(builder, links)
+
+
+cdef inline void clip_to_cell(Extent* extent, int axis, Axis cuts, int32_t cell) noexcept nogil:
+    if cell > 0:
+        extent.low[axis] = max(extent.low[axis], cuts.origin + (cell - 1) / cuts.scale)
+    if cell < cuts.cells - 1:
+        extent.high[axis] = min(extent.high[axis], cuts.origin + cell / cuts.scale)
+
+
+cdef bint add_grid(
+    Builder* builder, Grid grid, const int32_t* members, Py_ssize_t count, Extent within, int depth
+) noexcept nogil:
+    cdef OwnedGrid* owner = builder.grid
+    cdef Py_ssize_t i, cells = grid.x.cells * grid.y.cells, first_link = builder.narrow_counts.size
+    cdef int32_t largest = 0
+    cdef Extent cell
+    grid.first_cell = owner.cells.size
+    if not (owner.cells.resize(grid.first_cell + cells) and owner.grids.resize(owner.grids.size + 1)):
+        return False
+    memset(&owner.cells[grid.first_cell], 0, cells * sizeof(int32_t))
+    owner.grids[owner.grids.size - 1] = grid
+    for i in range(count - 1, -1, -1):
+        if is_interrupted(builder.worker, 32) or not list_box(builder, grid, members[i]):
+            return False
+    for i in range(first_link, builder.narrow_counts.size):
+        largest = max(largest, builder.narrow_counts[i])
+    if largest < CROWDED or depth == MAX_DEPTH:
+        return True
+    for i in range(cells):
+        if builder.narrow_counts[owner.cells[grid.first_cell + i]] >= CROWDED and builder.budget > 0:
+            cell = within
+            clip_to_cell(&cell, 0, grid.x, <int32_t>(i % grid.x.cells))
+            clip_to_cell(&cell, 1, grid.y, <int32_t>(i // grid.x.cells))
+            if is_interrupted(builder.worker, 1024) or not refine(builder, grid.first_cell + i, cell, depth + 1):
+                return False
+    return True
+
+
+cdef bint refine(Builder* builder, Py_ssize_t cell, Extent within, int depth) noexcept nogil:
+    """Give a crowded cell its own grid, if that at least halves its lists."""
+    cdef int32_t link = builder.grid.cells[cell]
+    cdef Py_ssize_t count = 0
+    cdef Buffer[int32_t] members
+    while link:
+        if not members.resize(count + 1):
+            return False
+        members[count], link = builder.grid.links[link].box, builder.grid.links[link].next
+        count += 1
+    cdef Extent span = typical_span(builder, members.data, count, within)
+    cdef double cost, most = min(builder.allowance * count, builder.budget / 2)
+    cdef Grid grid = affordable_grid(builder, span, FINER_CELLS_PER_BOX * count, members.data, count, most, &cost)
+    cdef double cells = grid.x.cells * grid.y.cells
+    builder.budget -= count
+    if cost > count * (grid.x.cells - 2.0) * (grid.y.cells - 2.0) / 2 or cost + cells > builder.budget:
+        return True
+    builder.budget -= cost + cells
+    builder.grid.cells[cell] = -<int32_t>builder.grid.grids.size
+    return add_grid(builder, grid, members.data, count, within, depth)
+
+
+cdef bint build_grid(
+    OwnedGrid* grid, Shapes boxes, const double* margin, Py_ssize_t points, Worker* worker
+) noexcept nogil:
+    """Build a grid that is worth its cost for that many points. False means that memory ran out, or Ctrl-C."""
+    cdef Builder builder
+    cdef Buffer[int32_t] members
+    cdef Py_ssize_t row, count = 0
+    builder.grid = grid
+    builder.worker = worker
+    if not (
+        grid.boxes.resize(boxes.count) and builder.extents.resize(boxes.count) and members.resize(boxes.count)
+        and resize_links(&builder, 1)
+    ):
+        return False
+    for row in range(boxes.count):
+        if row % PREPARED_AT_ONCE == 0:
+            if is_interrupted(worker, 16 * PREPARED_AT_ONCE):
+                return False
+            kernels().points.prepare_boxes(
+                slice_shapes(boxes, row, row + PREPARED_AT_ONCE), margin, &grid.boxes[row], &builder.extents[row]
+            )
+        members[count] = <int32_t>row
+        count += builder.extents[row].low[0] <= builder.extents[row].high[0]
+    builder.narrow_counts[0] = 0
+    builder.budget = min(64.0 * count + 2.0 * points, 2.0**30)
+    builder.allowance = builder.budget / 4 / max(count, 1)
+
+    cdef Extent plane, span
+    plane.low[0] = plane.low[1] = -INFINITY
+    plane.high[0] = plane.high[1] = INFINITY
+    span.low[0] = span.low[1] = span.high[0] = span.high[1] = 0
+    if count:
+        span = typical_span(&builder, members.data, count, plane)
+    cdef double cost, cells = min(CELLS_PER_BOX * count, max(points // POINTS_PER_CELL, min(points, count)))
+    cdef Grid top = affordable_grid(&builder, span, cells, members.data, count, builder.budget / 2, &cost)
+    builder.budget -= cost
+    return add_grid(&builder, top, members.data, count, plane, 0)

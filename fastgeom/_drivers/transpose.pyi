@@ -1,9 +1,0 @@
-from collections.abc import Sequence
-
-from fastgeom._typing import Array
-from fastgeom.tiling import TransposePlan
-
-def run_plan(
-    x: Array, out: Array, plan: TransposePlan, strides: Sequence[int], streams: bool, threads: int
-) -> None: ...
-def run_whole(view: Array, out: Array) -> None: ...

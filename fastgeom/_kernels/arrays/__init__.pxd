@@ -1,0 +1,1 @@
+# The loops over plain arrays: transposes and float16 math.

@@ -1,0 +1,46 @@
+// Helpers that depend on the compiler but not on the instruction set, so that the drivers may use them too.
+//
+// Everything in the kernels' headers has internal linkage. The linker could otherwise keep one instruction set's copy
+// of a function for all of them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#if defined(_MSC_VER)
+#include <intrin.h>
+#define SIMD_INLINE __forceinline
+#define UNROLLED
+#else
+#define SIMD_INLINE inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 32")
+#endif
+
+namespace {
+
+template <class T> SIMD_INLINE T read_at(const char* p) {
+    T value;
+    std::memcpy(&value, p, sizeof value);
+    return value;
+}
+
+SIMD_INLINE void prefetch(const char* p) {
+#if !defined(_MSC_VER)
+    __builtin_prefetch(p);
+#elif defined(_M_X64)
+    _mm_prefetch(p, _MM_HINT_T0);
+#endif
+}
+
+SIMD_INLINE int lowest_bit(unsigned bits) {
+#if defined(_MSC_VER)
+    unsigned long index;
+    _BitScanForward(&index, bits);
+    return int(index);
+#else
+    return __builtin_ctz(bits);
+#endif
+}
+
+}  // namespace

@@ -1,0 +1,28 @@
+# The options that Python passes down to the kernels. Python imports these same enums.
+
+# What the numbers in a row mean. `format_of`, in shapes/table.pxd, describes each.
+cpdef enum Layout:
+    ROTATED
+    ROTATED_ANTICLOCKWISE
+    QUADRI
+    BOX_FROM_BOTTOM
+    BOX_FROM_CENTER
+    FOOTPRINT
+
+cpdef enum Measure:
+    IOU
+    IOF
+    IOS
+    INTERSECTION
+    GIOU  # not for quadrilaterals
+
+cpdef enum HalfFunction:
+    IS_NAN
+    IS_INF
+    LOOK_UP  # any function, from a table of all its results
+    SQRT
+    FLOOR
+    RINT
+    CEIL
+    FMA
+    EXACT_FMA

@@ -1,0 +1,1 @@
+"""The enums of enums.pxd, for Python."""

@@ -1,0 +1,92 @@
+# The entry points that take any kind of shape. `run_for_geometry` is the one place that picks the struct.
+
+from libc.stdint cimport int64_t
+from libc.stdlib cimport abort
+
+from fastgeom._kernels.compiler cimport static_assert
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.overlap.matrix cimport measure_matrix, tile_bytes
+from fastgeom._kernels.overlap.pairs cimport measure_pairs
+from fastgeom._kernels.overlap.table cimport Node, Results
+from fastgeom._kernels.overlap.tree cimport bound_shapes
+from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, Shape
+from fastgeom._kernels.shapes.table cimport PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes
+
+
+# The arguments of each entry point, so that one function can pass them on.
+cdef struct ScratchCall:
+    Py_ssize_t count
+    size_t size
+
+cdef struct MatrixCall:
+    Shapes a, b
+    Measure measure
+    Results out
+    char* scratch
+
+cdef struct PairsCall:
+    const Shapes* a
+    const int64_t* rows
+    const Shapes* b
+    const int64_t* columns
+    Py_ssize_t count
+    Measure measure
+    Results out
+
+cdef struct LeavesCall:
+    Shapes shapes
+    Node* leaves
+
+ctypedef fused Call:
+    ScratchCall
+    MatrixCall
+    PairsCall
+    LeavesCall
+
+
+cdef inline void run_for_geometry(Geometry geometry, Call* call) noexcept nogil:
+    # Cython picks a fused function's version by its arguments, so a null pointer carries the type.
+    if geometry == RECTANGLE:
+        run_call(<Rectangle*>NULL, call)
+    elif geometry == PRISM:
+        run_call(<Prism*>NULL, call)
+    elif geometry == QUADRILATERAL:
+        run_call(<Quadrilateral*>NULL, call)
+    else:
+        abort()  # a geometry was added to the enum but not here
+
+
+cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
+    if Call is ScratchCall:
+        call.size = tile_bytes(geometry, call.count)
+    elif Call is MatrixCall:
+        measure_matrix(<Shape*>call.scratch, call.a, call.b, call.measure, call.out)
+    elif Call is PairsCall:
+        measure_pairs(geometry, call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
+    elif Call is LeavesCall:
+        bound_shapes(geometry, call.shapes, call.leaves)
+    else:
+        static_assert(False)
+
+
+cdef inline size_t matrix_scratch_bytes(Shapes a, Shapes b) noexcept nogil:
+    cdef ScratchCall call = ScratchCall(max(a.count, b.count), 0)
+    run_for_geometry(a.format.geometry, &call)
+    return call.size
+
+
+cdef inline void overlap_matrix(Shapes a, Shapes b, Measure measure, Results out, char* scratch) noexcept nogil:
+    cdef MatrixCall call = MatrixCall(a, b, measure, out, scratch)
+    run_for_geometry(a.format.geometry, &call)
+
+
+cdef inline void overlap_pairs(
+    Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count, Measure measure, Results out
+) noexcept nogil:
+    cdef PairsCall call = PairsCall(&a, rows, &b, columns, count, measure, out)
+    run_for_geometry(a.format.geometry, &call)
+
+
+cdef inline void fill_leaves(Shapes shapes, Node* leaves) noexcept nogil:
+    cdef LeavesCall call = LeavesCall(shapes, leaves)
+    run_for_geometry(shapes.format.geometry, &call)

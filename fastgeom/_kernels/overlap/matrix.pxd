@@ -1,0 +1,107 @@
+# The overlap of every shape of one set with every shape of another.
+#
+# One set is prepared a tile at a time, LANES shapes to a vector. Each shape of the other set is then broadcast to all
+# lanes, and measured against those of the tile's vectors whose bounds it meets.
+
+from libc.stdint cimport int32_t
+from libc.string cimport memset
+
+from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, static_assert
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.overlap.measure cimport measure_batch
+from fastgeom._kernels.overlap.results cimport write_lanes
+from fastgeom._kernels.overlap.table cimport Results, results_from
+from fastgeom._kernels.shapes.batch cimport BATCH
+from fastgeom._kernels.shapes.bounds cimport Bounds, meet
+from fastgeom._kernels.shapes.rows cimport rows_at
+from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare
+from fastgeom._kernels.shapes.table cimport Shapes, float_size, slice_shapes
+from fastgeom._kernels.simd.vector cimport *
+
+
+cdef enum:
+    TILE_SHAPES = 512  # their bounds take half of a 32 KiB first-level cache
+
+
+cdef inline size_t tile_bytes(Shape* geometry, Py_ssize_t count) noexcept nogil:
+    """The scratch for a tile of a set with `count` shapes: its prepared vectors, and then their bounds."""
+    static_assert(CACHE_LINE % sizeof(vec) == 0)  # so the scratch is aligned for vectors
+    return ceil_div(min(count, <Py_ssize_t>TILE_SHAPES), LANES) * (sizeof(Shape) + sizeof(Bounds))
+
+
+cdef inline Py_ssize_t list_near(Bounds one, const Bounds* bounds, Py_ssize_t vectors, int32_t* near) noexcept nogil:
+    """List the vectors in which any lane meets `one`, and give their number."""
+    cdef Py_ssize_t k, count = 0
+    for k in range(vectors):
+        near[count] = <int32_t>k
+        count += lane_bits(meet(&one, &bounds[k])) != 0
+    return count
+
+
+cdef inline void measure_tile(
+    Shape* tile, Shapes tiled, Shapes others, bint tile_is_first, Measure measure, Results out
+) noexcept nogil:
+    """Prepare the shapes `tiled` into the scratch `tile`, and measure each of `others` against them."""
+    cdef Py_ssize_t vectors = ceil_div(tiled.count, LANES), size = float_size(out.is_float32)
+    cdef Py_ssize_t lane_step = out.stride if tile_is_first else size
+    cdef Py_ssize_t other_step = size if tile_is_first else out.stride
+    cdef Bounds* tile_bounds = <Bounds*>(tile + vectors)
+    cdef int32_t near[TILE_SHAPES]
+    cdef Shape group, one  # LANES of `others`, and one of those in every lane
+    cdef Bounds group_bounds, one_bounds
+    cdef Py_ssize_t other, i, k, count, done, batch
+    cdef char* line
+    cdef Shape* batch_of_tile[BATCH]
+    cdef Shape* batch_of_one[BATCH]
+    cdef vec values[BATCH]
+    for i in range(BATCH):
+        batch_of_one[i] = &one
+    # The user's first set is always `a`, so results are bit-identical whichever set is tiled.
+    cdef Shape** a = &batch_of_tile[0] if tile_is_first else &batch_of_one[0]
+    cdef Shape** b = &batch_of_one[0] if tile_is_first else &batch_of_tile[0]
+
+    for k in range(vectors):
+        prepare(&tile[k], rows_at(&tiled, NULL, k * LANES, tiled.count))
+        tile_bounds[k] = bounds_of(&tile[k])
+        near[k] = <int32_t>k  # GIoU keeps this full list, as it is not 0 for shapes that are apart
+    if tile_is_first and not out.is_zeroed:
+        memset(out.data, 0, tiled.count * out.stride)
+
+    for other in range(others.count):
+        if other % LANES == 0:
+            prepare(&group, rows_at(&others, NULL, other, others.count))
+            group_bounds = bounds_of(&group)
+        broadcast_lane(&one_bounds, &group_bounds, other % LANES)
+        count = vectors if measure == Measure.GIOU else list_near(one_bounds, tile_bounds, vectors, near)
+        line = out.data + other * other_step
+        if count < vectors and not tile_is_first and not out.is_zeroed:
+            memset(line, 0, tiled.count * size)
+        if count == 0:
+            continue
+        broadcast_lane(&one, &group, other % LANES)
+        done = 0
+        while done < count:
+            batch = min(count - done, <Py_ssize_t>BATCH)
+            for i in range(batch):
+                batch_of_tile[i] = tile + near[done + i]
+            measure_batch(a, b, batch, measure, values)
+            for i in range(batch):
+                k = near[done + i] * LANES
+                write_lanes(line + k * lane_step, lane_step, out.is_float32, values[i], tiled.count - k)
+            done += batch
+
+
+cdef inline void measure_matrix(Shape* scratch, Shapes a, Shapes b, Measure measure, Results out) noexcept nogil:
+    # Tiling the columns makes the stores contiguous. Tile `a` instead only if `b` is too small to fill the lanes well,
+    # and the result's rows are contiguous, so that one memset can clear a tile's rows.
+    cdef bint tiles_rows = (
+        b.count < 32 and a.count > 2 * b.count and out.stride == b.count * float_size(out.is_float32)
+    )
+    cdef Shapes tiled = a if tiles_rows else b, others = b if tiles_rows else a
+    cdef Py_ssize_t start = 0
+    while start < tiled.count:
+        measure_tile(
+            scratch, slice_shapes(tiled, start, start + TILE_SHAPES), others, tiles_rows, measure,
+            results_from(out, start, 0) if tiles_rows else results_from(out, 0, start),
+        )
+        start += TILE_SHAPES

@@ -1,0 +1,24 @@
+# Storing a vector of results as float32 or float64.
+
+from fastgeom._kernels.shapes.table cimport float_size
+from fastgeom._kernels.simd.vector cimport *
+
+
+cdef inline void write_lanes(
+    char* out, Py_ssize_t step, bint is_float32, vec result, Py_ssize_t count
+) noexcept nogil:
+    """Store the first min(count, LANES) lanes, `step` bytes apart."""
+    cdef double values[LANES]
+    cdef Py_ssize_t lane
+    if count >= LANES and step == float_size(is_float32):
+        if is_float32:
+            store(<float*>out, result)
+        else:
+            store(<double*>out, result)
+        return
+    store(values, result)
+    for lane in range(min(count, <Py_ssize_t>LANES)):
+        if is_float32:
+            (<float*>(out + lane * step))[0] = <float>values[lane]
+        else:
+            (<double*>(out + lane * step))[0] = values[lane]

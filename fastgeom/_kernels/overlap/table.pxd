@@ -1,0 +1,62 @@
+# What the overlap drivers and kernels share.
+
+from libc.stdint cimport int64_t
+
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.shapes.table cimport Shapes, float_size
+
+
+cdef enum:
+    FAN_OUT_BITS = 3
+    FAN_OUT = 1 << FAN_OUT_BITS  # children of a tree's node
+    MAX_LEVELS = 11  # enough for 2**31 shapes
+
+cdef struct Range:
+    Py_ssize_t start, stop
+
+cdef struct Results:
+    char* data
+    Py_ssize_t stride  # bytes from one row of a matrix to the next
+    bint is_float32
+    bint is_zeroed  # then pairs that are apart need not be written
+
+# The bounds of FAN_OUT children. The children of a leaf are shapes.
+cdef struct Node:
+    double left[FAN_OUT]
+    double right[FAN_OUT]
+    double bottom[FAN_OUT]
+    double top[FAN_OUT]
+
+# Level 0 is the leaves. Child j of node i is node i * FAN_OUT + j of the level below.
+cdef struct Tree:
+    Node* levels[MAX_LEVELS]
+
+cdef struct OverlapKernels:
+    # The scratch that `matrix` needs for these sets, or for any slices of them.
+    size_t (*matrix_scratch_bytes)(Shapes a, Shapes b) noexcept nogil
+
+    # Every shape of `a` against every shape of `b`. The scratch must be aligned to a cache line.
+    void (*matrix)(Shapes a, Shapes b, Measure measure, Results out, char* scratch) noexcept nogil
+
+    # a[rows[i]] against b[columns[i]], for each i below `count`. NULL stands for 0, 1, 2...
+    void (*pairs)(
+        Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count, Measure measure, Results out
+    ) noexcept nogil
+
+    # Write each shape's bounds. Spare slots in the last leaf repeat the last shape.
+    void (*fill_leaves)(Shapes shapes, Node* leaves) noexcept nogil
+
+    # List the tree's shapes at the positions `within` whose bounds meet those of shape `query` in the tree `queries`.
+    # The search stops early when `found` is nearly full, or after many nodes. `within` becomes the unsearched rest.
+    Py_ssize_t (*search_tree)(
+        const Tree* tree, const Tree* queries, Py_ssize_t query, Range* within, int64_t* found, Py_ssize_t capacity
+    ) noexcept nogil
+
+
+cdef inline Results doubles_at(double* values) noexcept nogil:
+    return Results(<char*>values, 0, False, False)
+
+
+cdef inline Results results_from(Results out, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    out.data += row * out.stride + column * float_size(out.is_float32)
+    return out

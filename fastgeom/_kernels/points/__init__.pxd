@@ -1,0 +1,1 @@
+# The loops that test points against boxes.

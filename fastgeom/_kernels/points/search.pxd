@@ -1,0 +1,106 @@
+# Finding the boxes that hold each point of a block.
+#
+# Lists are filtered by always writing an entry, and advancing the count only if it is wanted. No branch then depends on
+# a point, so points in random order are as fast as sorted ones.
+
+from libc.stdint cimport int32_t, uint8_t
+
+from fastgeom._kernels.compiler cimport ceil_div, read_at, static_assert
+from fastgeom._kernels.points.boxes cimport is_inside
+from fastgeom._kernels.points.table cimport (
+    MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Grid, Link, Points, PreparedBox, cell_of,
+)
+from fastgeom._kernels.shapes.rows cimport gather_numbers
+from fastgeom._kernels.simd.vector cimport *
+
+
+cdef inline double coordinate(Points block, Py_ssize_t point, int axis) noexcept nogil:
+    cdef const char* address = block.data + point * block.stride + axis * block.column_stride
+    return read_at[float](address) if block.is_float32 else read_at[double](address)
+
+
+cdef inline vec coordinates(Points block, const char** points, int axis) noexcept nogil:
+    return gather_numbers(points, axis * block.column_stride, block.is_float32)
+
+
+cdef inline vec cells_of(Axis axis, vec position) noexcept nogil:
+    """`cell_of` for a vector. Storing the result as integers truncates it."""
+    return clamp((position - splat(axis.origin)) * splat(axis.scale) + splat(1), splat(0), splat(axis.cells - 1))
+
+
+cdef inline void find_cells(Points block, Grid grid, int32_t* cells) noexcept nogil:
+    cdef const char* points[LANES]
+    cdef int32_t columns[POINT_BLOCK]
+    cdef Py_ssize_t start = 0, i
+    while start + LANES <= block.count:
+        for i in range(LANES):
+            points[i] = block.data + (start + i) * block.stride
+        store(columns + start, cells_of(grid.x, coordinates(block, points, 0)))
+        store(cells + start, cells_of(grid.y, coordinates(block, points, 1)))
+        start += LANES
+    for i in range(start, block.count):
+        columns[i] = cell_of(grid.x, coordinate(block, i, 0))
+        cells[i] = cell_of(grid.y, coordinate(block, i, 1))
+    for i in range(block.count):
+        cells[i] = cells[i] * grid.x.cells + columns[i]
+
+
+cdef inline void enter_finer_grids(Points block, BoxGrid grid, BlockSearch* search) noexcept nogil:
+    """Follow the points in crowded cells down to the finest grid, and drop those whose cell there is empty."""
+    cdef Py_ssize_t i, active = 0
+    cdef int32_t point, link
+    cdef const Grid* finer
+    for i in range(search.active):
+        point, link = search.point[i], search.link[i]
+        while link < 0:
+            finer = &grid.grids[-link]
+            link = grid.cells[
+                finer.first_cell + cell_of(finer.y, coordinate(block, point, 1)) * finer.x.cells
+                + cell_of(finer.x, coordinate(block, point, 0))
+            ]
+        search.point[active], search.link[active] = point, link
+        active += link != 0
+    search.active = active
+
+
+cdef inline void start_search(Points block, BoxGrid grid, BlockSearch* search) noexcept nogil:
+    cdef int32_t cells[POINT_BLOCK]
+    cdef Py_ssize_t point, active = 0
+    cdef int32_t link, all_links = 0  # negative if any link is
+    find_cells(block, grid.grids[0], cells)
+    for point in range(block.count):
+        link = grid.cells[cells[point]]
+        search.point[active], search.link[active] = <int32_t>point, link
+        active += link != 0
+        all_links |= link
+    search.active = active
+    if all_links < 0:
+        enter_finer_grids(block, grid, search)
+
+
+cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil:
+    cdef const char* points[LANES]
+    cdef const PreparedBox* boxes[LANES]
+    cdef uint8_t inside_bits[POINT_BLOCK]  # for each vector
+    static_assert(<int>LANES <= <int>MAX_LANES)
+    static_assert(LANES <= 8 * sizeof(inside_bits[0]))
+    cdef Py_ssize_t count = search.active, i, lane, hits = 0, active = 0
+    cdef Link link
+    cdef int32_t point, is_hit
+    for i in range(count, count + LANES):  # pad the last vector
+        search.point[i], search.link[i] = search.point[0], search.link[0]
+    for i in range(ceil_div(count, LANES)):
+        for lane in range(LANES):
+            points[lane] = block.data + search.point[i * LANES + lane] * block.stride
+            boxes[lane] = &grid.boxes[grid.links[search.link[i * LANES + lane]].box]
+        inside_bits[i] = lane_bits(is_inside(
+            coordinates(block, points, 0), coordinates(block, points, 1), coordinates(block, points, 2), boxes
+        ))
+    for i in range(count):
+        point, link = search.point[i], grid.links[search.link[i]]
+        is_hit = inside_bits[<size_t>i // LANES] >> (<size_t>i % LANES) & 1
+        search.hit_point[hits], search.hit_box[hits] = point, link.box
+        hits += is_hit
+        search.point[active], search.link[active] = point, link.next
+        active += (link.next != 0) & ~(is_hit & first_only)
+    search.hits, search.active = hits, active

@@ -1,0 +1,5 @@
+# Conversion of eight values between float16 and float32, with ties to even. Either side may be at any address.
+
+cdef extern from "simd/isa.h" nogil:
+    void widen(const char* halves, float* floats)
+    void narrow(const float* floats, char* halves)

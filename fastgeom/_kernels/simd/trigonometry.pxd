@@ -1,0 +1,48 @@
+# The cosine and sine of a vector of angles.
+
+from libc.math cimport cos, sin
+
+from fastgeom._kernels.simd.vector cimport *
+
+
+cdef inline vec nearest_integer(vec x) noexcept nogil:
+    cdef vec no_fraction_bits = splat(6755399441055744.0)  # 1.5 * 2**52
+    return (x + no_fraction_bits) - no_fraction_bits
+
+
+cdef inline vec alternating_series(vec square, int first, int last) noexcept nogil:
+    """The Taylor terms 1/first! - x**2/(first + 2)! + ... up to 1/last!, by Horner's rule."""
+    cdef double factorial = 1
+    cdef int n
+    for n in range(2, last + 1):
+        factorial *= n
+    cdef vec total = splat(1 / factorial)
+    for n in range(last, first, -2):
+        factorial /= n * (n - 1)
+        total = neg_mul_add(total, square, splat(1 / factorial))
+    return total
+
+
+cdef inline void set_direction(vec* cos_out, vec* sin_out, vec angle) noexcept nogil:
+    """Give the cosine and sine, or minus both: a half turn changes no rectangle."""
+    cdef vec quarter_turns = nearest_integer(angle * splat(0.6366197723675814))  # the factor is 2 / pi
+    # pi / 2 in three parts. The first two have 33 bits, so their products are exact below 2**20 turns.
+    cdef vec rest = neg_mul_add(quarter_turns, splat(1.5707963267341256), angle)
+    rest = neg_mul_add(quarter_turns, splat(6.077100506303966e-11), rest)
+    rest = neg_mul_add(quarter_turns, splat(2.0222662487959506e-21), rest)
+    cdef vec square = rest * rest
+    cdef vec sine = neg_mul_add(rest * square, alternating_series(square, 3, 17), rest)
+    cdef vec cosine = neg_mul_add(square, alternating_series(square, 2, 16), splat(1))
+    cdef vec half_turns = quarter_turns * splat(0.5)
+    cdef mask odd = below(splat(0.25), magnitude(half_turns - nearest_integer(half_turns)))
+    cos_out[0] = choose(odd, -sine, cosine)
+    sin_out[0] = choose(odd, cosine, sine)
+
+    # The range reduction is inexact past 2**20 quarter turns, so angles above 1e6 go to the C library.
+    cdef unsigned huge = lane_bits(below(splat(1e6), magnitude(angle)))
+    cdef int lane
+    if huge:
+        for lane in range(LANES):
+            if huge >> lane & 1:
+                set_lane(cos_out[0], lane, cos(get_lane(angle, lane)))
+                set_lane(sin_out[0], lane, sin(get_lane(angle, lane)))

@@ -1,0 +1,29 @@
+"""The boundaries that docs/design.rst describes."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "fastgeom"
+pytestmark = pytest.mark.skipif(not PACKAGE.exists(), reason="the sources are only in a checkout")
+
+
+def sources(folder):
+    paths = [path for suffix in ("pyx", "pxd", "pxi") for path in (PACKAGE / folder).rglob(f"*.{suffix}")]
+    return {path.name if path.stem == "team" else path: path.read_text(encoding="utf-8") for path in paths}
+
+
+def test_drivers_reach_the_kernels_only_through_their_tables():
+    used = {name for text in sources("_drivers").values() for name in re.findall(r"fastgeom\._kernels\.?(\S*)", text)}
+    assert {name.rpartition(".")[2] for name in used} == {"table", "enums", "compiler"}
+
+
+def test_kernels_import_nothing_from_above():
+    used = {name for text in sources("_kernels").values() for name in re.findall(r"fastgeom\.(\w+)", text)}
+    assert used == {"_kernels"}
+
+
+def test_only_the_team_calls_openmp_and_signal_handlers():
+    pattern = re.compile(r"\b(prange|omp_\w+|PyErr_CheckSignals)\b")
+    assert [name for name, text in sources("").items() if pattern.search(text)] == ["team.pyx"]
