@@ -1,15 +1,28 @@
 """Build fastgeom into a virtual environment, .venv, and run one job there. Needs Python and a C++ compiler."""
 
 import argparse
+import hashlib
 import os
 import subprocess
 import sys
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+PIP = "pip>=25.1"  # for dependency groups
+
+# fastgeom is built again when any of these changes. The extensions are among them, in case one was deleted.
+BUILD_FILES = [
+    "setup.py",
+    "pyproject.toml",
+    "fastgeom/_kernels/instruction_sets.py",
+    *(f"fastgeom/**/*.{suffix}" for suffix in ("pyx", "pxd", "pxi", "h", "so", "pyd")),
+]
+BUILD_VARIABLES = ["FASTGEOM_OPENMP", "CC", "CXX", "CXXFLAGS", "LDFLAGS"]
 
 # Each job but the quick start has a dependency group of its name in pyproject.toml.
 JOBS = {
@@ -20,26 +33,45 @@ JOBS = {
 }
 
 
+def fingerprint(*patterns: str) -> str:
+    """Hash the names and contents of the files that match."""
+    digest = hashlib.sha256()
+    for path in sorted(path for pattern in patterns for path in ROOT.glob(pattern)):
+        digest.update(str(path).encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def install(name: str, state: Callable[[], str], *arguments: str) -> None:
+    """Run pip, unless `state` is what it was after the last time. pip's output is shown only if it fails."""
+    stamp = ENVIRONMENT / f"installed {name}.txt"
+    if stamp.exists() and stamp.read_text() == state():
+        return
+    print(f"Installing {name} into {ENVIRONMENT}...", flush=True)
+    command = [PYTHON, "-m", "pip", "install", *arguments]
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    if done.returncode:
+        sys.stderr.buffer.write(done.stdout)
+        sys.exit(done.returncode)
+    stamp.write_text(state())
+
+
+def build_state() -> str:
+    return fingerprint(*BUILD_FILES) + repr([os.environ.get(name) for name in BUILD_VARIABLES])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=JOBS)
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the job")
     options = parser.parse_args()
-    group = [] if options.job == "quickstart" else ["--group", options.job]
 
     if not PYTHON.with_name(f"pip{PYTHON.suffix}").exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    print(f"Building fastgeom into {ENVIRONMENT}, which takes a minute or two...", flush=True)
-    install = ["-m", "pip", "install", "--quiet"]
-    steps = (
-        [*install, "pip>=25.1"],
-        [*install, "--editable", ".", *group],
-        JOBS[options.job] + options.arguments,
-    )
-    for arguments in steps:
-        if status := subprocess.call([PYTHON, *arguments], cwd=ROOT):
-            return status
-    return 0
+    install("pip", lambda: PIP, PIP)
+    install("fastgeom", build_state, "--editable", ".")
+    if options.job != "quickstart":
+        install(f"the {options.job} tools", lambda: fingerprint("pyproject.toml"), "--group", options.job)
+    return subprocess.call([PYTHON, *JOBS[options.job], *options.arguments], cwd=ROOT)
 
 
 if __name__ == "__main__":
