@@ -19,7 +19,7 @@ def timed_table(name: str) -> list[list[str]]:
     for benchmark in tqdm(TIMED[name].BENCHMARKS, desc=name, leave=False):
         for row in benchmark():
             lines.append(report.cells(row))
-            tqdm.write("{:46}{:>9}  {:24}{:>9}  {:18}{}".format(*lines[-1]))
+            tqdm.write("{:62}{:>9}  {:30}{:>9}  {}".format(*lines[-1]))
     return lines
 
 

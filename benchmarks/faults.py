@@ -1,21 +1,47 @@
-"""How each library does on the 2D pairs that users reported against one of them."""
+"""How each library does on the 2D pairs that users reported against one of them.
+
+Each is judged against the exact answer for the very numbers that it was handed, after any rounding to float32 or to
+degrees. The exact answers come from the tests' rational arithmetic.
+"""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
 
 import fastgeom
-from benchmarks import peers
+from benchmarks import checks, peers, workloads
 
-CASES = json.loads((Path(__file__).parents[1] / "tests" / "reported_faults.json").read_text(encoding="utf-8"))
+TESTS = Path(__file__).parents[1] / "tests"
+# Libraries disagree on what these shapes mean, so they have no right answer.
+UNAGREED = ("negative size", "self-crossing quad")
+CASES = [
+    case
+    for case in json.loads((TESTS / "reported_faults.json").read_text(encoding="utf-8"))
+    if case["kind"] != "3d" and case["fault"] not in UNAGREED
+]
 TOLERANCE = 1e-4  # enough for float32 arithmetic
 
 
+def as_given(rows):
+    return rows
+
+
+def in_float32(rows):
+    return rows.astype(np.float32)
+
+
+def as_corners(rows):
+    return rows if rows.shape[1] == 8 else workloads.corners(rows)
+
+
+def through_degrees(rows):
+    return np.column_stack([rows[:, :4], np.radians(np.degrees(rows[:, 4]))])
+
+
 def shapely_iou(first, second):
-    a, b = peers.polygons(first)[0], peers.polygons(second)[0]
-    shared = a.intersection(b).area
-    return shared / (a.area + b.area - shared)
+    return checks.iou_of(checks.polygons(first), checks.polygons(second))
 
 
 def torchvision_iou(first, second):
@@ -28,38 +54,53 @@ def powerboxes_iou(first, second):
 
 
 def mmcv_iou(name):
-    return lambda *rows: peers.mmcv(name, *(row.astype(np.float32) for row in rows))().result  # it has no float64
+    return lambda *rows: peers.mmcv(name, *rows)().result
 
 
 def installed():
-    """Give each library's name, and its function for each kind of shape."""
-    yield "fastgeom", {"rotated": fastgeom.box_iou_rotated, "quadri": fastgeom.box_iou_quadri}
+    """Give each library's name, the rounding that its input goes through, and its function for each kind of shape."""
+    ours = {"rotated": fastgeom.box_iou_rotated, "quadri": fastgeom.box_iou_quadri}
+    yield "fastgeom, float64", as_given, ours
+    yield "fastgeom, float32", in_float32, ours
     if peers.mmcv("box_iou_rotated"):
-        yield "mmcv", {"rotated": mmcv_iou("box_iou_rotated"), "quadri": mmcv_iou("box_iou_quadri")}
-    for name, functions in [
-        ("powerboxes", {"rotated": powerboxes_iou}),
-        ("torchvision", {"rotated": torchvision_iou}),
-        ("shapely", {"rotated": shapely_iou, "quadri": shapely_iou}),
+        yield "mmcv, float32", in_float32, {kind: mmcv_iou(f"box_iou_{kind}") for kind in ours}
+    for name, rounding, functions in [
+        ("powerboxes", through_degrees, {"rotated": powerboxes_iou}),
+        ("torchvision", through_degrees, {"rotated": torchvision_iou}),
+        ("shapely", as_corners, {"rotated": shapely_iou, "quadri": shapely_iou}),
     ]:
         if peers.module(name):
-            yield name, functions
+            yield f"{name}, float64", rounding, functions
 
 
-def is_right(function, case):
-    a, b = np.array([[case["a"]], [case["b"]]], float)
+def exact_iou(first, second):
+    if str(TESTS) not in sys.path:
+        sys.path.append(str(TESTS))
+    import oracles
+
+    return oracles.exact_overlap(first[0], second[0])[0]["iou"]
+
+
+def is_right(function, first, second):
+    expected = exact_iou(first, second)
     try:
-        return all(abs(np.asarray(function(*pair)).item() - case["iou"]) <= TOLERANCE for pair in [(a, b), (b, a)])
+        answers = [np.asarray(function(*pair)).item() for pair in [(first, second), (second, first)]]
     except KeyboardInterrupt:
         raise
     except BaseException:  # a Rust panic is no Exception
         return False
+    return all(abs(answer - expected) <= TOLERANCE for answer in answers)
 
 
 def table():
-    lines = [["Library", "Right", "Wrong on"]]
-    for name, functions in installed():
+    lines = [["Library and input", "Right", "Wrong on"]]
+    for name, rounding, functions in installed():
         cases = [case for case in CASES if case["kind"] in functions]
-        wrong = [case["fault"] for case in cases if not is_right(functions[case["kind"]], case)]
+        wrong = [
+            case["fault"]
+            for case in cases
+            if not is_right(functions[case["kind"]], *(rounding(np.array([case[key]], float)) for key in "ab"))
+        ]
         lines.append([name, f"{len(cases) - len(wrong)} of {len(cases)}", "; ".join(dict.fromkeys(wrong))])
-        print("{:14}{:10}{}".format(*lines[-1]))
+        print("{:24}{:10}{}".format(*lines[-1]))
     return lines

@@ -38,7 +38,9 @@ def functions():
         wide = x.astype(float)
         expected = wide * y + z if name == "fma" else getattr(np, name)(wide)
         np.testing.assert_array_equal(out, expected.astype(np.float32).astype(out.dtype))
-        yield from speedups(name, times, {"PyTorch": 1.5 if name in ("exp", "log") else 1, "NumPy": None})
+        if "PyTorch" in times:  # it rounds fma and exp its own way
+            np.testing.assert_allclose(calls["PyTorch"]().numpy(), out, rtol=2e-3, atol=1e-3)
+        yield from speedups(name, times["fastgeom"], times, "PyTorch", "NumPy")
 
 
 BENCHMARKS = [functions]

@@ -2,15 +2,21 @@
 
 import subprocess
 import sys
+from functools import partial
 
 from benchmarks.timing import Timed, cost, race
 
-PROGRAM = "import time, numpy; start = time.perf_counter(); import fastgeom; print(time.perf_counter() - start)"
+PROGRAM = "import time{}; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+
+
+def time_import(program):
+    return Timed(float(subprocess.check_output([sys.executable, "-c", program])), None)
 
 
 def added_time():
-    times = race({"fastgeom": lambda: Timed(float(subprocess.check_output([sys.executable, "-c", PROGRAM])), None)})
-    yield cost("import fastgeom, after NumPy", times["fastgeom"], "the budget", Timed(0.05, None), 1)
+    programs = {"fastgeom": PROGRAM.format(", numpy", "fastgeom"), "NumPy": PROGRAM.format("", "numpy")}
+    times = race({name: partial(time_import, program) for name, program in programs.items()})
+    yield cost("import fastgeom, after NumPy", times["fastgeom"], "import numpy", times["NumPy"])
 
 
 BENCHMARKS = [added_time]

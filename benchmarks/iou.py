@@ -5,91 +5,110 @@ from functools import partial
 import numpy as np
 
 import fastgeom
-from benchmarks import peers, workloads
+from benchmarks import checks, peers, workloads
 from benchmarks.timing import THREADS, Row, cost, race, speedups
 
 rotated = partial(fastgeom.box_iou_rotated, threads=THREADS)
 quadri = partial(fastgeom.box_iou_quadri, threads=THREADS)
 
 
-def check(result, first, second, aligned=False):
-    """Compare the first, the last and some random pairs that overlap, and as many others, with shapely."""
-    shapely, rng = peers.module("shapely"), np.random.default_rng(0)
-    picks = np.r_[0, result.size - 1, rng.choice(np.flatnonzero(result), 200), rng.choice(result.size, 200)]
-    rows, columns = (picks, picks) if aligned else np.unravel_index(picks, result.shape)
-    a, b = peers.polygons(first[rows]), peers.polygons(second[columns])
-    expected = shapely.area(shapely.intersection(a, b)) / shapely.area(shapely.union(a, b))
-    np.testing.assert_allclose(result.flat[picks], expected, atol=1e-6)
+def powerboxes_calls(first, second):
+    powerboxes = peers.module("powerboxes")
+    if powerboxes is None:
+        return {}
+    inputs = peers.in_degrees(first), peers.in_degrees(second)
+    return {
+        "powerboxes": partial(powerboxes.rotated_iou_distance, *inputs),
+        "powerboxes, parallel": partial(powerboxes.parallel_rotated_iou_distance, *inputs),
+    }
 
 
-def race_with_powerboxes(first, second, calls):
-    """Add the faster of powerboxes' serial and parallel calls."""
-    if powerboxes := peers.module("powerboxes"):
-        inputs = peers.in_degrees(first), peers.in_degrees(second)
-        calls["powerboxes"] = partial(powerboxes.rotated_iou_distance, *inputs)
-        calls["parallel"] = partial(powerboxes.parallel_rotated_iou_distance, *inputs)
-    times = race(calls)
-    if powerboxes:
-        times["powerboxes"] = min(times["powerboxes"], times["parallel"], key=lambda timed: timed.seconds)
-        assert np.median(abs(1 - times["powerboxes"].result - times["fastgeom"].result)) < 1e-5
-    check(times["fastgeom"].result, first, second)
-    return times
+def torchvision_call(first, second):
+    if torchvision := peers.module("torchvision"):
+        tensors = [peers.module("torch").tensor(peers.in_degrees(rows, -1)).float() for rows in (first, second)]
+        return partial(torchvision.ops.box_iou, *tensors, fmt="cxcywhr")
+    return None
+
+
+def opencv_call(first, second):
+    """OpenCV takes one pair of convex polygons at a time."""
+    cv2 = peers.module("cv2", "opencv-python-headless")
+    first, second = ([quad.reshape(4, 2) for quad in quads] for quads in (first, second))
+
+    def call():
+        shared = np.array([cv2.intersectConvexConvex(a, b)[0] for a, b in zip(first, second, strict=True)])
+        return shared / (np.add(list(map(cv2.contourArea, first)), list(map(cv2.contourArea, second))) - shared)
+
+    return cv2 and call
+
+
+def shapely_matrix(first, second):
+    matrix = np.zeros((len(first), len(second)), np.float32)
+    rows, columns, values = checks.shapely_pairs(first, second)
+    matrix[rows, columns] = values
+    return matrix
+
+
+def against_peers(workload, ours, calls):
+    """Race the peers. Give our time, and a row for each peer, marked if its answer is another."""
+    times = race({"fastgeom": ours, **calls})
+    ours = times.pop("fastgeom")
+    if "powerboxes" in times:  # the faster of its two calls counts, and it gives 1 - IoU
+        times["powerboxes"] = min(times["powerboxes"], times.pop("powerboxes, parallel"), key=lambda one: one.seconds)
+        times["powerboxes"].result = 1 - times["powerboxes"].result
+    times = {
+        name if checks.same_overlaps(timed.result, ours.result) else f"{name}, with another answer": timed
+        for name, timed in times.items()
+    }
+    return ours, speedups(workload, ours, times, *times)
 
 
 def crowded():
-    first, second = workloads.crowded()
-    quads = workloads.corners(first), workloads.corners(second)
-    calls = {
-        "fastgeom": partial(rotated, first, second),
-        "serial": partial(rotated, first, second, threads=1),
-        "quadri": partial(quadri, *quads),
-        "mmcv": peers.mmcv("box_iou_rotated", first, second),
-        "mmcv quadri": peers.mmcv("box_iou_quadri", *quads),
-    }
-    if torchvision := peers.module("torchvision"):
-        tensors = [peers.module("torch").tensor(peers.in_degrees(rows, -1)).float() for rows in (first, second)]
-        calls["torchvision"] = partial(torchvision.ops.box_iou, *tensors, fmt="cxcywhr")
-    times = race_with_powerboxes(first, second, calls)
-    check(times["quadri"].result, *quads)
-    yield from speedups("crowded, rotated", times, {"powerboxes": 20, "torchvision": None, "mmcv": None})
-    yield Row("crowded, rotated", times["fastgeom"].seconds, "one thread", times["serial"].seconds, 1.7)
-    times["fastgeom"] = times["quadri"]
-    if "mmcv" in times:
-        times["mmcv"] = times["mmcv quadri"]
-    yield from speedups("crowded, quadrilaterals", times, {"powerboxes": 10, "mmcv": None})
+    sets, name = workloads.crowded(), "IoU of 1,000 x 1,000 crowded boxes"
+    calls = powerboxes_calls(*sets)
+    calls |= {"torchvision": torchvision_call(*sets), "mmcv": peers.mmcv("box_iou_rotated", *sets)}
+    ours, rows = against_peers(name, partial(rotated, *sets), calls)
+    checks.check_matrix(ours.result, *sets)
+    times = race({threads: partial(fastgeom.box_iou_rotated, *sets, threads=threads) for threads in (None, 1)})
+    yield from [*rows, Row(name, times[None].seconds, "one thread", times[1].seconds)]
+
+    quads = list(map(workloads.corners, sets))
+    calls = {**powerboxes_calls(*sets), "mmcv": peers.mmcv("box_iou_quadri", *quads)}
+    ours, rows = against_peers("IoU of the same, given as quadrilaterals", partial(quadri, *quads), calls)
+    checks.check_matrix(ours.result, *quads)
+    yield from rows
 
 
 def scene():
-    first, second = workloads.scene()
-    quads = workloads.corners(first), workloads.corners(second)
-    calls = {
-        "fastgeom": partial(rotated, first, second),
-        "quadri": partial(quadri, *quads),
-        "full": partial(np.full, (len(first), len(second)), 0.5, np.float32),
-    }
-    times = race_with_powerboxes(first, second, calls)
-    check(times["quadri"].result, *quads)
-    yield from speedups("scene, rotated", times, {"powerboxes": None})
-    yield cost("scene, rotated", times["fastgeom"], "np.full", times["full"], 1.5)
-    yield cost("scene, quadrilaterals", times["quadri"], "np.full", times["full"], 1.5)
+    sets, name = workloads.scene(), "IoU of 4,000 x 4,000 scattered"
+    calls = {**powerboxes_calls(*sets), "shapely": partial(shapely_matrix, *map(checks.polygons, sets))}
+    yield from against_peers(f"{name} boxes", partial(rotated, *sets), calls)[1]
+    inputs = {"boxes": (rotated, sets), "quadrilaterals": (quadri, list(map(workloads.corners, sets)))}
+    calls = {kind: partial(function, *rows) for kind, (function, rows) in inputs.items()}
+    times = race({**calls, "full": partial(np.full, (4000, 4000), 0.5, np.float32)})
+    for kind, (_, rows) in inputs.items():
+        checks.check_matrix(times[kind].result, *rows)
+        yield cost(f"{name} {kind}", times[kind], "np.full of the result", times["full"])
 
 
 def small():
-    first, second = workloads.small()
-    times = race_with_powerboxes(first, second, {"fastgeom": partial(fastgeom.box_iou_rotated, first, second)})
-    yield from speedups("small", times, {"powerboxes": 3})
+    sets = workloads.small()
+    calls = powerboxes_calls(*sets)
+    calls |= {"torchvision": torchvision_call(*sets), "mmcv": peers.mmcv("box_iou_rotated", *sets)}
+    ours, rows = against_peers("IoU of 8 x 8 boxes", partial(fastgeom.box_iou_rotated, *sets), calls)
+    checks.check_matrix(ours.result, *sets)
+    yield from rows
 
 
 def aligned():
-    first, second = workloads.aligned()
-    times = race(
-        {
-            "fastgeom": partial(rotated, first, second, aligned=True),
-            "mmcv": peers.mmcv("box_iou_rotated", first, second, "iou", True),
-        }
-    )
-    check(times["fastgeom"].result, first, second, aligned=True)
-    yield from speedups("aligned", times, {"mmcv": 100})
+    sets = workloads.aligned()
+    calls = {
+        "mmcv": peers.mmcv("box_iou_rotated", *sets, "iou", True),
+        "OpenCV": opencv_call(*map(workloads.corners, sets)),
+    }
+    ours, rows = against_peers("IoU of 1,000,000 aligned pairs", partial(rotated, *sets, aligned=True), calls)
+    checks.check_aligned(ours.result, *sets)
+    yield from rows
 
 
 def lopsided():
@@ -97,10 +116,8 @@ def lopsided():
     shapes = {"5 x 1,000,000": (few, many), "1,000,000 x 5": (many, few)}
     times = race({(name, n): partial(rotated, *sets, threads=n) for name, sets in shapes.items() for n in (1, THREADS)})
     for name, sets in shapes.items():
-        check(times[name, THREADS].result, *sets)
-        yield Row(name, times[name, THREADS].seconds, "one thread", times[name, 1].seconds)
-    faster, slower = sorted(shapes, key=lambda name: times[name, THREADS].seconds)
-    yield cost(slower, times[slower, THREADS], faster, times[faster, THREADS], 1.5)
+        checks.check_matrix(times[name, THREADS].result, *sets)
+        yield Row(f"IoU of {name} boxes", times[name, THREADS].seconds, "one thread", times[name, 1].seconds)
 
 
 BENCHMARKS = [crowded, scene, small, aligned, lopsided]

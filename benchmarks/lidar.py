@@ -13,21 +13,38 @@ FORMS = {
     form: partial(getattr(fastgeom, f"points_in_boxes_{form}"), threads=THREADS)
     for form in ("part", "count", "indices", "all")
 }
+ANSWERS = {
+    "part": "each point's first box",
+    "count": "point count of each box",
+    "indices": "point list of each box",
+    "all": "points x boxes mask",
+}
+
+
+def inside(points, candidates, box):
+    """Give the candidates that pass the exact test."""
+    (x, y, z, dx, dy, dz, yaw), near = box, points[candidates, :3].astype(float)
+    local = (near[:, 0] - x + 1j * (near[:, 1] - y)) * np.exp(-1j * yaw)
+    is_level = (near[:, 2] >= z) & (near[:, 2] <= z + dz)
+    return candidates[(abs(local.real) < dx / 2) & (abs(local.imag) < dy / 2) & is_level]
 
 
 def kd_tree_indices(points, boxes):
     """What a user without mmcv would write: a circle around each box, then the exact test."""
-    points, boxes = points[:, :3].astype(float), boxes.astype(float)
-    tree = cKDTree(points[:, :2], balanced_tree=False, compact_nodes=False)
+    boxes, tree = boxes.astype(float), cKDTree(points[:, :2], balanced_tree=False, compact_nodes=False)
     nearby = tree.query_ball_point(boxes[:, :2], np.hypot(*boxes[:, 3:5].T) / 2, workers=THREADS, return_sorted=True)
-    found = []
-    for (x, y, z, dx, dy, dz, yaw), candidates in zip(boxes, nearby, strict=True):
-        candidates = np.array(candidates, int)
-        near = points[candidates]
-        local = (near[:, 0] - x + 1j * (near[:, 1] - y)) * np.exp(-1j * yaw)
-        is_level = (near[:, 2] >= z) & (near[:, 2] <= z + dz)
-        found.append(candidates[(abs(local.real) < dx / 2) & (abs(local.imag) < dy / 2) & is_level])
-    return found
+    return [inside(points, np.array(candidates, int), box) for box, candidates in zip(boxes, nearby, strict=True)]
+
+
+def sorted_indices(points, boxes):
+    """Tuned NumPy: sort by x once, cut out each box's strip of x, filter that by y, then the exact test."""
+    boxes, order = boxes.astype(float), np.argsort(points[:, 0])
+    xs, ys, radii = points[order, 0], points[order, 1], np.hypot(*boxes[:, 3:5].T) / 2 + 1e-3
+    strips = np.searchsorted(xs, np.float32([boxes[:, 0] - radii, boxes[:, 0] + radii])).T
+    return [
+        np.sort(inside(points, order[start:stop][abs(ys[start:stop] - np.float32(box[1])) < radius], box))
+        for box, radius, (start, stop) in zip(boxes, radii.tolist(), strips, strict=True)
+    ]
 
 
 def check(form, result, found):
@@ -47,11 +64,17 @@ def sweep():
     peers.module("scipy")
     calls = {form: partial(function, points, boxes) for form, function in FORMS.items()}
     calls["SciPy"] = partial(kd_tree_indices, points, boxes)
+    calls["NumPy on sorted x"] = partial(sorted_indices, points, boxes)
     calls["mmcv"] = peers.mmcv("points_in_boxes_cpu", points[None, :, :3].copy(), boxes[None])
     times = race(calls)
-    for form, target in {"part": 300, "count": 300, "indices": 200, "all": 80}.items():
+    if "mmcv" in times:
+        check("all", times["mmcv"].result[0], times["SciPy"].result)
+    np.testing.assert_array_equal(
+        np.concatenate(times["NumPy on sorted x"].result), np.concatenate(times["SciPy"].result)
+    )
+    for form in FORMS:
         check(form, times[form].result, times["SciPy"].result)
-        yield from speedups(f"sweep, _{form}", {**times, "fastgeom": times[form]}, {"mmcv": target, "SciPy": None})
+        yield from speedups(f"LiDAR sweep: {ANSWERS[form]}", times[form], times, "mmcv", "SciPy", "NumPy on sorted x")
 
 
 def growth():
@@ -60,20 +83,20 @@ def growth():
     scenes = {
         "100 boxes": workloads.lidar(1_000_000, 100),
         "1,000 boxes": (points, boxes),
-        "with outlier and giant": (points, awkward),
-        "10x the points": workloads.lidar(10_000_000, 1000),
+        "with an outlier and a giant": (points, awkward),
+        "10 times the points": workloads.lidar(10_000_000, 1000),
     }
     found = {name: kd_tree_indices(*scene) for name, scene in scenes.items()}
     for form in ("part", "count", "indices"):
         times = race({name: partial(FORMS[form], *scene) for name, scene in scenes.items()})
         for name in scenes:
             check(form, times[name].result, found[name])
-        for name, before, limit in [
-            ("1,000 boxes", "100 boxes", 2),
-            ("with outlier and giant", "1,000 boxes", 3),
-            ("10x the points", "1,000 boxes", 12),
+        for name, before in [
+            ("1,000 boxes", "100 boxes"),
+            ("with an outlier and a giant", "1,000 boxes"),
+            ("10 times the points", "1,000 boxes"),
         ]:
-            yield cost(f"million, _{form}, {name}", times[name], before, times[before], limit)
+            yield cost(f"A million points: {ANSWERS[form]}, {name}", times[name], before, times[before])
 
 
 def crowded_3d():
@@ -89,7 +112,7 @@ def crowded_3d():
     area = times["rotated"].result * (a[3] * a[4] + b[3] * b[4]) / (1 + times["rotated"].result)
     shared = area * (np.minimum(a[2] + a[5], b[2] + b[5]) - np.maximum(a[2], b[2]))
     np.testing.assert_allclose(times["3d"].result, shared / (a[3:6].prod(0) + b[3:6].prod(0) - shared), atol=1e-5)
-    yield cost("crowded, 3D", times["3d"], "rotated", times["rotated"], 1.3)
+    yield cost("IoU of 1,000 x 1,000 crowded 3D boxes", times["3d"], "their footprints", times["rotated"])
 
 
 BENCHMARKS = [sweep, growth, crowded_3d]

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import workloads
 from benchmarks.timing import THREADS, Timed
 
 #: Each peer that was asked for, with its version or None.
@@ -21,12 +20,12 @@ os.environ["RAYON_NUM_THREADS"] = str(THREADS)  # powerboxes' thread pool
 
 
 @cache
-def module(name):
+def module(name, distribution=None):
     if importlib.util.find_spec(name) is None:
         versions[name] = None
         return None
     peer = importlib.import_module(name)
-    versions[name] = importlib.metadata.version(name)
+    versions[name] = importlib.metadata.version(distribution or name)
     if name.startswith("torch"):
         importlib.import_module("torch").set_num_threads(THREADS)
     return peer
@@ -34,19 +33,6 @@ def module(name):
 
 def in_degrees(boxes, sign=1):
     return np.column_stack([boxes[:, :4], sign * np.degrees(boxes[:, 4].astype(float))])
-
-
-def polygons(boxes):
-    quads = boxes if boxes.shape[1] == 8 else workloads.corners(boxes.astype(float))
-    return module("shapely").polygons(quads.reshape(-1, 4, 2))
-
-
-def shapely_pairs(first, second):
-    """Give the rows, columns and IoU of the polygons that intersect."""
-    shapely = module("shapely")
-    rows, columns = shapely.STRtree(second).query(first, predicate="intersects")
-    shared = shapely.area(shapely.intersection(first[rows], second[columns]))
-    return rows, columns, shared / (shapely.area(first)[rows] + shapely.area(second)[columns] - shared)
 
 
 @cache

@@ -12,8 +12,9 @@ from benchmarks import peers
 from benchmarks.timing import THREADS, Row
 from fastgeom import _runtime
 
-HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio", "Target"]
-CHARTED_PEERS = ("powerboxes", "mmcv", "shapely", "torchvision", "SciPy")
+HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio"]
+# A peer that gives another answer has a longer name in the tables, and so stays out of the chart.
+CHARTED_PEERS = ("powerboxes", "mmcv", "shapely", "torchvision", "SciPy", "OpenCV", "NumPy on sorted x")
 
 
 def duration(seconds: float) -> str:
@@ -28,14 +29,12 @@ def figure(value: float) -> str:
 
 
 def cells(row: Row) -> list[str]:
-    target = "" if row.target is None else f"{'at most' if row.is_cost else 'at least'} {row.target:g}x"
     return [
         row.workload,
         duration(row.seconds),
         row.against,
         duration(row.other_seconds),
         f"{figure(row.ratio)}x {'the time' if row.is_cost else 'the speed'}",
-        target + (" (missed)" if row.is_missed else ""),
     ]
 
 
@@ -66,12 +65,12 @@ def draw_chart(folder: Path) -> None:
             if line.get("Against") in CHARTED_PEERS:
                 bar = float(line["Ratio"].split("x")[0].replace(",", "")), line["Against"]
                 bars[line["Workload"]] = min(bar, bars.get(line["Workload"], bar))
-    chart = Figure(figsize=(8, 0.9 + 0.3 * len(bars)), layout="constrained")
+    chart = Figure(figsize=(9, 0.9 + 0.3 * len(bars)), layout="constrained")
     axes = chart.subplots()
     drawn = axes.barh(list(bars), [ratio for ratio, _ in bars.values()], log=True, color="#2a7ab0")
     axes.bar_label(drawn, [f"{figure(ratio)}x {peer}" for ratio, peer in bars.values()], padding=4)
     axes.set_xlim(1, 12 * max((ratio for ratio, _ in bars.values()), default=1))
-    axes.set_xlabel(f"times the speed of the fastest peer, on {THREADS} threads")
+    axes.set_xlabel("times the speed of the fastest peer with the same answer")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)

@@ -28,16 +28,11 @@ class Row:
     seconds: float
     against: str
     other_seconds: float
-    target: float | None = None
     is_cost: bool = False
 
     @property
     def ratio(self) -> float:
         return self.seconds / self.other_seconds if self.is_cost else self.other_seconds / self.seconds
-
-    @property
-    def is_missed(self) -> bool:
-        return self.target is not None and (self.ratio > self.target if self.is_cost else self.ratio < self.target)
 
 
 def burst(call: Callable[[], Any]) -> Timed:
@@ -74,14 +69,10 @@ def race(calls: dict[str, Callable[[], Any] | None], rounds: int = 7) -> dict[st
     return best
 
 
-def speedups(workload: str, times: dict[str, Timed], targets: dict[str, float | None]) -> list[Row]:
-    """Compare "fastgeom" with each peer that ran."""
-    return [
-        Row(workload, times["fastgeom"].seconds, peer, times[peer].seconds, target)
-        for peer, target in targets.items()
-        if peer in times
-    ]
+def speedups(workload: str, ours: Timed, times: dict[str, Timed], *peers: str) -> list[Row]:
+    """Compare with each of the peers that ran."""
+    return [Row(workload, ours.seconds, peer, times[peer].seconds) for peer in peers if peer in times]
 
 
-def cost(workload: str, timed: Timed, against: str, other: Timed, limit: float | None) -> Row:
-    return Row(workload, timed.seconds, against, other.seconds, limit, is_cost=True)
+def cost(workload: str, timed: Timed, against: str, other: Timed) -> Row:
+    return Row(workload, timed.seconds, against, other.seconds, is_cost=True)

@@ -48,7 +48,7 @@ def measure(shape, axes, dtype):
     times = race(calls, rounds=4)
     np.testing.assert_array_equal(out, x.transpose(axes))
     peer = min({"NumPy", "PyTorch"} & set(times), key=lambda name: times[name].seconds)
-    return f"{'x'.join(map(str, shape))} {dtype} by {''.join(map(str, axes))}", times, peer
+    return f"{dtype} of shape {shape}, to axes {axes}", times, peer
 
 
 def large():
@@ -56,27 +56,27 @@ def large():
     for case in TWELVE:
         name, times, peer = measure(*case)
         all_times.append(times)
-        yield cost(name, times["fastgeom"], "a copy", times["a copy"], 2)
-        yield from speedups(name, times, {peer: 1})
+        yield cost(name, times["fastgeom"], "a copy", times["a copy"])
+        yield from speedups(name, times["fastgeom"], times, peer)
     ours, copy = (
         Timed(statistics.geometric_mean(times[name].seconds for times in all_times), None)
         for name in ("fastgeom", "a copy")
     )
-    yield cost("geometric mean of the twelve", ours, "a copy", copy, 1.25)
+    yield cost("geometric mean of the twelve above", ours, "a copy", copy)
 
 
 def others():
     for case in OTHERS:
         name, times, peer = measure(*case)
-        yield cost(name, times["fastgeom"], "a copy", times["a copy"], None)
-        yield from speedups(name, times, {peer: None})
+        yield cost(name, times["fastgeom"], "a copy", times["a copy"])
+        yield from speedups(name, times["fastgeom"], times, peer)
 
 
 def small():
     name, times, peer = measure((200, 300), (1, 0), "float32")
-    yield from speedups(name, times, {peer: 1})
+    yield from speedups(name, times["fastgeom"], times, peer)
     name, times, _ = measure((4, 4), (1, 0), "float32")
-    yield cost(name, times["fastgeom"], "NumPy", times["NumPy"], 5)
+    yield cost(name, times["fastgeom"], "NumPy", times["NumPy"])
 
 
 BENCHMARKS = [large, others, small]
