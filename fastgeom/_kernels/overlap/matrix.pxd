@@ -3,13 +3,12 @@
 # One set is prepared a tile at a time, LANES shapes to a vector. Each shape of the other set is then broadcast to all
 # lanes, and measured against those of the tile's vectors whose bounds it meets.
 
-from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, static_assert
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.overlap.measure cimport measure_batch
-from fastgeom._kernels.overlap.results cimport write_lanes
+from fastgeom._kernels.overlap.results cimport write_lanes, write_run
 from fastgeom._kernels.overlap.table cimport Results, results_from
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, meet
@@ -29,11 +28,13 @@ cdef inline size_t tile_bytes(Shape* geometry, Py_ssize_t count) noexcept nogil:
     return ceil_div(min(count, <Py_ssize_t>TILE_SHAPES), LANES) * (sizeof(Shape) + sizeof(Bounds))
 
 
-cdef inline Py_ssize_t list_near(Bounds one, const Bounds* bounds, Py_ssize_t vectors, int32_t* near) noexcept nogil:
-    """List the vectors in which any lane meets `one`, and give their number."""
+cdef inline Py_ssize_t list_near(
+    Bounds one, Shape* tile, const Bounds* bounds, Py_ssize_t vectors, Shape** near
+) noexcept nogil:
+    """List the tile's vectors in which any lane meets `one`, and give their number."""
     cdef Py_ssize_t k, count = 0
     for k in range(vectors):
-        near[count] = <int32_t>k
+        near[count] = tile + k
         count += lane_bits(meet(&one, &bounds[k])) != 0
     return count
 
@@ -46,24 +47,20 @@ cdef inline void measure_tile(
     cdef Py_ssize_t lane_step = out.stride if tile_is_first else size
     cdef Py_ssize_t other_step = size if tile_is_first else out.stride
     cdef Bounds* tile_bounds = <Bounds*>(tile + vectors)
-    cdef int32_t near[TILE_SHAPES]
+    cdef Shape* near[TILE_SHAPES]
     cdef Shape group, one  # LANES of `others`, and one of those in every lane
     cdef Bounds group_bounds, one_bounds
     cdef Py_ssize_t other, i, k, count, done, batch
     cdef char* line
-    cdef Shape* batch_of_tile[BATCH]
     cdef Shape* batch_of_one[BATCH]
     cdef vec values[BATCH]
     for i in range(BATCH):
         batch_of_one[i] = &one
-    # The user's first set is always `a`, so results are bit-identical whichever set is tiled.
-    cdef Shape** a = &batch_of_tile[0] if tile_is_first else &batch_of_one[0]
-    cdef Shape** b = &batch_of_one[0] if tile_is_first else &batch_of_tile[0]
 
     for k in range(vectors):
         prepare(&tile[k], rows_at(&tiled, NULL, k * LANES, tiled.count))
         tile_bounds[k] = bounds_of(&tile[k])
-        near[k] = <int32_t>k  # GIoU keeps this full list, as it is not 0 for shapes that are apart
+        near[k] = tile + k  # GIoU keeps this full list, as it is not 0 for shapes that are apart
     if tile_is_first and not out.is_zeroed:
         memset(out.data, 0, tiled.count * out.stride)
 
@@ -72,7 +69,7 @@ cdef inline void measure_tile(
             prepare(&group, rows_at(&others, NULL, other, others.count))
             group_bounds = bounds_of(&group)
         broadcast_lane(&one_bounds, &group_bounds, other % LANES)
-        count = vectors if measure == Measure.GIOU else list_near(one_bounds, tile_bounds, vectors, near)
+        count = vectors if measure == Measure.GIOU else list_near(one_bounds, tile, tile_bounds, vectors, &near[0])
         line = out.data + other * other_step
         if count < vectors and not tile_is_first and not out.is_zeroed:
             memset(line, 0, tiled.count * size)
@@ -82,12 +79,18 @@ cdef inline void measure_tile(
         done = 0
         while done < count:
             batch = min(count - done, <Py_ssize_t>BATCH)
-            for i in range(batch):
-                batch_of_tile[i] = tile + near[done + i]
-            measure_batch(a, b, batch, measure, values)
-            for i in range(batch):
-                k = near[done + i] * LANES
-                write_lanes(line + k * lane_step, lane_step, out.is_float32, values[i], tiled.count - k)
+            # The user's first set is always `a`, so results are bit-identical whichever set is tiled.
+            measure_batch(
+                &near[done] if tile_is_first else &batch_of_one[0], &batch_of_one[0] if tile_is_first else &near[done],
+                batch, measure, values,
+            )
+            k = (near[done] - tile) * LANES
+            if not tile_is_first and near[done + batch - 1] - near[done] == batch - 1:
+                write_run(line + k * size, out.is_float32, values, min(batch * LANES, tiled.count - k))
+            else:
+                for i in range(batch):
+                    k = (near[done + i] - tile) * LANES
+                    write_lanes(line + k * lane_step, lane_step, out.is_float32, values[i], tiled.count - k)
             done += batch
 
 

@@ -28,7 +28,10 @@ cdef inline void measure_batch(Shape** a, Shape** b, Py_ssize_t count, Measure m
     """Measure the overlap of a[i] and b[i], for up to BATCH vectors. Every form of call ends here."""
     cdef Py_ssize_t i
     intersect(a, b, count, values)
-    if measure == Measure.GIOU:
+    if measure == Measure.IOU:  # the usual case gets a loop with no branch in it
+        for i in range(count):
+            values[i] = overlap_ratio(values[i], content(a[i]), content(b[i]), Measure.IOU)
+    elif measure == Measure.GIOU:
         for i in range(count):
             values[i] = generalised_iou(values[i], content(a[i]), content(b[i]), enclosing_content(a[i], b[i]))
     elif measure != Measure.INTERSECTION:

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.overlap.measure cimport measure_batch
-from fastgeom._kernels.overlap.results cimport write_lanes
+from fastgeom._kernels.overlap.results cimport write_run
 from fastgeom._kernels.overlap.table cimport Results
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.rows cimport rows_at
@@ -35,6 +35,5 @@ cdef inline void measure_pairs(
             if second.stride or start + k == 0:
                 prepare(b[k], rows_at(second, columns, start + k * LANES, count))
         measure_batch(&a[0], &b[0], vectors, measure, values)
-        for k in range(vectors):
-            write_lanes(out.data + start * size, size, out.is_float32, values[k], count - start)
-            start += LANES
+        write_run(out.data + start * size, out.is_float32, values, min(vectors * LANES, count - start))
+        start += vectors * LANES

@@ -22,3 +22,16 @@ cdef inline void write_lanes(
             (<float*>(out + lane * step))[0] = <float>values[lane]
         else:
             (<double*>(out + lane * step))[0] = values[lane]
+
+
+cdef inline void write_run(char* out, bint is_float32, const vec* results, Py_ssize_t count) noexcept nogil:
+    """Store `count` consecutive values from consecutive vectors."""
+    cdef Py_ssize_t i, whole = count // LANES, size = float_size(is_float32)
+    if is_float32:
+        for i in range(whole):
+            store(<float*>out + i * LANES, results[i])
+    else:
+        for i in range(whole):
+            store(<double*>out + i * LANES, results[i])
+    if count % LANES:
+        write_lanes(out + whole * LANES * size, size, is_float32, results[whole], count % LANES)

@@ -2,4 +2,4 @@
 # The processor can then work on several vectors at once, which one long chain of dependent steps would prevent.
 
 cdef enum:
-    BATCH = 8  # vectors; tuned on the crowded and aligned benchmarks
+    BATCH = 16  # vectors; tuned on the crowded and aligned benchmarks

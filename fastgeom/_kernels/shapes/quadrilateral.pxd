@@ -18,10 +18,13 @@ cdef struct Quadrilateral:
     Bounds bounds
     Size size
 
-# The vertical distance between two edges, at both ends of the range of x that they share.
-cdef struct Gap:
-    vec first, last
-    vec width  # of that range; negative if one edge runs leftwards and the other rightwards
+# One edge of `a` against the four edges of `b`. For each pair, `first` and `last` are the vertical gaps between the two
+# edges at the ends of the range of x that they share.
+cdef struct EdgeSums:
+    vec width[4]  # of that range; negative where b's edge runs leftwards
+    vec crossing[4]  # first * last / (abs(first) + abs(last)), which is negative where the edges cross
+    vec trapezoids  # the sum of width * (abs(first) + abs(last))
+    vec direction  # the sign bit of the run of a's edge
 
 
 cdef inline unsigned clearly_convex(const vec* dx, const vec* dy) noexcept nogil:
@@ -79,13 +82,15 @@ cdef inline void prepare_quadrilateral(Quadrilateral* quad, Rows* rows) noexcept
     quad.bounds.top = maximum(maximum(y[0], y[1]), maximum(y[2], y[3]))
 
 
-cdef inline void compare_edges(Gap* gaps, const Quadrilateral* a, int edge, const Quadrilateral* b) noexcept nogil:
-    """One edge of `a` against the four of `b`."""
-    cdef vec start = a.x[edge], stop = a.x[(edge + 1) % 4], direction = sign_bit(stop - start)
+cdef inline void compare_edges(
+    EdgeSums* sums, const Quadrilateral* a, int edge, const Quadrilateral* b
+) noexcept nogil:
+    cdef vec start = a.x[edge], stop = a.x[(edge + 1) % 4]
     cdef vec left = minimum(start, stop), right = maximum(start, stop)
     cdef vec x[4]  # b's corners, clamped to the edge's range
     cdef vec shift[4]  # how far that moved them
     cdef vec above[4]  # the edge's height there, less the corner's
+    cdef vec width, first, last, ends, trapezoids
     cdef int i, j
     for i in range(4):
         x[i] = clamp(b.x[i], left, right)
@@ -93,33 +98,44 @@ cdef inline void compare_edges(Gap* gaps, const Quadrilateral* a, int edge, cons
         above[i] = mul_add(a.slope[edge], x[i] - start, a.y[edge] - b.y[i])
     for i in range(4):
         j = (i + 1) % 4
-        gaps[i].width = (x[j] - x[i]) ^ direction
-        gaps[i].first = neg_mul_add(b.slope[i], shift[i], above[i])
-        gaps[i].last = neg_mul_add(b.slope[i], shift[j], above[j])
+        first = neg_mul_add(b.slope[i], shift[i], above[i])
+        last = neg_mul_add(b.slope[i], shift[j], above[j])
+        width, ends = x[j] - x[i], magnitude(first) + magnitude(last)
+        sums.width[i], sums.crossing[i] = width, first * last / ends
+        trapezoids = mul_add(width, ends, trapezoids) if i else width * ends
+    sums.trapezoids, sums.direction = trapezoids, sign_bit(stop - start)
 
 
-cdef inline vec sum_over_gaps(const Gap* gaps) noexcept nogil:
-    """The shared area, with rounding noise: half the signed sum of the areas between the 16 pairs of edges."""
-    cdef vec trapezoids = splat(0), crossings = splat(0), ends
-    cdef int i
-    for i in range(16):
-        ends = magnitude(gaps[i].first) + magnitude(gaps[i].last)
-        trapezoids = mul_add(gaps[i].width, ends, trapezoids)
-        # Edges that cross enclose less than the trapezoid. `minimum` drops the NaN of 0 / 0.
-        crossings = mul_add(gaps[i].width, minimum(gaps[i].first * gaps[i].last / ends, splat(0)), crossings)
-    return magnitude(mul_add(trapezoids, splat(0.25), crossings * splat(0.5)))
+cdef inline vec twice_area_between(const EdgeSums* sums) noexcept nogil:
+    """Edges that cross enclose less than the trapezoid. `minimum` also drops the NaN of 0 / 0."""
+    cdef vec zero = splat(0)
+    cdef vec crossings = (
+        mul_add(sums.width[0], minimum(sums.crossing[0], zero), sums.width[1] * minimum(sums.crossing[1], zero))
+        + mul_add(sums.width[2], minimum(sums.crossing[2], zero), sums.width[3] * minimum(sums.crossing[3], zero))
+    )
+    return mul_add(crossings, splat(2), sums.trapezoids) ^ sums.direction
+
+
+cdef inline vec shared_area(const EdgeSums* sums) noexcept nogil:
+    """Half the signed sum of the areas between the 16 pairs of edges, with rounding noise."""
+    return splat(0.25) * magnitude(
+        (twice_area_between(&sums[0]) + twice_area_between(&sums[1]))
+        + (twice_area_between(&sums[2]) + twice_area_between(&sums[3]))
+    )
 
 
 cdef inline void intersect_quadrilaterals(
     Quadrilateral** a, Quadrilateral** b, Py_ssize_t count, vec* areas
 ) noexcept nogil:
-    cdef Gap gaps[BATCH][16]
+    cdef EdgeSums sums[BATCH][4]
     cdef Py_ssize_t i
-    cdef int edge
     for i in range(count):
-        for edge in range(4):
-            compare_edges(&gaps[i][4 * edge], a[i], edge, b[i])
+        # Written out, so that each call has constant indices.
+        compare_edges(&sums[i][0], a[i], 0, b[i])
+        compare_edges(&sums[i][1], a[i], 1, b[i])
+        compare_edges(&sums[i][2], a[i], 2, b[i])
+        compare_edges(&sums[i][3], a[i], 3, b[i])
     for i in range(count):
-        areas[i] = keep_where(meet(&a[i].bounds, &b[i].bounds), sum_over_gaps(gaps[i]))
+        areas[i] = keep_where(meet(&a[i].bounds, &b[i].bounds), shared_area(sums[i]))
     for i in range(count):
         areas[i] = snap_area(areas[i], &a[i].size, &b[i].size)

@@ -19,12 +19,10 @@ cdef struct Pose:
     vec x, y  # a's centre
     vec cos, sin  # of b's angle
 
-# What the integral needs, in that frame.
-cdef struct Placed:
-    vec left, right  # a's sides
-    vec x, y  # b's rightmost corner; the leftmost is opposite
-    vec tangent, cotangent  # of b's angle
-    vec y_low, y_high, y_right, y_left  # the heights of b's corners, clamped to a's range
+# The right or the left half of b's outline, clamped to `a`: two edges, from b's lowest corner to its highest.
+cdef struct Chain:
+    vec x_low, x_middle, x_high
+    vec y_middle
 
 
 cdef inline void prepare_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
@@ -47,20 +45,6 @@ cdef inline Bounds rectangle_bounds(const Rectangle* box, vec content) noexcept 
     )
 
 
-cdef inline vec edge_integral(
-    vec x, vec y, vec run, vec rise, vec y_low, vec y_high, vec left, vec right
-) noexcept nogil:
-    """The integral of clamp(x, left, right) dy from y_low to y_high, on the line through (x, y).
-
-    `run` is the line's dx/dy and `rise` its dy/dx. The clamped x is x_low, then a ramp, then x_high, which
-    has the same integral as one step from x_low to x_high at the middle of the ramp.
-    """
-    cdef vec x_low = clamp(mul_add(y_low - y, run, x), left, right)
-    cdef vec x_high = clamp(mul_add(y_high - y, run, x), left, right)
-    cdef vec y_step = clamp(mul_add(mul_add(x_low + x_high, splat(0.5), -x), rise, y), y_low, y_high)
-    return mul_add(x_high - x_low, y_high - y_step, x_low * (y_high - y_low))
-
-
 cdef inline Pose pose_of(const Rectangle* a, const Rectangle* b) noexcept nogil:
     cdef vec dx = a.x - b.x, dy = a.y - b.y
     cdef vec c = mul_add(a.cos, b.cos, a.sin * b.sin)
@@ -68,62 +52,76 @@ cdef inline Pose pose_of(const Rectangle* a, const Rectangle* b) noexcept nogil:
     cdef Pose pose
     pose.x = mul_add(dx, a.cos, dy * a.sin)
     pose.y = neg_mul_add(dx, a.sin, dy * a.cos) ^ sign_bit(c ^ s)
-    pose.cos = maximum(magnitude(c), splat(1e-100))  # so that their ratios are finite
+    pose.cos = maximum(magnitude(c), splat(1e-100))  # so that their reciprocals are finite
     pose.sin = maximum(magnitude(s), splat(1e-100))
     return pose
 
 
-cdef inline void place_rectangles(Placed* placed, const Rectangle* a, const Rectangle* b) noexcept nogil:
-    cdef Pose pose = pose_of(a, b)
-    cdef vec ax = pose.x, ay = pose.y, c = pose.cos, s = pose.sin
+cdef inline vec chain_integral(Chain chain, vec y_low, vec y_high, vec lower_step, vec upper_step) noexcept nogil:
+    """The integral of the clamped x along a chain, dy.
+
+    On each edge the clamped x is a constant, a ramp and another constant. That has the same integral as one step at the
+    middle of the ramp. `lower_step` and `upper_step` are the heights of those middles on the two edges' lines.
+    """
+    lower_step = clamp(lower_step, y_low, chain.y_middle)
+    upper_step = clamp(upper_step, chain.y_middle, y_high)
+    return mul_add(
+        chain.x_middle, upper_step - lower_step,
+        mul_add(chain.x_high, y_high - upper_step, chain.x_low * (lower_step - y_low)),
+    )
+
+
+cdef inline vec outline_integral(
+    const Pose* pose, vec secant, vec cosecant, const Rectangle* a, const Rectangle* b
+) noexcept nogil:
+    """The shared area, with rounding noise: the integral up b's right chain, less that up its left one."""
+    cdef vec c = pose.cos, s = pose.sin, tangent = s * secant, cotangent = c * cosecant
+    cdef vec left = pose.x - a.half_width, right = pose.x + a.half_width
+    cdef vec bottom = pose.y - a.half_height, top = pose.y + a.half_height
+
+    # b's rightmost corner is (x, y), and its highest has the height `peak`. The other two are opposite.
     cdef vec x = mul_add(c, b.half_width, s * b.half_height)
-    cdef vec y = neg_mul_add(c, b.half_height, s * b.half_width)
+    cdef vec y = neg_mul_add(c, b.half_height, s * b.half_width), peak = mul_add(c, b.half_height, s * b.half_width)
+    cdef vec y_low = maximum(-peak, bottom), y_high = minimum(peak, top)
+    cdef Chain east, west
+    east.y_middle, west.y_middle = clamp(y, bottom, top), clamp(-y, bottom, top)
 
-    # The separating-axis test on a's x axis and both of b's. A gap empties the range of y, so the area is exactly 0.
-    # The fourth axis, a's y, needs no test: clamping to a's range of y covers it.
-    cdef mask no_gap = (
-        below(magnitude(ax), a.half_width + x)
-        & below(
-            magnitude(mul_add(ax, c, ay * s)),
-            mul_add(a.half_width, c, mul_add(a.half_height, s, b.half_width)),
-        )
-        & below(
-            magnitude(neg_mul_add(ax, s, ay * c)),
-            mul_add(a.half_width, s, mul_add(a.half_height, c, b.half_height)),
-        )
+    # How far right and left `b` reaches within a's range of y. Unless that meets a's range of x, they are apart.
+    cdef vec east_shift = east.y_middle - y, west_shift = west.y_middle + y
+    cdef vec rightmost = minimum(mul_add(east_shift, cotangent, x), neg_mul_add(east_shift, tangent, x))
+    cdef vec leftmost = maximum(mul_add(west_shift, cotangent, -x), neg_mul_add(west_shift, tangent, -x))
+    cdef mask no_gap = below(left, rightmost) & below(leftmost, right) & below(y_low, y_high)
+    east.x_middle, west.x_middle = minimum(rightmost, right), maximum(leftmost, left)
+
+    # The edges' lines cross the x axis at +-`x_cut`, and the y axis at +-`y_cut`.
+    cdef vec rising_x_cut = b.half_height * cosecant, falling_x_cut = b.half_width * secant
+    cdef vec rising_y_cut = b.half_height * secant, falling_y_cut = b.half_width * cosecant
+    east.x_low = clamp(mul_add(y_low, cotangent, rising_x_cut), left, right)
+    east.x_high = clamp(neg_mul_add(y_high, tangent, falling_x_cut), left, right)
+    west.x_low = clamp(neg_mul_add(y_low, tangent, -falling_x_cut), left, right)
+    west.x_high = clamp(mul_add(y_high, cotangent, -rising_x_cut), left, right)
+
+    cdef vec half_tangent = tangent * splat(0.5), half_cotangent = cotangent * splat(0.5)
+    cdef vec up_east = chain_integral(
+        east, y_low, y_high, mul_add(east.x_low + east.x_middle, half_tangent, -rising_y_cut),
+        neg_mul_add(east.x_middle + east.x_high, half_cotangent, falling_y_cut),
     )
-    cdef vec peak = mul_add(c, b.half_height, s * b.half_width)
-    cdef vec bottom = keep_where(no_gap, ay - a.half_height), top = keep_where(no_gap, ay + a.half_height)
-    cdef vec left = ax - a.half_width, right = ax + a.half_width
-    placed.left = left
-    placed.right = right
-    placed.x = x
-    placed.y = y
-    placed.tangent = s / c
-    placed.cotangent = c / s
-    placed.y_low = clamp(-peak, bottom, top)
-    placed.y_high = clamp(peak, bottom, top)
-    placed.y_right = clamp(y, bottom, top)
-    placed.y_left = clamp(-y, bottom, top)
-
-
-cdef inline vec outline_integral(const Placed* p) noexcept nogil:
-    """The shared area, with rounding noise: the integral up b's right edges, less that up its left ones."""
-    return (
-        edge_integral(p.x, p.y, p.cotangent, p.tangent, p.y_low, p.y_right, p.left, p.right)
-        - edge_integral(-p.x, -p.y, -p.tangent, -p.cotangent, p.y_low, p.y_left, p.left, p.right)
-    ) + (
-        edge_integral(p.x, p.y, -p.tangent, -p.cotangent, p.y_right, p.y_high, p.left, p.right)
-        - edge_integral(-p.x, -p.y, p.cotangent, p.tangent, p.y_left, p.y_high, p.left, p.right)
+    cdef vec up_west = chain_integral(
+        west, y_low, y_high, neg_mul_add(west.x_low + west.x_middle, half_cotangent, -falling_y_cut),
+        mul_add(west.x_middle + west.x_high, half_tangent, rising_y_cut),
     )
+    return keep_where(no_gap, up_east - up_west)
 
 
 cdef inline void intersect_rectangles(Rectangle** a, Rectangle** b, Py_ssize_t count, vec* areas) noexcept nogil:
-    cdef Placed placed[BATCH]
+    cdef Pose poses[BATCH]
+    cdef vec secants[BATCH]
+    cdef vec cosecants[BATCH]
     cdef Py_ssize_t i
     for i in range(count):
-        place_rectangles(&placed[i], a[i], b[i])
+        poses[i] = pose_of(a[i], b[i])
+        secants[i], cosecants[i] = splat(1) / poses[i].cos, splat(1) / poses[i].sin
     for i in range(count):
-        areas[i] = outline_integral(&placed[i])
+        areas[i] = outline_integral(&poses[i], secants[i], cosecants[i], a[i], b[i])
     for i in range(count):
         areas[i] = snap_area(areas[i], &a[i].size, &b[i].size)
