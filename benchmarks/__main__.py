@@ -8,9 +8,18 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import faults, half, importing, iou, lidar, report, sparse, transpose
+from benchmarks import busy, faults, half, importing, iou, layouts, lidar, report, sparse, transpose
 
-TIMED = {"iou": iou, "lidar": lidar, "sparse": sparse, "transpose": transpose, "half": half, "import": importing}
+TIMED = {
+    "iou": iou,
+    "lidar": lidar,
+    "sparse": sparse,
+    "transpose": transpose,
+    "half": half,
+    "import": importing,
+    "layouts": layouts,
+    "busy": busy,
+}
 GROUPS = [*TIMED, "faults"]
 
 

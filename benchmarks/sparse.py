@@ -65,6 +65,32 @@ def detections():
     yield from rotated_nms("NMS of 8 boxes that are apart", workloads.scene()[0][:8], scores[:8])
 
 
+def stopping_loop(boxes, scores, threshold, max_keep):
+    """What a user would write: test each box, best first, against those kept so far."""
+    kept = []
+    for box in np.argsort(-scores, kind="stable"):
+        if fastgeom.box_iou_rotated(boxes[kept], boxes[box], threads=1).max(initial=0) <= threshold:
+            kept.append(box)
+            if len(kept) == max_keep:
+                break
+    return np.array(kept)
+
+
+def stopping_loop_with_owners(boxes, scores, threshold, max_keep):
+    kept = stopping_loop(boxes, scores, threshold, max_keep)
+    suppresses = fastgeom.box_iou_rotated(boxes, boxes[kept], threads=THREADS) > threshold
+    return kept, np.where(suppresses.any(axis=1), kept[suppresses.argmax(axis=1)], -1)
+
+
+def proposals():
+    arguments, name = (*workloads.proposals(), 0.7), "NMS of 30,000 proposals, keeping 300"
+    for suffix, loop in [("", stopping_loop), (", with owners", stopping_loop_with_owners)]:
+        ours = partial(fastgeom.nms_rotated, *arguments, max_keep=300, return_owner=bool(suffix), threads=THREADS)
+        times = race({"fastgeom": ours, "a Python loop that stops early": partial(loop, *arguments, 300)})
+        np.testing.assert_equal(*(timed.result for timed in times.values()))
+        yield from speedups(name + suffix, times["fastgeom"], times, "a Python loop that stops early")
+
+
 def dota():
     data = workloads.real_data("dota_premerge.npz")
     if data is None:
@@ -121,4 +147,4 @@ def pile():
     yield cost("NMS of 200,000 nearly identical boxes", times["pile"], "as many detections", times["scattered"])
 
 
-BENCHMARKS = [detections, dota, scene, growth, pile]
+BENCHMARKS = [detections, proposals, dota, scene, growth, pile]

@@ -82,3 +82,28 @@ def with_outlier_and_giant(rotated):
     return np.vstack([rotated, [1e12, 1e12, 50, 50, 1], [middle, middle, 4 * middle, 4 * middle, 0.3]]).astype(
         np.float32
     )
+
+
+def proposals():
+    rng = np.random.default_rng(20)
+    rows = boxes(21, 30_000, 1024, (1, 1))
+    rows[:, 2:4] = np.exp(rng.uniform(2.5, 5.5, (30_000, 2)))
+    return rows, rng.random(30_000, np.float32)
+
+
+def rows(angle):
+    """Give a million points among 1,000 long boxes that lie side by side, with the whole scene turned."""
+    points = np.random.default_rng(22).uniform([-250, -0.5, 0], [250, 999.5, 2], (1_000_000, 3))
+    long_boxes = np.linspace([0, 0, 0, 500, 0.8, 2, angle], [0, 999, 0, 500, 0.8, 2, angle], 1000)
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    points[:, :2], long_boxes[:, :2] = points[:, :2] @ turn, long_boxes[:, :2] @ turn
+    return points.astype(np.float32), long_boxes.astype(np.float32)
+
+
+def shelves(*lattice):
+    """Give four points in each of a lattice of touching cubes, and the cubes. Both are in random order."""
+    rng = np.random.default_rng(23)
+    places = rng.permutation(np.indices(lattice).reshape(3, -1).T * 2.0)
+    points = np.repeat(places, 4, axis=0) + rng.uniform([-0.9, -0.9, 0.1], [0.9, 0.9, 1.9], (4 * len(places), 3))
+    cubes = np.column_stack([places, np.tile([2, 2, 2, 0], (len(places), 1))])
+    return rng.permutation(points).astype(np.float32), cubes.astype(np.float32)

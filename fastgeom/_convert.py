@@ -6,7 +6,8 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from fastgeom._inputs.boxes import as_boxes, result_dtype
+from fastgeom._inputs.axes import MAX_RANK
+from fastgeom._inputs.boxes import as_boxes, flatten_rotated_rects, result_dtype
 from fastgeom._inputs.kinds import COLUMNS, layout_of
 from fastgeom._inputs.options import choice
 from fastgeom._kernels.enums import Layout
@@ -84,7 +85,12 @@ FORMATS: Final = {
     "oc": Format(
         "cx, cy, w, h, angle", "The angle lies in (0, pi/2].", 5, from_ours=quarter_turned, angles=(1e-30, np.pi / 2)
     ),
-    "opencv": Format("cx, cy, w, h, degrees", "Degrees, with our sign.", 5, *_angle_in(_DEGREE)),
+    "opencv": Format(
+        "cx, cy, w, h, degrees",
+        "Degrees, with our sign. From it, ((cx, cy), (w, h), degrees) is accepted too.",
+        5,
+        *_angle_in(_DEGREE),
+    ),
     "detectron2": Format(
         "cx, cy, w, h, degrees",
         "Degrees, with the opposite sign. Also torchvision's cxcywhr.",
@@ -143,13 +149,15 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     source, target = choice("in_fmt", in_fmt, FORMATS), choice("out_fmt", out_fmt, FORMATS)
     if (source.columns == COLUMNS["3d"]) != (target.columns == COLUMNS["3d"]):
         raise ValueError(f"in_fmt and out_fmt must both be 2D or both be 3D, got {in_fmt!r} and {out_fmt!r}")
-    rows = as_boxes("boxes", boxes, source.columns)
+    rows = as_boxes("boxes", flatten_rotated_rects(boxes) if in_fmt == "opencv" else boxes, source.columns)
     fields = _fields(rows)
     if target.from_corners is None:
         ours = np.asarray(source.to_ours(fields))
         if target.angles and rows.dtype == np.float32:  # its pi / 2 is a little over, and would wrap
             eighth_turns = np.rint(ours[4] / (np.pi / 4)).clip(-8, 8) * (np.pi / 4)
             ours[4] = np.where(eighth_turns.astype(np.float32) == ours[4], eighth_turns, ours[4])
+        if target.angles and source.to_corners:
+            _keep_squares_square(ours, fields, float(np.finfo(rows.dtype).eps))
         converted = target.from_ours(ours)
     else:
         outline = source.to_corners(fields) if source.to_corners else corners(np.asarray(source.to_ours(fields)))
@@ -189,8 +197,17 @@ def box_corners_3d(boxes: ArrayLike, *, z_origin: ZOrigin = "bottom") -> Array:
     fields = _fields(rows)
     outline, height = corners(fields[[0, 1, 3, 4, 6]]), np.maximum(fields[5], 0)
     levels = fields[2] - below * height, fields[2] + (1 - below) * height
+    if rows.ndim >= MAX_RANK:
+        raise ValueError(f"boxes has {rows.ndim} axes, which leaves NumPy none for the corners")
     coordinates = [field for z in levels for i in range(0, 8, 2) for field in (outline[i], outline[i + 1], z)]
     return _rows(coordinates, rows).reshape(*rows.shape[:-1], 8, 3)
+
+
+def _keep_squares_square(rotated: Array, coordinates: Array, epsilon: float) -> None:
+    """Equalise sides that differ only by the corners' rounding, so that this noise does not pick the long side."""
+    longer = rotated[2:4].max(axis=0)
+    noise = np.minimum(8 * epsilon * np.abs(coordinates).max(axis=0), 1e-3 * longer)
+    rotated[2:4] = np.where(np.abs(rotated[2] - rotated[3]) <= noise, longer, rotated[2:4])
 
 
 def _fields(rows: Array) -> Array:

@@ -1,19 +1,25 @@
 """Non-maximum suppression."""
 
+from collections.abc import Iterator
 from typing import Any, Final, Literal
 
 import numpy as np
 
-from fastgeom._drivers.overlap.nms import suppress
-from fastgeom._inputs.detections import as_labels, as_scores, as_set, padded_threshold
+from fastgeom._drivers.common.team import ALONE
+from fastgeom._drivers.common.validation import are_clean_detections
+from fastgeom._drivers.overlap.nms import falling_keys, suppress
+from fastgeom._drivers.overlap.small_nms import MAX_BOXES, suppress_few
+from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, as_set, padded_threshold
 from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
+from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import MODES, choice, integer
 from fastgeom._kernels.enums import Layout
-from fastgeom._runtime import team_size
+from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, ZOrigin
 
 _MODES: Final = {mode: MODES[mode] for mode in ("iou", "ios")}
 _SMALLEST_SPLIT: Final = 2048  # boxes: two of the driver's regions
+_GROWTH: Final = 4  # so all the tries that keep too few cost at most a third of the whole
 
 
 def nms_rotated(
@@ -38,14 +44,15 @@ def nms_rotated(
         Any real numbers but NaN, compared at their own precision.
     iou_threshold : float
         From 0 to 1. An overlap of exactly the threshold does not suppress.
-    labels : array_like, shape (N,), optional
-        Integers, whole-valued floats or strings. Only boxes with equal labels suppress each other.
+    labels : array_like, shape (N,) or (N, K), optional
+        Integers, whole-valued floats or strings. Only boxes with equal labels suppress each other. A label may have
+        several parts, which must all be equal: the columns of an array, or a tuple such as ``(image, cls)``.
     clockwise : bool
         As in :func:`box_iou_rotated`.
     mode : {"iou", "ios"}
         Measure the overlap against the union, or against the smaller box.
     max_keep : int, optional
-        Keep at most this many, over all labels together.
+        Keep at most this many, over all labels together. NMS stops once it has found them.
     return_owner : bool
         Also give each box's owner.
     threads : int, optional
@@ -69,8 +76,18 @@ def nms_rotated(
     >>> fastgeom.nms_rotated([], [], 0.5)
     array([], dtype=int64)
     """
-    rows = as_set("boxes", boxes, COLUMNS["rotated"])
-    return _nms(rows, rotated_layout(clockwise), scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    return _nms(
+        boxes,
+        COLUMNS["rotated"],
+        rotated_layout(clockwise),
+        scores,
+        iou_threshold,
+        labels,
+        mode,
+        max_keep,
+        return_owner,
+        threads,
+    )
 
 
 def nms_quadri(
@@ -91,8 +108,9 @@ def nms_quadri(
     >>> fastgeom.nms_quadri([[0, 0, 2, 0, 2, 2, 0, 2], [0, 0, 2, 0, 1, 2, 0, 2]], [0.5, 0.6], 0.7)
     array([1])
     """
-    rows = as_set("boxes", boxes, COLUMNS["quadri"])
-    return _nms(rows, Layout.QUADRI, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    return _nms(
+        boxes, COLUMNS["quadri"], Layout.QUADRI, scores, iou_threshold, labels, mode, max_keep, return_owner, threads
+    )
 
 
 def nms_3d(
@@ -116,16 +134,25 @@ def nms_3d(
     >>> fastgeom.nms_3d(stacked, [0.9, 0.8], 0.5), fastgeom.nms_3d(stacked, [0.9, 0.8], 0.5, bev=True)
     (array([0, 1]), array([0]))
     """
-    rows = as_set("boxes", boxes, COLUMNS["3d"])
     return _nms(
-        rows, layout_of("3d", z_origin, bev), scores, iou_threshold, labels, mode, max_keep, return_owner, threads
+        boxes,
+        COLUMNS["3d"],
+        layout_of("3d", z_origin, bev),
+        scores,
+        iou_threshold,
+        labels,
+        mode,
+        max_keep,
+        return_owner,
+        threads,
     )
 
 
 def _nms(
-    boxes: Array,
+    boxes: Any,
+    columns: int,
     layout: Layout,
-    scores: ArrayLike,
+    scores: Any,
     iou_threshold: float,
     labels: ArrayLike | None,
     mode: str,
@@ -133,15 +160,49 @@ def _nms(
     return_owner: bool,
     threads: int | None,
 ) -> Array | tuple[Array, Array]:
-    count = len(boxes)
-    ranking = as_scores(scores, count)
-    threshold, measure = padded_threshold("iou_threshold", iou_threshold), choice("mode", mode, _MODES)
+    # A tracker makes tiny calls all day, and checking those in Python would take longer than the NMS.
+    if are_clean_detections(boxes, columns, MAX_BOXES, scores, iou_threshold):
+        threshold = iou_threshold * THRESHOLD_PADDING
+    else:
+        boxes = as_set("boxes", boxes, columns)
+        scores, threshold = as_scores(scores, len(boxes)), padded_threshold("iou_threshold", iou_threshold)
+    count, measure = len(boxes), choice("mode", mode, _MODES)
     codes = None if labels is None else as_labels(("labels", labels, count))[0]
     most = count if max_keep is None else min(integer("max_keep", max_keep, 0), count)
-    threads = team_size(threads, count >= _SMALLEST_SPLIT)
     owner = np.empty(count, np.int64) if return_owner else None
-    if count:
-        kept = suppress(boxes, ranking, codes, layout, measure, threshold, most, owner, threads)
+    if count <= MAX_BOXES:
+        if threads is not None:
+            team_for(threads, False)  # only checks it
+        kept = suppress_few(boxes, scores, codes, layout, measure, threshold, most, owner)
+        return kept if owner is None else (kept, owner)
+
+    team, rule = team_for(threads, count >= _SMALLEST_SPLIT), (layout, measure, threshold, most)
+    for rows in _best_rows(scores, most):
+        some_codes, some_team = None if codes is None else codes[rows], team if len(rows) >= _SMALLEST_SPLIT else ALONE
+        kept = rows[suppress(boxes[rows], scores[rows], some_codes, *rule, None, some_team)]
+        if len(kept) == most:
+            if owner is not None:
+                owner.fill(-1)
+                owner[kept] = kept
+                suppress(boxes, scores, codes, *rule, owner, team, kept_are_known=True)
+            break
     else:
-        kept = np.empty(0, np.int64)
+        kept = suppress(boxes, scores, codes, *rule, owner, team)
     return kept if owner is None else (kept, owner)
+
+
+def _best_rows(scores: Array, max_keep: int) -> Iterator[Array]:
+    """Give ever larger sets of the best rows, each in rising order, while they are much smaller than the whole.
+
+    No box depends on a worse one, so NMS can stop at the first such set in which it keeps ``max_keep``.
+    """
+    size = 2 * max_keep + 16
+    if _GROWTH * size > len(scores):
+        return
+    keys = falling_keys(scores)
+    while _GROWTH * size <= len(scores):
+        cutoff = np.partition(keys, size - 1)[size - 1]
+        is_taken = keys < cutoff
+        is_taken[np.flatnonzero(keys == cutoff)[: size - np.count_nonzero(is_taken)]] = True  # ties go by row
+        yield np.flatnonzero(is_taken)
+        size *= _GROWTH

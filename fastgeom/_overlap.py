@@ -9,7 +9,7 @@ from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
 from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
 from fastgeom._inputs.options import MODES, choice, flag
 from fastgeom._kernels.enums import Layout, Measure
-from fastgeom._runtime import team_size
+from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
 
@@ -206,11 +206,11 @@ def _overlap(
         check_out(out, shape, (FLOAT32, FLOAT64), {"boxes1": boxes1, "boxes2": boxes2})
         result = out
     if size >= SMALLEST_SPLIT:
-        threads = team_size(threads)
+        team = team_for(threads)
         frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
-        schedule = schedule_iou(frames, n, m, kind, measure, aligned, threads)
+        schedule = schedule_iou(frames, n, m, kind, measure, aligned, team.size)
     else:
-        threads, schedule = team_size(threads, False), None
+        team, schedule = team_for(threads, False), None
     if size:
-        overlap(first, second, layout, measure, aligned, result, zeroed, schedule, threads)
+        overlap(first, second, layout, measure, aligned, result, zeroed, schedule, team)
     return result if shape or out is not None else result[()]

@@ -8,7 +8,7 @@ from fastgeom._drivers.points.search import PointSearch
 from fastgeom._inputs.arrays import allocate, check_out
 from fastgeom._inputs.kinds import layout_of
 from fastgeom._inputs.points import as_margin, mask_dtype, points_and_boxes
-from fastgeom._runtime import team_size
+from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, DTypeLike, ZOrigin
 from fastgeom.tiling._points import SMALLEST_SPLIT, point_ranges
 
@@ -31,7 +31,8 @@ def points_in_boxes_part(
     Parameters
     ----------
     points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
-        Rows that start with ``x, y, z``. float32 and float64 are read in place. A non-finite point is in no box.
+        Rows that start with ``x, y, z``. float32 and float64 are read in place. A non-finite or masked point is in
+        no box. A structured array of shape (P,) or (B, P) is read by its fields ``x``, ``y`` and ``z``.
     boxes : array_like, shape (T, 7) or (B, T, 7)
         Rows of ``x, y, z, dx, dy, dz, yaw``. A box with ``dx <= 0``, ``dy <= 0`` or ``dz < 0`` holds nothing.
     z_origin : {"bottom", "center"}
@@ -173,6 +174,6 @@ def _search(
     if cloud.ndim == 2:
         cloud, rows = cloud[np.newaxis], rows[np.newaxis]
     frames, point_count, _ = cloud.shape
-    threads = team_size(threads, frames * point_count >= SMALLEST_SPLIT)
-    ranges = point_ranges(frames, point_count, shape[-1], threads)
-    return PointSearch(cloud, rows, layout_of("3d", z_origin), as_margin(margin), ranges, threads), shape
+    team = team_for(threads, frames * point_count >= SMALLEST_SPLIT)
+    ranges = point_ranges(frames, point_count, shape[-1], team.size)
+    return PointSearch(cloud, rows, layout_of("3d", z_origin), as_margin(margin), ranges, team), shape

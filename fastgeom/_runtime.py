@@ -1,7 +1,8 @@
 """The choice of instruction set, and how many threads a call gets."""
 
 import functools
-import importlib
+import importlib.util
+import itertools
 import math
 import os
 import sys
@@ -17,7 +18,7 @@ __version__ = "0.1.0"
 
 # More threads than this many to a processor only slow a call down, and enough of them abort the process.
 _THREADS_PER_PROCESSOR: Final = 4
-_OPENMP_DEFAULT: Final = None if os.environ.get("OMP_NUM_THREADS") else team.max_threads()
+_HAS_OMP_NUM_THREADS: Final = bool(os.environ.get("OMP_NUM_THREADS"))
 
 
 def _can_run(instruction_set: InstructionSet) -> bool:
@@ -28,7 +29,11 @@ def _can_run(instruction_set: InstructionSet) -> bool:
     )
 
 
-SUPPORTED_ISAS: Final = {name: _can_run(instruction_set) for name, instruction_set in INSTRUCTION_SETS.items()}
+def _is_built(name: str) -> bool:
+    return importlib.util.find_spec(f"fastgeom._kernels.{name}") is not None  # a universal2 build has only the baseline
+
+
+SUPPORTED_ISAS: Final = {name: _can_run(needs) and _is_built(name) for name, needs in INSTRUCTION_SETS.items()}
 _isa = ""
 
 
@@ -37,7 +42,7 @@ def use_isa(name: str) -> None:
     global _isa
     if not choice("FASTGEOM_ISA", name, SUPPORTED_ISAS):
         features = ", ".join(INSTRUCTION_SETS[name].features).upper()
-        raise ImportError(f"FASTGEOM_ISA={name} needs a CPU with {features}; unset it to let fastgeom choose")
+        raise ImportError(f"FASTGEOM_ISA={name} needs a CPU with {features}, and a build for x86-64 alone")
     dispatch.select(importlib.import_module(f"fastgeom._kernels.{name}").table)
     _isa = name
 
@@ -52,6 +57,8 @@ def _read(path: str) -> str:
 
 
 def _started_as_fork() -> bool:
+    if sys.platform != "linux":
+        return False
     fields = _read("/proc/self/stat").rpartition(")")[2].split()
     forked_without_exec = 0x40
     return bool(fields and int(fields[6]) & forked_without_exec)
@@ -66,14 +73,16 @@ def _note_fork() -> None:
 def cgroup_quota(membership: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> float:
     """Give the processors' worth of time that this process's cgroup and all above it allow."""
     processors = math.inf
-    for line in _read(membership).splitlines():
+    for line in _read(membership).splitlines() if sys.platform == "linux" else ():
         _, controllers, path = line.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
         names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # versions 1 and 2
         parts = path.rstrip("/").split("/")
-        for depth in range(len(parts)):
-            folder = os.path.join(root, controllers, *parts[: depth + 1])
+        # The mount may list the controllers in another order.
+        mounts = {controllers, ",".join(sorted(controllers.split(","))), ",".join(reversed(controllers.split(",")))}
+        for mount, depth in itertools.product(mounts, range(len(parts))):
+            folder = os.path.join(root, mount, *parts[: depth + 1])
             match " ".join(_read(os.path.join(folder, name)) for name in names).split():
                 case [quota, period] if quota.isdigit():
                     processors = min(processors, int(quota) / int(period))
@@ -89,9 +98,16 @@ def team_size(threads: int | None, worth_splitting: bool = True) -> int:
         return 1
     if threads is None:
         threads = team.max_threads()
-        if threads == _OPENMP_DEFAULT:
+        # PyTorch sets OpenMP's maximum by itself, to the cores that it sees, so only a larger number shows a wish.
+        if not _HAS_OMP_NUM_THREADS and threads <= _processors():
             threads = math.ceil(min(threads, team.usable_processors(), cgroup_quota()))
     return min(threads, _THREADS_PER_PROCESSOR * _processors())
+
+
+def team_for(threads: int | None, worth_splitting: bool = True) -> team.Team:
+    """Check a ``threads`` argument. A number is obeyed; the default team stands down while the machine is busy."""
+    size = team_size(threads, worth_splitting)
+    return team.ALONE if size == 1 else team.Team(size, is_optional=threads is None)
 
 
 @functools.cache

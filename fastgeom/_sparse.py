@@ -8,10 +8,12 @@ import numpy as np
 
 from fastgeom._drivers.overlap.sparse import OverlapSearch
 from fastgeom._inputs.boxes import result_dtype
-from fastgeom._inputs.detections import as_set, labels_of_sets, padded_threshold
+from fastgeom._inputs.detections import as_set, padded_threshold
 from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.labels import labels_of_sets
 from fastgeom._inputs.options import MODES, choice, integer
-from fastgeom._runtime import team_size
+from fastgeom._kernels.enums import Measure
+from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
 _SMALLEST_SPLIT: Final = 2**16  # possible pairs
@@ -74,7 +76,9 @@ def overlapping_pairs(
     >>> fastgeom.overlapping_pairs([]).row
     array([], dtype=int64)
     """
-    least = padded_threshold("threshold", threshold, math.inf if mode == "intersection" else 1)
+    least = padded_threshold(
+        "threshold", threshold, math.inf if choice("mode", mode, MODES) == Measure.INTERSECTION else 1
+    )
     if isinstance(boxes2, float):
         raise TypeError(f"boxes2 must be an array of boxes or None, got {boxes2}; pass it as threshold={boxes2}")
     max_pairs = integer("max_pairs", max_pairs, 0)
@@ -148,6 +152,6 @@ def _search(
     other = first if second is None else second
     codes1, codes2 = labels_of_sets(labels1, len(first), labels2, None if second is None else len(second))
     pair_count = len(first) * len(other)
-    threads = team_size(threads, pair_count >= _SMALLEST_SPLIT)
-    search = OverlapSearch(first, codes1, second, codes2, layout, measure, threads) if pair_count else None
+    team = team_for(threads, pair_count >= _SMALLEST_SPLIT)
+    search = OverlapSearch(first, codes1, second, codes2, layout, measure, team) if pair_count else None
     return search, len(first), result_dtype(first, other)

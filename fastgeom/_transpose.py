@@ -8,7 +8,7 @@ from typing import Final
 from fastgeom._drivers.arrays.transpose import run_plan, run_whole
 from fastgeom._inputs.arrays import allocate, check_out
 from fastgeom._inputs.axes import as_movable, as_permutation, as_shape, permuted
-from fastgeom._runtime import team_size
+from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike
 from fastgeom.tiling._transpose import SMALL_BYTES, fused_axes, plan_groups
 
@@ -107,15 +107,15 @@ def _copy(x: Array, view: Array, shape: tuple[int, ...], out: Array | None, thre
     else:
         check_out(out, shape, (x.dtype,), {"x": x}, any_address=True)
     if view.nbytes < _SMALLEST_PLANNED:
-        team_size(threads, False)
+        team_for(threads, False)
         run_whole(view, out)
         return out
-    threads, strides = team_size(threads), view.strides
+    team, strides = team_for(threads), view.strides
     in_output = fused_axes(view.shape, range(view.ndim), strides)
     # The order in memory stands for the input's. A broadcast axis goes outermost, as it has nothing to read.
     in_input = sorted(in_output, key=lambda group: -(abs(strides[group[-1]]) or math.inf))
-    cores = threads * max(min(_RANGES_PER_THREAD, view.nbytes // (threads * _BUFFER_BYTES)), 1)
+    cores = team.size * max(min(_RANGES_PER_THREAD, view.nbytes // (team.size * _BUFFER_BYTES)), 1)
     plan = plan_groups(view.shape, in_output, in_input, x.itemsize, cores, _BUFFER_BYTES)
     is_large = view.nbytes >= SMALL_BYTES  # a smaller result is better left in the cache
-    run_plan(view, out, plan, [strides[group[-1]] for group in in_input], is_large, threads)
+    run_plan(view, out, plan, [strides[group[-1]] for group in in_input], is_large, team)
     return out

@@ -1,12 +1,14 @@
 """Lazy overlaps and points in boxes, for data that outgrows one machine.
 
-Each function takes Dask or NumPy arrays, and has the arguments of its namesake in :mod:`fastgeom`, less ``out``. The
-results equal the in-memory ones exactly. Each task uses one thread, unless ``threads`` says otherwise. Chunk sizes must
-be known. A bad number in a Dask array is found when its chunk is computed, and its row then counts within that chunk.
+Each function has the arguments of its namesake in :mod:`fastgeom`, less ``out``, and gives exactly the same results. It
+takes Dask arrays, NumPy arrays, and stored ones (memory maps, h5py, Zarr), which it reads a chunk at a time. Each task
+uses one thread, unless ``threads`` says otherwise.
+
+Chunk sizes must be known, except for the number of points. A bad number in a lazy array is found when its chunk is
+computed, and its row then counts within that chunk. Dask's option ``array.query-planning`` is not supported.
 """
 
 import itertools
-import math
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -19,12 +21,13 @@ from dask.delayed import Delayed
 
 import fastgeom
 from fastgeom._drivers.overlap.index import joint_bounds
-from fastgeom._inputs.arrays import as_array
-from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, pair_up, rows_shape
-from fastgeom._inputs.detections import check_one_per_box, check_set
+from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, pair_up
+from fastgeom._inputs.chunks import ROWS, chunked, first_set, lazy_boxes, lazy_if_stored, lazy_labels, lazy_points
+from fastgeom._inputs.detections import check_set
 from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.labels import label_parts
 from fastgeom._inputs.options import flag
-from fastgeom._inputs.points import frame_shapes
+from fastgeom._inputs.points import frame_shapes, warn_if_transposed
 from fastgeom._sparse import Pairs, too_many_pairs
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
@@ -37,9 +40,11 @@ __all__ = [
     "points_in_boxes_part",
 ]
 
-# Rows to a chunk of a NumPy input. A block of a float64 matrix is then Dask's usual 128 MiB.
+if dask.config.get("array.query-planning", None):
+    raise ImportError("fastgeom.dask does not support Dask's experimental array.query-planning; turn that option off")
+
+# A block of a float64 matrix with this many rows and columns is Dask's usual 128 MiB.
 _MATRIX_ROWS: Final = 4096
-_ROWS: Final = 2**20
 
 
 def box_iou_rotated(
@@ -146,7 +151,7 @@ def overlapping_pairs(
     no_boxes2, no_labels1, no_labels2 = (None if given is None else () for given in (boxes2, labels1, labels2))
     function((), no_boxes2, labels1=no_labels1, labels2=no_labels2)  # bad options fail now, not on a worker
     layout = int(layout_of(kind, z_origin, bev))
-    first = _chunks("1", _first_set(boxes1, boxes2, COLUMNS[kind]), labels1, kind, layout)
+    first = _chunks("1", first_set(boxes1, boxes2, COLUMNS[kind]), labels1, kind, layout)
     second = first if boxes2 is None else _chunks("2", boxes2, labels2, kind, layout)
     bands = []
     for i, rows in enumerate(first):
@@ -156,44 +161,6 @@ def overlapping_pairs(
         bands.append(dask.delayed(_merged)(parts, max_pairs, True))
     result: Delayed = dask.delayed(_merged)(bands, max_pairs, False)
     return result
-
-
-def _chunked(array: Array | da.Array, rows: int) -> da.Array:
-    """Give a Dask array whose last axis is one chunk. A NumPy array is cut into about that many rows."""
-    if isinstance(array, da.Array):
-        whole_rows: da.Array = array.rechunk({array.ndim - 1: -1})
-        return whole_rows
-    lengths = [-1]
-    for length in array.shape[-2::-1]:
-        lengths.insert(0, max(min(length, rows), 1))
-        rows //= lengths[0]
-    cut: da.Array = da.from_array(array, chunks=tuple(lengths))
-    return cut
-
-
-def _lazy_or_array(name: str, value: ArrayLike) -> Array | da.Array:
-    if not isinstance(value, da.Array):
-        return as_array(name, value)
-    if math.isnan(value.size):
-        raise ValueError(f"{name} must have known chunk sizes; pass {name}.compute_chunk_sizes()")
-    # A filter leaves empty chunks, and Dask would broadcast an axis of length 1 over them.
-    filled: da.Array = value.rechunk(tuple(tuple(filter(None, sizes)) or (0,) for sizes in value.chunks))
-    return filled
-
-
-def _first_set(boxes1: ArrayLike, boxes2: ArrayLike | None, columns: int) -> ArrayLike:
-    """``[]`` has no say in the dtype, but a chunk has one. Where nothing else has a say, it is float64."""
-    is_untyped = _lazy_or_array("boxes1", boxes1).shape in NO_SHAPE and (
-        boxes2 is None or _lazy_or_array("boxes2", boxes2).shape in NO_SHAPE
-    )
-    return np.empty((0, columns)) if is_untyped else boxes1
-
-
-def _boxes(name: str, value: ArrayLike, columns: int, rows: int) -> da.Array:
-    boxes = _lazy_or_array(name, value)
-    if not isinstance(boxes, da.Array) or boxes.shape == (0,):
-        return _chunked(as_boxes(name, boxes, columns), rows)
-    return _chunked(boxes.reshape(rows_shape(name, boxes.shape, columns)), rows)
 
 
 def _blocks(function: Any, output: str, inputs: list[tuple[da.Array, str]], dtype: Any, **options: Any) -> da.Array:
@@ -210,9 +177,9 @@ def _blocks(function: Any, output: str, inputs: list[tuple[da.Array, str]], dtyp
 def _overlap(
     function: Callable[..., Array], boxes1: ArrayLike, boxes2: ArrayLike, columns: int, aligned: bool
 ) -> da.Array:
-    rows = _ROWS if flag("aligned", aligned) else _MATRIX_ROWS
-    boxes1 = _first_set(boxes1, boxes2, columns)
-    first, second = _boxes("boxes1", boxes1, columns, rows), _boxes("boxes2", boxes2, columns, rows)
+    rows = ROWS if flag("aligned", aligned) else _MATRIX_ROWS
+    boxes1 = first_set(boxes1, boxes2, columns)
+    first, second = lazy_boxes("boxes1", boxes1, columns, rows), lazy_boxes("boxes2", boxes2, columns, rows)
     pair_up(np.broadcast_to(0, first.shape), np.broadcast_to(0, second.shape), aligned)  # checks the shapes
     dtype = function(*(np.empty((0, columns), boxes.dtype) for boxes in (first, second))).dtype
     batch = "".join(chr(ord("A") + axis) for axis in range(max(first.ndim, second.ndim) - 2))
@@ -227,11 +194,14 @@ def _points_and_boxes(
 ) -> tuple[da.Array, da.Array, str]:
     """Give both as Dask arrays, and the name of the batch axis if there is one."""
     function((), ())  # bad options fail now, not on a worker
-    cloud, rows = _lazy_or_array("points", points), _boxes("boxes", boxes, COLUMNS["3d"], _ROWS)
+    cloud, rows = lazy_points(points), lazy_boxes("boxes", boxes, COLUMNS["3d"], ROWS)
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape)
+    warn_if_transposed(cloud_shape, stacklevel=3)
     if boxes_shape != rows.shape:
         rows = da.empty(boxes_shape)
-    return _chunked(cloud.reshape(cloud_shape)[..., :3], _ROWS), rows, "b" * (len(cloud_shape) - 2)
+    if cloud.shape in NO_SHAPE:
+        cloud = cloud.reshape(cloud_shape)
+    return chunked(cloud[..., :3], ROWS), rows, "b" * (len(cloud_shape) - 2)
 
 
 def _first_boxes(function: Callable[..., Array], points: Array, boxes: Array, indices: Array) -> Array:
@@ -246,7 +216,7 @@ def _counts(function: Callable[..., Array], points: Array, boxes: Array) -> Arra
 
 class _Chunk(NamedTuple):
     boxes: Array
-    labels: Array | None
+    labels: tuple[Array, ...] | None
     start: int
     low: Array
     high: Array
@@ -254,19 +224,18 @@ class _Chunk(NamedTuple):
 
 def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind, layout: int) -> list[Delayed]:
     name = f"boxes{number}"
-    boxes = _boxes(name, value, COLUMNS[kind], _ROWS)
+    boxes = lazy_boxes(name, value, COLUMNS[kind], ROWS)
     check_set(name, boxes.shape)
-    label_blocks = [None] * boxes.numblocks[0]
+    label_blocks: list[Any] = [None] * boxes.numblocks[0]
     if labels is not None:
-        given = _lazy_or_array(f"labels{number}", labels)
-        check_one_per_box(f"labels{number}", given.shape, len(boxes))
-        label_blocks = da.asarray(given, chunks=boxes.chunks[:1]).rechunk(boxes.chunks[:1]).to_delayed()
+        parts = label_parts(f"labels{number}", lazy_if_stored(labels, 0, ROWS), len(boxes))
+        label_blocks = list(zip(*(lazy_labels(f"labels{number}", part, boxes) for part in parts), strict=True))
     starts = itertools.accumulate(boxes.chunks[0][:-1], initial=0)
     blocks = zip(boxes.to_delayed().ravel(), label_blocks, starts, strict=True)
     return [dask.delayed(_bounded)(name, kind, layout, *block) for block in blocks]
 
 
-def _bounded(name: str, kind: Kind, layout: int, block: Array, labels: Array | None, start: int) -> _Chunk:
+def _bounded(name: str, kind: Kind, layout: int, block: Array, labels: tuple[Array, ...] | None, start: int) -> _Chunk:
     boxes = as_boxes(name, block, COLUMNS[kind])
     return _Chunk(boxes, labels, start, *joint_bounds(boxes, layout))
 

@@ -14,7 +14,7 @@ from fastgeom._drivers.arrays.half import map_halves
 from fastgeom._inputs.arrays import allocate
 from fastgeom._inputs.halves import FLOAT16, HALF2, as_halves, broadcast_shape, check_elementwise_out
 from fastgeom._kernels.enums import HalfFunction
-from fastgeom._runtime import team_size
+from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike
 
 __all__ = ["ceil", "exp", "floor", "fma", "half2", "isinf", "isnan", "log", "rint", "sqrt"]
@@ -144,5 +144,5 @@ def _map(
     arrays = [result, *(x if x.shape == shape else np.broadcast_to(x, shape) for x in operands.values())]
     if dtype == HALF2:
         arrays = [array[..., np.newaxis].view(FLOAT16) for array in arrays]
-    map_halves(function, arrays[1:], table, arrays[0], team_size(threads, arrays[0].size >= _SMALLEST_SPLIT))
+    map_halves(function, arrays[1:], table, arrays[0], team_for(threads, arrays[0].size >= _SMALLEST_SPLIT))
     return result if shape or out is not None else result[()]

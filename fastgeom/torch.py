@@ -39,13 +39,13 @@ def box_iou_rotated(
 ) -> Tensor:
     """Give the overlap of (N, 5) and (M, 5) boxes, as (N, M), or (N,) when aligned."""
     result = fastgeom.box_iou_rotated(*_two_sets("rotated", bboxes1=bboxes1, bboxes2=bboxes2), mode, aligned, clockwise)
-    return _overlap_like(bboxes1, result)
+    return _overlap_like(bboxes1, result, mode)
 
 
 def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False) -> Tensor:
     """Give the overlap of (N, 8) and (M, 8) quadrilaterals, as (N, M), or (N,) when aligned."""
     return _overlap_like(
-        bboxes1, fastgeom.box_iou_quadri(*_two_sets("quadri", bboxes1=bboxes1, bboxes2=bboxes2), mode, aligned)
+        bboxes1, fastgeom.box_iou_quadri(*_two_sets("quadri", bboxes1=bboxes1, bboxes2=bboxes2), mode, aligned), mode
     )
 
 
@@ -161,7 +161,9 @@ def _tensor_on(given: Tensor, result: Array) -> Tensor:
     return torch.as_tensor(result, device=given.device)
 
 
-def _overlap_like(given: Tensor, result: Array) -> Tensor:
+def _overlap_like(given: Tensor, result: Array, mode: Mode = "iou") -> Tensor:
+    if mode == "intersection" and given.element_size() < 4:  # an area may overflow half
+        return _tensor_on(given, result)
     return torch.as_tensor(result, dtype=given.dtype if given.is_floating_point() else None, device=given.device)
 
 

@@ -55,3 +55,20 @@ def awkward_boxes(rng, count):
     yield boxes * [5, 0, 1, 1, 1]
     yield boxes * [1e-3, 1e-3, 1, 1, 1]  # one pile
     yield boxes * [1e-30, 1e-30, 1e-30, 1e-30, 1]
+
+
+def stacked_boxes(rng, count):
+    """3D boxes that only z can tell apart."""
+    boxes = boxes_3d(rng, count, span=20, sizes=(2, 6))
+    shelves = boxes + rng.uniform(0, 60, (count, 1)) * [0, 0, 1, 0, 0, 0, 0]
+    yield shelves
+    yield shelves * [0, 0, 20, 1, 1, 1, 1]  # one column
+    yield np.vstack([shelves[:300] * [0.01, 0.01, 9, 1, 1, 1, 1], boxes[300:] * [30, 30, 1, 1, 1, 1, 1]])  # a tower
+    yield np.vstack([shelves, [0, 0, 1e12, 4, 4, 4, 0], [0, 0, -1e5, 9, 9, 1e6, 1], [0, 0, 30, 1e5, 1e5, 0.1, 0]])
+    yield shelves + np.array([5e5, 1e7, 1e7, 0, 0, 0, 0])
+    yield np.pad(np.indices((9, 9, 9)).reshape(3, -1).T * 2.0, [(0, 0), (0, 4)]) + np.array([0, 0, 0, 2, 2, 2, 0])
+
+
+def column(count):
+    """Cubes of side 2, each standing on the last."""
+    return np.array([0, 0, 0, 2, 2, 2, 0]) + np.arange(count)[:, None] * [0, 0, 2.0, 0, 0, 0, 0]

@@ -136,3 +136,22 @@ def test_bad_arguments():
 def test_a_float32_angle_on_the_limit_does_not_wrap(name, angle):
     box = np.float32([0, 0, 4, 2, angle])
     np.testing.assert_allclose(box_convert(box, name, name), box, rtol=2e-7)
+
+
+def test_opencv_rects_as_opencv_gives_them(rng):
+    rects = [cv2.minAreaRect(rng.uniform(0, 99, (9, 2)).astype(np.float32)) for _ in range(3)]
+    expected = box_convert([[*centre, *size, angle] for centre, size, angle in rects], "opencv", "rotated")
+    np.testing.assert_array_equal(box_convert(rects, "opencv", "rotated"), expected)
+    np.testing.assert_array_equal(box_convert(rects[1], "opencv", "rotated"), expected[1])
+    np.testing.assert_array_equal(box_convert([rects, rects], "opencv", "rotated"), [expected] * 2)
+    np.testing.assert_array_equal(box_convert([cv2.RotatedRect(*rects[0])], "opencv", "rotated"), expected[:1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["le90", "le135"])
+def test_a_square_from_corners_keeps_its_angle(rng, name, dtype):
+    squares = rng.uniform([0, 0, 5, 5, -0.7], [2000, 2000, 50, 50, 1.5], (2000, 5))[:, [0, 1, 2, 2, 4]]
+    squares[0] = [100, 100, 10, 10, 0.1]
+    back = box_convert(scenes.corners(squares).astype(dtype), "quadri", name)
+    np.testing.assert_allclose(back, squares, rtol=0, atol=1e-3 if dtype is np.float32 else 1e-11)
+    assert box_convert(np.array([0.1, 0.7, 0.4, 1.0], dtype), "xyxy", name)[4] == 0

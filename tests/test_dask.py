@@ -5,7 +5,7 @@ import pytest
 
 import fastgeom
 import scenes
-from comparing import assert_identical
+from comparing import assert_identical, peak_memory
 from kinds import IOU
 
 dask = pytest.importorskip("dask")
@@ -144,3 +144,65 @@ def test_bad_arguments_fail_before_any_computing():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_an_empty_filtered_set_with_labels():
+    boxes, labels = da.ones((20, 5), chunks=(5, 2)), da.arange(20, chunks=7)
+    none, no_labels = boxes[boxes[:, 0] > 1].compute_chunk_sizes(), labels[labels < 0].compute_chunk_sizes()
+    assert len(lazy.overlapping_pairs(none, labels1=no_labels).compute().row) == 0
+    assert len(lazy.overlapping_pairs(boxes, none, labels1=labels, labels2=no_labels).compute().row) == 0
+
+
+@pytest.mark.parametrize("name", ["points_in_boxes_part", "points_in_boxes_count"])
+def test_points_need_no_known_chunk_sizes(rng, name):
+    points, boxes = rng.uniform(0, [100, 100, 3, 1], (3000, 4)), scenes.boxes_3d(rng, 30)
+    points[:700, 3] = 0
+    chunked = da.from_array(points, (700, 4))
+    result = getattr(lazy, name)(chunked[chunked[:, 3] > 0.5], da.from_array(boxes, 8)).compute()
+    assert_identical(result, getattr(fastgeom, name)(points[points[:, 3] > 0.5], boxes))
+
+
+def test_rings_records_and_labels_of_several_parts(rng):
+    quads, labels = scenes.quadri(rng, 40, span=20), (rng.integers(0, 2, 40), rng.choice(["car", "van"], 40))
+    rings = np.tile(quads, 2)[:, :10].reshape(40, 5, 2)
+    check("box_iou_quadri", (rings, quads.reshape(40, 4, 1, 2)), [(15, 2, 1), 9])
+    records = np.rec.fromarrays(rng.uniform(0, [100, 100, 3], (500, 3)).T, names="x,y,z").view(np.ndarray)
+    for chunks in (200, None):
+        check("points_in_boxes_count", (records, scenes.boxes_3d(rng, 9)), [chunks, None])
+    expected = fastgeom.overlapping_pairs(quads, kind="quadri", labels1=labels)
+    for given in [(da.from_array(labels[0], 7), labels[1]), da.from_array(np.column_stack(labels), (11, 1))]:
+        found = lazy.overlapping_pairs(da.from_array(rings, 15), kind="quadri", labels1=given).compute()
+        assert_identical(found, expected)
+
+
+class OnDisk:
+    """Sliced like an h5py data set, and counts what is read."""
+
+    def __init__(self, array):
+        self.array, self.shape, self.dtype, self.items_read = array, array.shape, array.dtype, 0
+
+    def __getitem__(self, key):
+        self.items_read += self.array[key].size
+        return self.array[key]
+
+    def __array__(self, *_, **__):
+        return self[...]
+
+
+def test_stored_arrays_are_not_read_while_the_graph_is_built(rng, tmp_path):
+    boxes, points = scenes.boxes_3d(rng, 5000, span=2000), rng.uniform(0, [2000, 2000, 3], (9000, 3))
+    stored = OnDisk(boxes), OnDisk(points), OnDisk(np.arange(5000) % 3)
+    iou, counts = lazy.box_iou_3d(stored[0], boxes[:9]), lazy.points_in_boxes_count(stored[1], stored[0])
+    pairs = lazy.overlapping_pairs(stored[0], kind="3d", labels1=stored[2])
+    assert [array.items_read for array in stored] == [0, 0, 0]
+    assert_identical(iou.compute(), fastgeom.box_iou_3d(boxes, boxes[:9]))
+    assert_identical(counts.compute(), fastgeom.points_in_boxes_count(points, boxes))
+    assert_identical(pairs.compute(), fastgeom.overlapping_pairs(boxes, kind="3d", labels1=np.arange(5000) % 3))
+
+    mapped = np.lib.format.open_memmap(tmp_path / "boxes.npy", "w+", float, (200_000, 4, 2))
+    mapped[-1] = np.nan  # reading it all would raise
+    assert peak_memory(lazy.box_iou_quadri, mapped, np.ones((3, 8))) < mapped.nbytes / 10
+
+
+def test_query_planning_is_refused_by_name(python):
+    assert "array.query-planning" in python("import fastgeom.dask", fails=True, DASK_ARRAY__QUERY_PLANNING="True")

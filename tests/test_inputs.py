@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 import fastgeom
 import scenes
@@ -46,6 +47,7 @@ FORMS = {
     "columns of a wider table": lambda _: np.column_stack([BOXES, [np.nan] * 3])[:, :5],
     "reversed": lambda _: BOXES[::-1].copy()[::-1],
     "memory-mapped": memory_mapped,
+    "nothing masked": lambda _: np.ma.masked_array(BOXES, False),
     "data frame": lambda _: pd.DataFrame(BOXES),
     "mixed data frame": lambda _: pd.DataFrame(BOXES).astype({0: "Int64", 1: "Float32"}),
 }
@@ -90,6 +92,13 @@ def test_result_dtype(first, second, expected):
             ValueError,
             r"boxes2 must have shape \(n, 5\), got \(3, 6\); pass boxes2\[:, :5\]",
         ),
+        ({"boxes2": np.ones((3, 4))}, ValueError, r"box_convert\(boxes2, 'xyxy', 'rotated'\)"),
+        ({"boxes2": np.ma.masked_equal(BOXES, 9)}, ValueError, "boxes2 has masked values"),
+        ({"boxes2": list(np.ma.masked_equal(BOXES, 9))}, ValueError, "boxes2 has masked values"),
+        ({"boxes2": [[1, 2, 3, 4, pd.NA]]}, ValueError, "boxes2 must have no missing values, got pandas' <NA>"),
+        ({"boxes2": pd.Series(list(BOXES))}, TypeError, r"each of its items is a whole row; pass np.stack\(boxes2\)"),
+        ({"boxes2": pd.Series(BOXES.tolist())}, TypeError, "each of its items is a whole row"),
+        ({"mode": pd.NA}, ValueError, "mode must be one of"),
         ({"boxes1": 3.0}, ValueError, r"boxes1 must have shape \(n, 5\), got \(\)"),
         ({"boxes1": [[1, 2, 3, 4, 5], [1, 2]]}, (ValueError, TypeError), "boxes1 must"),
         ({"boxes1": None}, ValueError, "boxes1 must have shape"),
@@ -179,3 +188,37 @@ def test_too_many_rows_are_refused_before_their_values_are_read(call, shape, lim
             call(np.broadcast_to(np.float16("nan"), shape))
 
     assert peak_memory(refuse) < 10**6
+
+
+def test_rings_and_contours_are_quadrilaterals(rng):
+    quads = np.round(scenes.quadri(rng, 6, span=20))
+    corners, expected = quads.reshape(6, 4, 2), box_iou_quadri(quads, quads)
+    rings = np.array([polygon.exterior.coords for polygon in shapely.polygons(corners)])
+    for form in (rings, rings[:, :, None], corners[:, :, None].astype(np.int32), list(corners[:, :, None])):
+        assert_identical(box_iou_quadri(form, quads), expected)
+        assert_identical(box_iou_quadri(form[2], quads), expected[2])
+    rings[3, 4] += 1
+    with pytest.raises(ValueError, match="boxes1 has five corners, so the last must repeat the first, but row 3 is"):
+        box_iou_quadri(rings, quads)
+
+
+def test_nine_columns_may_start_with_a_class():
+    with pytest.raises(
+        ValueError, match=r"boxes1\[:, 1:\] if the first column is a class.*boxes1\[:, :8\] if the last"
+    ):
+        box_iou_quadri(np.ones((2, 9)), [])
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 has at most 32 axes")
+def test_over_32_axes():
+    deep = np.ones((1,) * 40 + (2, 5))
+    assert box_iou_rotated(deep, deep).shape == (1,) * 40 + (2, 2)
+    for call, message in [
+        (lambda: box_iou_rotated(BOXES, deep), "boxes2 has 42 axes, but NumPy broadcasts at most 32"),
+        (lambda: fastgeom.fp16.exp(deep.astype(np.float16)), "x has 42 axes"),
+        (lambda: box_iou_rotated(deep * np.nan, deep), r"boxes1 must be finite.*row \(0, 0"),
+        (lambda: box_iou_rotated(np.full(deep.shape, pd.NA), deep), "boxes1 must have no missing values"),
+        (lambda: fastgeom.box_corners_3d(np.ones((1,) * 63 + (7,))), "boxes has 64 axes"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()

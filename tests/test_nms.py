@@ -103,13 +103,54 @@ def test_options_reach_the_kernel(rng):
     check("rotated", flat * [1, 1, 1, 1, -1], scores, fastgeom.box_iou_rotated(flat, flat), 0.3, clockwise=False)
 
 
-@pytest.mark.parametrize("max_keep", [0, 1, 17, 10**30])
+@pytest.mark.parametrize("max_keep", [0, 1, 17, 60, 10**30])
 def test_max_keep_cuts_the_whole_result(rng, max_keep):
     arguments = scenes.detections(rng, "rotated", 900), rng.random(900), 0.3, rng.integers(0, 3, 900)
     all_kept, all_owners = fastgeom.nms_rotated(*arguments, return_owner=True)
     kept, owner = fastgeom.nms_rotated(*arguments, max_keep=max_keep, return_owner=True)
     np.testing.assert_array_equal(kept, all_kept[:max_keep])
     np.testing.assert_array_equal(owner, np.where(np.isin(all_owners, kept), all_owners, -1))
+
+
+@pytest.mark.parametrize("count", [20, 6000])
+@pytest.mark.parametrize("threshold", [0, 0.5, 1])
+def test_stopping_early_with_ties_and_piles(rng, count, threshold):
+    boxes, scores = scenes.detections(rng, "rotated", count, span=150), rng.integers(0, 4, count)
+    boxes[scores == 3] = [50, 50, 20, 10, 1]  # the best keep only one, so the first tries fall short
+    all_kept, all_owners = fastgeom.nms_rotated(boxes, scores, threshold, return_owner=True)
+    for max_keep in (1, 2, 30, 300):
+        kept, owner = fastgeom.nms_rotated(boxes, scores, threshold, max_keep=max_keep, return_owner=True)
+        np.testing.assert_array_equal(kept, all_kept[:max_keep])
+        np.testing.assert_array_equal(owner, np.where(np.isin(all_owners, kept), all_owners, -1))
+
+
+def test_max_keep_stops_early():
+    """All these needles cross, so deciding every one would take hours."""
+    needles = np.linspace([0, 0, 9, 1e-9, 0], [0, 0, 9, 1e-9, 3], 10**6)
+    assert fastgeom.nms_rotated(needles, np.ones(10**6), 0.5, max_keep=5).tolist() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("kind", NMS)
+def test_a_few_boxes_with_labels(rng, kind):
+    for count in range(1, 36):
+        boxes, labels = scenes.detections(rng, kind, count, span=40), rng.integers(0, 2, count)
+        check(kind, boxes, rng.integers(0, 9, count), IOU[kind](boxes, boxes, "ios"), 0.4, labels, mode="ios")
+
+
+def test_large_integer_labels_beside_a_small_one_stay_apart():
+    assert fastgeom.nms_rotated(SAME[:3], [3, 2, 1], 0.5, [2**63 + 1, 2**63 + 2, -1]).tolist() == [0, 1, 2]
+    assert fastgeom.nms_rotated(SAME[:3], [3, 2, 1], 0.5, [2**63 + 1, 2**63 + 2, 0]).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("threshold", [0.7, np.float32(0.7), np.float16(0.7), np.array(0.7, np.float32)])
+def test_a_short_float_threshold_means_its_decimal(threshold):
+    assert len(fastgeom.nms_rotated([[0, 0, 10, 2, 0], [0, 0, 7, 2, 0]], [2, 1], threshold)) == 2
+    assert len(fastgeom.nms_rotated([[0, 0, 10, 2, 0], [0, 0, 7.00001, 2, 0]], [2, 1], threshold)) == 1
+
+
+def test_stacked_boxes(rng):
+    for boxes in scenes.stacked_boxes(rng, 1500):
+        check("3d", boxes, rng.random(len(boxes)), fastgeom.box_iou_3d(boxes, boxes), 0.1)
 
 
 @pytest.mark.parametrize(
@@ -119,6 +160,9 @@ def test_max_keep_cuts_the_whole_result(rng, max_keep):
         ([-0.0, 0.0, -0.0, 5e-324], [3, 0, 1, 2]),
         ([-np.inf, np.inf, -1, -2], [1, 2, 3, 0]),
         (np.array([0, 2, 1, -(2**63)]) + np.array([2**62] * 3 + [0]), [1, 2, 0, 3]),
+        ([2**63 + 1, 2**63 + 2, -1, 0], [1, 0, 3, 2]),
+        (np.array([5, -7, 6, 0], ">i8"), [2, 0, 3, 1]),
+        (np.float32([-0.0, 1e-45, 0.0, -1e-45]), [1, 0, 2, 3]),
         (np.array([2**64 - 2, 2**64 - 1, 0, 1], np.uint64), [1, 0, 3, 2]),
         (1 + np.finfo(np.longdouble).eps * np.arange(4).astype(np.longdouble), [3, 2, 1, 0]),
         (np.array([1, 9, 3, 9, 2, 9, 3, 9], ">f2")[::2], [1, 3, 2, 0]),
@@ -140,6 +184,13 @@ def test_a_long_ranking_is_stable(rng):
         [-(2**63), 2**63 - 1] * 2,
         [2**62, 2**62 + 1] * 2,
         [2**70, 2**70 + 1] * 2,
+        [2**63 + 1, 2**63 + 2, 2**63 + 1, np.uint64(2**63 + 2)],
+        ([5, 5, 5, 5], ["car", "van"] * 2),
+        (np.array([-(2**63), 2**63 - 1] * 2), np.array([2**62, -(2**62)] * 2), [1] * 4),
+        np.array([[0, 1], [1, 0]] * 2),
+        [("a.png", 1), ("a.png", 2)] * 2,
+        pd.DataFrame({"image": [2**60, 2**60 + 1] * 2, "class": [1.0] * 4}),
+        np.ma.masked_array([1, 2] * 2, False),
         np.array([2**64 - 1, 2**64 - 2] * 2, np.uint64),
         [0.0, 1e30, -0.0, 1e30],
         np.array([3, 4, 3, 4], np.float16),
@@ -166,7 +217,13 @@ def test_labels_of_any_type(labels):
         ({"iou_threshold": "0.5"}, TypeError, "iou_threshold must hold real numbers"),
         ({"iou_threshold": [0.5, 0.5]}, TypeError, "iou_threshold must be one number"),
         ({"iou_threshold": None}, TypeError, "iou_threshold must be one number, got None"),
-        ({"labels": [[1]] * 4}, ValueError, r"labels must have shape \(4,\)"),
+        ({"labels": [[1] * 4] * 2}, ValueError, r"labels must have shape \(4,\).*or be a tuple.*got \(2, 4\)"),
+        ({"labels": ((1, 2, 3, 4),) * 4}, ValueError, "could be 4 parts or 4 rows"),
+        ({"labels": [1, "1", 2, 3]}, TypeError, "got a mixture"),
+        ({"labels": pd.array([1, None, 2, 3], dtype="string")}, ValueError, "labels must have no missing values"),
+        ({"scores": [1, pd.NA, 2, 3]}, ValueError, "scores must have no missing values, got pandas' <NA>"),
+        ({"scores": np.ma.masked_equal([1, 2, 3, 9], 9)}, ValueError, "scores has masked values"),
+        ({"threads": 0}, ValueError, "threads must be at least 1"),
         ({"labels": [1, 2, 2.5, 3]}, ValueError, "labels must hold integers, .* got 2.5"),
         ({"labels": [1, 2, np.nan, 3]}, ValueError, "got nan"),
         ({"labels": [1, 2, np.inf, 3]}, ValueError, "got inf"),

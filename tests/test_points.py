@@ -1,6 +1,9 @@
 """points_in_boxes_*, against SciPy, shapely and the data sets' own counts."""
 
+import math
+
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from scipy.spatial import Delaunay
@@ -92,6 +95,63 @@ def test_awkward_layouts(rng):
         expected = oracles.scipy_inside(points, boxes)
         assert expected.any()
         check(points, boxes, expected)
+
+
+def test_stacked_boxes(rng):
+    for boxes in scenes.stacked_boxes(rng, 900):
+        near = boxes[rng.integers(len(boxes), size=5000)]
+        points = near[:, :3] + rng.uniform([-2, -2, -1], [2, 2, 4], (5000, 3))
+        check(points, boxes, oracles.scipy_inside(points, boxes))
+
+
+def test_a_tall_column_is_not_quadratic():
+    """With no z in the grid, each of these is 1e11 tests and takes minutes."""
+    column = scenes.column(200_000)
+    field = np.pad(np.indices((700, 700)).reshape(2, -1).T * 3.0 + 9, [(0, 0), (0, 5)]) + CUBE
+    for boxes in (column, np.vstack([column, field])):
+        counts = fastgeom.points_in_boxes_count(np.repeat(boxes[:, :3] + [0, 0, 1], 3, axis=0), boxes)
+        assert counts.tolist() == [3] * len(boxes)
+
+
+@pytest.mark.parametrize("offset", [0, 1e7, 1e13])
+def test_the_grid_misses_no_point_of_a_long_turned_box(rng, offset):
+    """The points lie within rounding of the faces. The answer is the documented test, with its very rounding."""
+    for yaw in (np.pi / 4, -0.3, 1.5, 1e-3, np.pi / 2, rng.uniform(-3, 3, 60)):
+        places = (np.arange(60) * 1j + rng.uniform(-9, 9, 60)) * np.exp(1j * yaw) + offset * (1 + 1j)
+        boxes = np.column_stack([places.real, places.imag, np.tile([0, 200, 0.8, 2], (60, 1)), np.full(60, yaw)])
+        box = rng.integers(60, size=30_000)
+        local = rng.uniform(-100, 100, 30_000).clip(-90, 90) / 0.9 + 1j * rng.choice([-0.4, 0.4, 0.1], 30_000)
+        near = places[box] + local * np.exp(1j * boxes[box, 6])
+        points = np.column_stack([near.real, near.imag, np.ones(30_000)])
+        cos, sin = (np.array([function(angle) for angle in boxes[:, 6]]) for function in (math.cos, math.sin))
+        x, y = points[:, :1] - boxes[:, 0], points[:, 1:2] - boxes[:, 1]
+        expected = (abs(x * cos + y * sin) < 100) & (abs(y * cos - x * sin) < 0.4)
+        assert expected.sum() > 5000
+        assert_identical(fastgeom.points_in_boxes_all(points, boxes), expected)
+
+
+def test_records_and_masked_points(rng):
+    points, boxes = cloud(rng, 900).astype(np.float32), scenes.boxes_3d(rng, 20)
+    expected = oracles.scipy_inside(points.astype(float), boxes)
+    for fields in ([("ring", "u1"), ("x", "f4"), ("y", "f4"), ("z", "f4")], [("Z", ">f8"), ("X", "f4"), ("Y", "f8")]):
+        records = np.zeros(900, fields)
+        for name in set(records.dtype.names) - {"ring"}:
+            records[name] = points[:, "xyz".index(name.lower())]
+        check(records, boxes, expected)
+        check(records.reshape(1, 900), boxes[None], expected[None])
+        is_masked = rng.random(900) < 0.5
+        check(np.ma.masked_array(records, is_masked), boxes, expected & ~is_masked[:, None])
+    mask = rng.random((900, 4)) < 0.2  # a masked intensity hides no point
+    scan = np.ma.masked_array(np.pad(points, [(0, 0), (0, 1)]), mask)
+    check(scan, boxes, expected & ~mask[:, :3].any(axis=1, keepdims=True))
+
+
+def test_points_that_look_transposed_get_a_warning():
+    with pytest.warns(UserWarning, match=r"\(4, 34688\) are read as 4 points; pass points.T") as caught:
+        assert fastgeom.points_in_boxes_count(np.zeros((4, 34688)), [CUBE]).tolist() == [4]
+    assert caught[0].filename == __file__
+    for shape in [(9, 513), (8, 512)]:
+        assert fastgeom.points_in_boxes_count(np.zeros(shape), [CUBE]).tolist() == [shape[0]]
 
 
 def test_two_towns_under_many_giants():
@@ -199,6 +259,10 @@ def test_out_and_dtype(rng, dtype):
         ({"points": np.ones((4, 2))}, ValueError, r"points must have shape \(p, 3 or more\).*got \(4, 2\)"),
         ({"points": np.ones((4, 3), complex)}, TypeError, "points must hold real numbers"),
         ({"points": np.ones((2, 4, 3))}, ValueError, r"boxes must have shape \(2, t, 7\).*got \(1, 7\)"),
+        ({"points": np.zeros(4, [("X", "i4"), ("Y", "i4"), ("Z", "i4")])}, ValueError, "LAS's raw integers"),
+        ({"points": np.zeros(4, "f4,f4,f4")}, ValueError, "must have the fields x, y and z, got"),
+        ({"points": pd.Series([[1, 2, 3]] * 4)}, TypeError, r"pass np.stack\(points\)"),
+        ({"boxes": np.ones((1, 10))}, ValueError, "a velocity and a score, but turn a quaternion into a yaw"),
         ({"boxes": CUBE}, ValueError, r"boxes must have shape \(t, 7\)"),
         ({"boxes": np.ones((1, 9))}, ValueError, r"pass boxes\[:, :7\] if the last two columns are a velocity"),
         ({"boxes": [CUBE, [np.nan] * 7]}, ValueError, "boxes must be finite.*row 1"),

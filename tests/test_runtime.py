@@ -1,8 +1,10 @@
 """Instruction sets, threads and fork."""
 
 import importlib.metadata
+import os
 import shutil
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -35,7 +37,7 @@ def test_the_environment_forces_an_instruction_set(python, isa):
 
 def test_an_unknown_instruction_set_is_refused(python):
     message = python(SHOW_CONFIG, fails=True, FASTGEOM_ISA="mmx")
-    assert "FASTGEOM_ISA must be one of 'baseline', 'avx2', got 'mmx'" in message
+    assert "FASTGEOM_ISA must be one of 'baseline', 'avx2', 'avx512', got 'mmx'" in message
 
 
 def test_an_instruction_set_that_the_cpu_lacks_is_refused(monkeypatch):
@@ -64,7 +66,7 @@ def test_an_unbuilt_checkout_explains_itself(python, tmp_path):
 @needs_openmp
 def test_omp_num_threads_and_threadpoolctl_set_the_default(python):
     assert "threads: 3" in python(SHOW_CONFIG, OMP_NUM_THREADS="3")
-    for limit in (1, 3):
+    for limit in (1, os.cpu_count() + 1):
         with threadpoolctl.threadpool_limits(limit, user_api="openmp"):
             assert _runtime.team_size(None) == limit
 
@@ -87,10 +89,14 @@ def test_pinned_openmp_threads_do_not_shrink_the_default(python):
 @needs_openmp
 def test_a_cgroup_quota_caps_only_the_default(monkeypatch):
     monkeypatch.setattr(_runtime, "cgroup_quota", lambda: 0.5)
-    monkeypatch.setattr(_runtime, "_OPENMP_DEFAULT", team.max_threads())
+    monkeypatch.setattr(_runtime, "_HAS_OMP_NUM_THREADS", False)
+    monkeypatch.setattr(_runtime, "_processors", lambda: 16)
     assert (_runtime.team_size(None), _runtime.team_size(2)) == (1, 2)
+    with threadpoolctl.threadpool_limits(8, user_api="openmp"):  # as PyTorch does by itself, with the physical cores
+        assert _runtime.team_size(None) == 1
 
 
+@needs_linux
 @pytest.mark.parametrize(
     ("membership", "files", "expected"),
     [
@@ -102,6 +108,7 @@ def test_a_cgroup_quota_caps_only_the_default(monkeypatch):
             {"cpu,cpuacct/cpu.cfs_quota_us": "300", "cpu,cpuacct/cpu.cfs_period_us": "100"},
             3,
         ),
+        ("4:cpuacct,cpu:/", {"cpu,cpuacct/cpu.cfs_quota_us": "300", "cpu,cpuacct/cpu.cfs_period_us": "100"}, 3),
         ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, np.inf),
     ],
 )
@@ -123,6 +130,50 @@ def test_only_large_calls_start_threads(python):
             print(len(os.listdir("/proc/self/task")) - before)
     """
     assert python(program).split() == ["0", "2"]
+
+
+@needs_linux
+@needs_openmp
+def test_after_a_loss_the_default_is_serial_for_a_while_but_a_number_is_obeyed(python):
+    program = """
+        import os, time, numpy as np, fastgeom
+        from fastgeom._drivers.common import team
+        boxes, before = np.ones((300, 5)), len(os.listdir("/proc/self/task"))
+
+        def helpers_after(threads):
+            assert fastgeom.box_iou_rotated(boxes, boxes, threads=threads).all()
+            print(len(os.listdir("/proc/self/task")) - before)
+
+        team.record_wave(wall=9, busy=1)
+        helpers_after(None)
+        helpers_after(2)
+        time.sleep(1.1)  # the longest backoff
+        helpers_after(None)
+    """
+    assert python(program, OMP_NUM_THREADS="3").split() == ["0", "1", "2"]
+
+
+def test_tasks_that_paused_in_a_parallel_wave_finish_in_a_serial_one(rng):
+    quads = scenes.quadri(rng, 6000, span=1)
+    expected = fastgeom.best_overlap(quads[:3000], quads[3000:], kind="quadri", threads=1)
+    with ThreadPoolExecutor(1) as pool:
+        time.sleep(1.1)  # any earlier backoff is over
+        call = pool.submit(fastgeom.best_overlap, quads[:3000], quads[3000:], kind="quadri")
+        time.sleep(0.01)
+        team.record_wave(wall=9, busy=1)
+        np.testing.assert_array_equal(call.result(), expected)
+
+
+def test_a_build_without_an_instruction_sets_module_does_not_choose_it(python, tmp_path):
+    only_baseline = shutil.ignore_patterns("avx*")
+    shutil.copytree(Path(fastgeom.__file__).parent, tmp_path / "fastgeom", ignore=only_baseline)
+    assert "baseline (available: baseline)" in python(SHOW_CONFIG)
+
+
+@pytest.mark.skipif(not _runtime.SUPPORTED_ISAS["avx512"], reason="needs a CPU with AVX-512")
+def test_avx512_gives_the_bits_of_avx2(python):
+    program = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import digest; print(digest.of_results())"
+    assert python(program, FASTGEOM_ISA="avx512") == python(program, FASTGEOM_ISA="avx2")
 
 
 def test_an_absurd_thread_count_is_harmless():

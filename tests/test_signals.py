@@ -44,7 +44,7 @@ LONGEST_GAP = """
     import signal, time, numpy as np, fastgeom
     rng = np.random.default_rng(0)
     boxes = rng.random((4 * 10**6, 7), np.float32) * np.float32([9e3, 9e3, 1, 2, 2, 2, 2])
-    scores, labels = boxes[:, 1].copy(), rng.integers(0, 3, len(boxes))
+    scores, labels = rng.integers(0, 2**62, len(boxes)), rng.integers(0, 3, len(boxes))
     times = [time.thread_time()]
     signal.signal(signal.SIGALRM, lambda *_: times.append(time.thread_time()))
     signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)

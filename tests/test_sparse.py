@@ -1,5 +1,7 @@
 """overlapping_pairs and best_overlap, against the matrix, bit for bit."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -65,6 +67,41 @@ def test_a_search_that_visits_many_nodes_goes_on_where_it_stopped():
     crosses = np.tile([[0, 0, 100, 0.1, 0], [0, 0, 0.1, 100, 0]], (40_000, 1))
     crosses[[5, 41_000, -1]] = [0, 0, 50, 50, 0]
     assert check("rotated", np.array([[20, 20, 1, 1, 0]] * 3, float), crosses) == 9
+
+
+def test_stacked_boxes(rng):
+    for boxes in scenes.stacked_boxes(rng, 1500):
+        assert check("3d", boxes, boxes[::-3]) > 200
+        check("3d", boxes[:1] * [1, 1, 1, 9, 9, 9, 1], boxes, z_origin="center")
+        check("3d", boxes, None, bev=True, threshold=0.5)
+
+
+def test_a_tall_column_is_not_quadratic(rng):
+    """With no z in the index, this is 5e11 pairs and takes hours."""
+    cubes = rng.permutation(scenes.column(10**6))
+    assert len(fastgeom.overlapping_pairs(cubes, kind="3d").row) == 0
+
+
+def test_labels_of_several_parts(rng):
+    boxes, image, kind = scenes.rotated(rng, 400), rng.integers(0, 3, 400), rng.choice(["car", "van"], 400)
+    joint = image * 2 + (kind == "car")
+    expected = fastgeom.overlapping_pairs(boxes[:150], boxes[150:], labels1=joint[:150], labels2=joint[150:])
+    rows = list(zip(image[150:].tolist(), kind[150:].tolist(), strict=True))
+    found = fastgeom.overlapping_pairs(boxes[:150], boxes[150:], labels1=(image[:150], kind[:150]), labels2=rows)
+    assert_identical(found, expected)
+    with pytest.raises(ValueError, match="labels1 and labels2 must have equally many parts, got 2 and 1"):
+        fastgeom.best_overlap(boxes, boxes, labels1=(image, kind), labels2=image)
+
+
+def test_the_max_pairs_error_holds_no_working_memory():
+    boxes = np.ones((300_000, 5))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="max_pairs") as caught:
+        fastgeom.overlapping_pairs(boxes, max_pairs=10**6)
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert caught.tb is not None
+    assert held < peak / 20
 
 
 def test_3d_options(rng):

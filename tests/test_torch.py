@@ -53,6 +53,12 @@ def test_dtypes_and_gradients(dtype):
 def test_an_area_does_not_overflow_half():
     boxes = torch.tensor([[0, 0, 0, 300, 300, 1, 0]], dtype=torch.float16)
     assert ops.boxes_overlap_bev(boxes, boxes).item() == 90_000
+    for dtype in (torch.float16, torch.bfloat16):
+        flat, quad = (
+            torch.tensor([row], dtype=dtype) for row in ([0, 0, 400, 200, 0], [0, 0, 400, 0, 400, 200, 0, 200])
+        )
+        for area in (ops.box_iou_rotated(flat, flat, "intersection"), ops.box_iou_quadri(quad, quad, "intersection")):
+            assert (area.item(), area.dtype) == (80_000, torch.float32)
 
 
 def test_arguments_reach_the_functions(rng):

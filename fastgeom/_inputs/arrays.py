@@ -10,15 +10,37 @@ from fastgeom._typing import Array, ArrayLike
 
 FLOAT32: Final = np.dtype(np.float32)
 FLOAT64: Final = np.dtype(np.float64)
+_MAX_BROADCAST_AXES: Final = 32
+
+
+def is_masked(value: object) -> bool:
+    """Whether it is a masked array with something masked. Only a subclass can be, so numpy.ma is rarely imported."""
+    if type(value) is np.ndarray or not isinstance(value, np.ndarray) or not np.ma.isMaskedArray(value):
+        return False
+    return bool(np.ascontiguousarray(np.ma.getmask(value)).view(bool).any())  # a record's mask has fields too
 
 
 def as_array(name: str, value: ArrayLike) -> Array:
+    if type(value) is np.ndarray:
+        return value
+    if is_masked(value) or (isinstance(value, list | tuple) and any(map(is_masked, value))):
+        raise ValueError(f"{name} has masked values, and its mask would be ignored; drop or fill them first")
     try:
         return np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array: {error}") from error
     except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that requires grad
         raise TypeError(f"{name} must be something that np.asarray takes: {error}") from error
+
+
+def as_exact_array(name: str, value: ArrayLike) -> Array:
+    """Keep a list's items as objects where NumPy's common dtype would merge some: 1 with "1", or large integers."""
+    array = as_array(name, value)
+    if isinstance(value, list | tuple) and (
+        array.dtype.kind in "US" or (array.dtype == FLOAT64 and np.any(np.abs(array) >= 2**53))
+    ):
+        return np.array(value, object)
+    return array
 
 
 def as_real(name: str, value: ArrayLike) -> Array:
@@ -30,9 +52,9 @@ def as_real(name: str, value: ArrayLike) -> Array:
     if dtype.kind == "f" and dtype.itemsize <= 4:
         return array.astype(FLOAT32, copy=False)
     if dtype.kind == "O":  # what a data frame with mixed columns gives
-        for item in array.flat:
-            if isinstance(item, str | bytes | complex | np.complexfloating):
-                raise TypeError(f"{name} must hold real numbers, got {item!r}")
+        for item in array.ravel():
+            if type(item) not in (float, int):
+                _check_real(name, item)
     elif dtype.kind == "b" or not np.can_cast(dtype, FLOAT64, "same_kind"):
         raise TypeError(f"{name} must hold real numbers, got dtype {dtype}")
     try:
@@ -40,6 +62,25 @@ def as_real(name: str, value: ArrayLike) -> Array:
             return array.astype(FLOAT64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{name} must hold real numbers that fit in float64: {error}") from error
+
+
+def check_not_missing(name: str, item: object) -> None:
+    if type(item).__name__ in ("NAType", "NaTType"):  # pandas is no dependency
+        raise ValueError(f"{name} must have no missing values, got pandas' {item}; drop or fill them first")
+
+
+def _check_real(name: str, item: object) -> None:
+    check_not_missing(name, item)
+    if isinstance(item, str | bytes | complex | np.complexfloating):
+        raise TypeError(f"{name} must hold real numbers, got {item!r}")
+    if isinstance(item, list | tuple) or np.ndim(item):  # type: ignore[arg-type]
+        raise TypeError(f"{name} must hold numbers, but each of its items is a whole row; pass np.stack({name})")
+
+
+def check_can_broadcast(arrays: Mapping[str, Array], other_axes: int = 0) -> None:
+    for name, array in arrays.items():
+        if array.ndim - other_axes > _MAX_BROADCAST_AXES:
+            raise ValueError(f"{name} has {array.ndim} axes, but NumPy broadcasts at most {_MAX_BROADCAST_AXES}")
 
 
 def check_out(

@@ -8,7 +8,7 @@ from typing import Any, Final
 from fastgeom._inputs.arrays import as_array
 from fastgeom._typing import Array, ArrayLike
 
-_MAX_RANK: Final = 64  # NumPy's
+MAX_RANK: Final = 64  # NumPy's
 
 
 def as_movable(x: ArrayLike) -> Array:
@@ -48,9 +48,9 @@ def as_shape(shape: Iterable[int], size: int | None = None) -> tuple[int, ...]:
     given = lengths = _integers("shape", shape)
     if size is not None and given.count(-1) == 1 and (known := -math.prod(given)) > 0:
         lengths = tuple(size // known if length == -1 else length for length in given)
-    if min(lengths, default=0) < 0 or len(lengths) > _MAX_RANK:
+    if min(lengths, default=0) < 0 or len(lengths) > MAX_RANK:
         rule = "" if size is None else ", but for one -1 that can be inferred"
-        raise ValueError(f"shape must have at most {_MAX_RANK} lengths, none negative{rule}, got {given}")
+        raise ValueError(f"shape must have at most {MAX_RANK} lengths, none negative{rule}, got {given}")
     if size is not None and math.prod(lengths) != size:
         raise ValueError(f"shape must hold the {size} elements of x, got {given}")
     return lengths

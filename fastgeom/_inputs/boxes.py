@@ -6,12 +6,14 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid, is_clean
-from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real
+from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real, check_can_broadcast
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._typing import Array, ArrayLike
 
 # The shapes of `[]` and of a data frame with no columns.
 NO_SHAPE: Final = ((0,), (0, 0))
+# A quadrilateral as corners: plain, as OpenCV's contours, and either of those as a closed ring.
+_CORNER_SHAPES: Final = ((4, 2), (4, 1, 2), (5, 2), (5, 1, 2))
 # What `[]` becomes. `result_dtype` recognises these arrays, and ignores them.
 _NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in (4, *COLUMNS.values())}  # 4 is for xyxy
 
@@ -26,15 +28,29 @@ def as_boxes(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxs
     boxes = as_real(name, given)
     if boxes.shape in NO_SHAPE:
         return _NO_ROWS[columns]
-    boxes = boxes.reshape(rows_shape(name, boxes.shape, columns))
+    shape = rows_shape(name, boxes.shape, columns)
+    if boxes.shape[len(shape) - 1] == 5 and columns == 8:
+        boxes = _open_rings(name, boxes.reshape(*shape[:-1], 5, 2))
+    boxes = boxes.reshape(shape)
     if not boxes.flags.carray:
         boxes = np.require(boxes, requirements=("C", "A"))
     position = first_invalid(boxes)
     if position >= 0:
-        index = tuple(map(int, np.unravel_index(position, boxes.shape)[:-1]))
-        row = f"row {index[0] if len(index) == 1 else index}" if index else "it"
-        raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but {row} is {boxes[index].tolist()}")
+        row, values = _row_name(position // columns, shape[:-1]), boxes.reshape(-1, columns)[position // columns]
+        raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but {row} is {values.tolist()}")
     return boxes
+
+
+def flatten_rotated_rects(value: Any) -> Any:
+    """Turn each of OpenCV's ``((cx, cy), (w, h), degrees)`` into a flat row, and leave anything else as it is."""
+    match value:
+        case [[x, y], [width, height], angle] if np.isscalar(angle):
+            return [x, y, width, height, angle]
+        case [first, *_] if not np.isscalar(first):
+            return [flatten_rotated_rects(item) for item in value]
+        case object(center=centre, size=size, angle=angle):  # cv2.RotatedRect
+            return [*centre, *size, angle]
+    return value
 
 
 def check_row_count(name: str, shape: tuple[int, ...], max_rows: int) -> None:
@@ -47,17 +63,47 @@ def rows_shape(name: str, shape: tuple[int, ...], columns: int) -> tuple[int, ..
     """Check the shape of some boxes, and give it with each box as one row."""
     if shape[-1:] == (columns,):
         return shape
-    if columns == 8 and shape[-2:] == (4, 2):
-        return (*shape[:-2], 8)
-    message = f"{name} must have shape {'(n, 8) or (n, 4, 2)' if columns == 8 else f'(n, {columns})'}, got {shape}"
-    trimmed = f"{name}[{':' if len(shape) == 2 else '...'}, :{columns}]"
-    if shape[-1:] == (columns + 1,):
-        message += f"; pass {trimmed} if the last column is a score"
-    elif columns == 7 and shape[-1:] == (9,):
-        message += f"; pass {trimmed} if the last two columns are a velocity"
-    elif kinds := [kind for kind, width in COLUMNS.items() if shape[-1:] == (width,)]:
-        message += f", which suits the kind {kinds[0]!r}"
-    raise ValueError(message)
+    for corners in _CORNER_SHAPES if columns == 8 else ():
+        if shape[-len(corners) :] == corners:
+            return (*shape[: -len(corners)], 8)
+    expected = "(n, 8) or (n, 4, 2)" if columns == 8 else f"(n, {columns})"
+    raise ValueError(f"{name} must have shape {expected}, got {shape}{_hint(name, shape, columns)}")
+
+
+def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
+    """Say how rows of this width are usually mended."""
+    given, rows = shape[-1] if shape else 0, f"{name}[{':' if len(shape) == 2 else '...'}, "
+    trimmed = f"pass {rows}:{columns}] if"
+    match columns, given:
+        case 8, 9:
+            return f"; pass {rows}1:] if the first column is a class (YOLO), or {rows}:8] if the last is a score"
+        case 7, 9:
+            return f"; {trimmed} the last two columns are a velocity"
+        case 7, 10:
+            return f"; {trimmed} the last three columns are a velocity and a score, but turn a quaternion into a yaw"
+        case 5 | 8, 4:
+            target = "rotated" if columns == 5 else "quadri"
+            return f"; convert upright boxes with box_convert({name}, 'xyxy', {target!r})"
+    if given == columns + 1:
+        return f"; {trimmed} the last column is a score"
+    return next((f", which suits the kind {kind!r}" for kind, width in COLUMNS.items() if width == given), "")
+
+
+def _open_rings(name: str, rings: Array) -> Array:
+    """Drop the fifth corner of closed rings, as shapely and GeoJSON give them."""
+    first, last = rings[..., 0, :], rings[..., 4, :]
+    is_open = ((first != last) & ~np.isnan(first)).any(axis=-1)  # NaN gets its own message later
+    if is_open.any():
+        row = _row_name(int(is_open.argmax()), is_open.shape)
+        raise ValueError(f"{name} has five corners, so the last must repeat the first, but {row} is not closed")
+    return rings[..., :4, :]
+
+
+def _row_name(position: int, shape: tuple[int, ...]) -> str:
+    index: tuple[int, ...] = ()
+    for length in reversed(shape):
+        position, index = position // length, (position % length, *index)
+    return f"row {index[0] if len(index) == 1 else index}" if index else "it"
 
 
 def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
@@ -79,6 +125,8 @@ def pair_up(first: Array, second: Array, aligned: bool) -> tuple[Array, Array, t
         )
     tail = (rows1 or rows2) if aligned else rows1 + rows2
     batch1, batch2 = first.shape[:-2], second.shape[:-2]
+    if batch1 != batch2:
+        check_can_broadcast({"boxes1": first, "boxes2": second}, other_axes=2)
     try:
         batch = batch1 if batch1 == batch2 else np.broadcast_shapes(batch1, batch2)
     except ValueError:

@@ -5,7 +5,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from fastgeom._inputs.arrays import as_array, as_real, check_out
+from fastgeom._inputs.arrays import as_array, as_real, check_can_broadcast, check_out
 from fastgeom._typing import Array, ArrayLike
 
 FLOAT16: Final = np.dtype(np.float16)
@@ -27,6 +27,7 @@ def as_halves(name: str, value: ArrayLike, allow_half2: bool = False) -> Array:
 
 
 def broadcast_shape(operands: Mapping[str, Array]) -> tuple[int, ...]:
+    check_can_broadcast(operands)
     try:
         return np.broadcast(*operands.values()).shape
     except ValueError:

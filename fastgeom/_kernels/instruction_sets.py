@@ -20,6 +20,12 @@ class InstructionSet(NamedTuple):
 INSTRUCTION_SETS: Final = {
     "baseline": InstructionSet(),
     "avx2": InstructionSet(("avx2", "fma", "f16c"), 0b110, ("/arch:AVX2",)),
+    # MSVC's flag lets it use all five parts of AVX-512, which server and desktop processors have together.
+    "avx512": InstructionSet(
+        ("avx2", "fma", "f16c", "avx512f", "avx512dq", "avx512cd", "avx512bw", "avx512vl"),
+        0b1110_0110,
+        ("/arch:AVX512",),
+    ),
 }
 
 #: Where CPUID reports each feature: the leaf, the register and the bit.
@@ -27,4 +33,9 @@ X86_FEATURES: Final = {
     "fma": (1, "ecx", 12),
     "f16c": (1, "ecx", 29),
     "avx2": (7, "ebx", 5),
+    "avx512f": (7, "ebx", 16),
+    "avx512dq": (7, "ebx", 17),
+    "avx512cd": (7, "ebx", 28),
+    "avx512bw": (7, "ebx", 30),
+    "avx512vl": (7, "ebx", 31),
 }

@@ -29,4 +29,4 @@ def hash_bytes(data, uint32_t state):
     PyBuffer_Release(&view)
     state = (state ^ state >> 16) * 0x85ebca6bU
     state = (state ^ state >> 13) * 0xc2b2ae35U
-    return state ^ state >> 16
+    return <uint32_t>(state ^ state >> 16)  # Cython types the expression as long, which has 32 bits on Windows

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from fastgeom._drivers.arrays.loops cimport Nest, Position, add_loop, advance, seek
 from fastgeom._drivers.common.dispatch cimport kernels
-from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, run
+from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
 from fastgeom._kernels.arrays.table cimport HALF_GROUP, HalfBlock
 from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div
 from fastgeom._kernels.enums cimport HalfFunction
@@ -93,7 +93,7 @@ cdef Outcome map_task(void* context, Py_ssize_t index, Worker* worker) noexcept 
     return FINISHED
 
 
-def map_halves(HalfFunction function, operands, cnp.ndarray table, cnp.ndarray out, int threads):
+def map_halves(HalfFunction function, operands, cnp.ndarray table, cnp.ndarray out, Team team):
     """Fill a C-contiguous `out` from one or three float16 arrays of its shape."""
     cdef Job job
     cdef cnp.ndarray array
@@ -114,4 +114,4 @@ def map_halves(HalfFunction function, operands, cnp.ndarray table, cnp.ndarray o
             add_loop(layout, array.shape[axis], array.strides[axis], 0)
         if layout.depth == 0:
             add_loop(layout, 2, 0, 0)  # a single value still needs a loop, and add_loop drops those of length 1
-    run(map_task, &job, ceil_div(job.count, TASK), threads, sizeof(Scratch))
+    run(map_task, &job, ceil_div(job.count, TASK), team, sizeof(Scratch))

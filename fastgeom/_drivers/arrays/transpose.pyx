@@ -8,7 +8,7 @@ from fastgeom._drivers.arrays.loops cimport MAX_AXES, Loop, Nest, add_loop, iter
 from fastgeom._drivers.arrays.routines cimport Routine, Tile
 from fastgeom._drivers.arrays.tiles cimport fuse_run_into_item
 from fastgeom._drivers.common.arguments cimport read_ranges
-from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Worker, run, should_pause
+from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Team, Worker, run, should_pause
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.overlap.table cimport Range
 
@@ -78,7 +78,7 @@ cdef Outcome range_task(void* context, Py_ssize_t index, Worker* worker) noexcep
     return FINISHED
 
 
-def run_plan(cnp.ndarray x, cnp.ndarray out, plan, strides, bint is_large, int threads):
+def run_plan(cnp.ndarray x, cnp.ndarray out, plan, strides, bint is_large, Team team):
     """Fill `out` from the memory of `x`, and give the name of the routine that did it.
 
     `strides` are those of the plan's axes in `x`. `is_large` says that the result would not stay in the cache.
@@ -97,7 +97,7 @@ def run_plan(cnp.ndarray x, cnp.ndarray out, plan, strides, bint is_large, int t
         tile_items *= job.tile_lengths[i]
     if tile_items > 1 and job.routine != routines.transpose_in_cache:
         scratch = routines.buffer_bytes(tile_items * job.item_size)
-    run(range_task, &job, ranges.size(), threads, scratch)
+    run(range_task, &job, ranges.size(), team, scratch)
     return job.routine_name.decode()
 
 

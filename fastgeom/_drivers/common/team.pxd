@@ -13,6 +13,7 @@ cdef struct Worker:
     Py_ssize_t task
     Py_ssize_t effort  # since the clock was last read
     double deadline  # of the wave
+    double busy_seconds  # processor time spent on the wave's tasks
     bint is_out_of_memory
     bint is_alone  # the calling thread runs every task
     bint has_raised  # a signal's handler has raised an exception
@@ -23,7 +24,14 @@ cdef enum:
     # Effort counts simple steps, such as one test or one item moved. This many take from 0.02 to 2 ms.
     EFFORT_PER_CLOCK_READ = 1 << 15
 
-cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch_bytes) except -1
+
+cdef class Team:
+    cdef readonly int size
+    cdef bint is_optional
+
+
+cdef Team alone()
+cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_bytes) except -1
 cdef bint is_past_deadline(const Worker* worker) noexcept nogil
 cdef void check_signals(Worker* worker) noexcept nogil
 

@@ -1,10 +1,20 @@
-"""Run numbered tasks on a team of threads. The only module that knows OpenMP and signals."""
+"""Run numbered tasks on a team of threads. The only module that calls OpenMP and signal handlers.
+
+OpenMP's threads wait for each other at the end of a parallel region. When other work has the cores, the caller waits a
+whole time slice for a thread that is not running, and a short call takes milliseconds. So each parallel wave is
+compared with the time that one thread would have taken, which is the sum of its workers' processor time. The gains and
+losses go into one balance. When that is overdrawn, calls that left the thread count to us run serially for a while.
+"""
 
 from cython.parallel cimport prange
+from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libcpp.atomic cimport atomic
 
-from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, static_assert
+from fastgeom._drivers.common.thread_state cimport (
+    UNUSUAL_FLOAT_MODES, float_mode, set_float_mode, thread_seconds, wall_seconds,
+)
+from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div
 
 import os
 import sys
@@ -17,10 +27,6 @@ cdef extern from "Python.h":
 
 cdef extern from * nogil:
     """
-    #include <chrono>
-    static double seconds() {
-        return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-    }
     #ifdef _OPENMP
     #include <omp.h>
     #define OPENMP_DATE _OPENMP
@@ -33,7 +39,6 @@ cdef extern from * nogil:
     #define omp_get_proc_bind() 0
     #endif
     """
-    double seconds()
     int OPENMP_DATE
     int omp_get_max_threads()
     int omp_get_num_procs()
@@ -46,7 +51,38 @@ cdef double WAVE = 0.04
 cdef enum:
     IDLE = -1
 
+# In seconds. The balance is changed only with the GIL held.
+cdef double LARGEST_BALANCE = 0.005  # so that old gains do not pay for a long run of losses
+cdef double OPENING_BALANCE = 0.0003  # waking a sleeping team may cost this much even on an idle machine
+cdef double LONGEST_BACKOFF = 1
+cdef double BACKOFF_PER_LOSS = 40  # so retrying on a busy machine costs about a fortieth of the time
+cdef double balance = OPENING_BALANCE
+cdef double serial_until = 0
+
 openmp_date = OPENMP_DATE
+
+
+cdef class Team:
+    """The threads of one call. An optional team is used only while threads pay off."""
+
+    def __init__(self, int size, bint is_optional=False):
+        self.size, self.is_optional = size, is_optional
+
+
+ALONE = Team(1)
+
+
+cdef Team alone():
+    return <Team>ALONE
+
+
+cpdef void record_wave(double wall, double busy) noexcept:
+    """Account for a parallel wave that took `wall` seconds, and would have taken `busy` on one thread."""
+    global balance, serial_until
+    balance = min(balance + busy - wall, LARGEST_BALANCE)
+    if balance < 0:
+        serial_until = wall_seconds() + min(BACKOFF_PER_LOSS * (OPENING_BALANCE - balance), LONGEST_BACKOFF)
+        balance = OPENING_BALANCE
 
 
 def max_threads():
@@ -62,17 +98,17 @@ def usable_processors():
 
 
 cdef bint is_past_deadline(const Worker* worker) noexcept nogil:
-    return seconds() > worker.deadline
+    return wall_seconds() > worker.deadline
 
 
 cdef void check_signals(Worker* worker) noexcept nogil:
     """Run the signal handlers. An exception from one stays pending until `run` raises it."""
     with gil:
         worker.has_raised = run_signal_handlers() < 0
-    worker.deadline = seconds() + WAVE
+    worker.deadline = wall_seconds() + WAVE
 
 
-cdef void work(
+cdef void take_tasks(
     Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* next_task, Worker* worker
 ) noexcept nogil:
     """Take and run tasks until none is left, or the wave's time is up."""
@@ -95,14 +131,28 @@ cdef void work(
             return
 
 
-cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch_bytes) except -1:
+cdef void work(
+    Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* next_task, Worker* worker, bint is_timed
+) noexcept nogil:
+    """Do one worker's part of a wave, in IEEE arithmetic: a flush-to-zero mode on one thread would change results."""
+    cdef double start = thread_seconds() if is_timed else 0
+    cdef uint64_t mode = float_mode()
+    if mode & UNUSUAL_FLOAT_MODES:
+        set_float_mode(mode & ~UNUSUAL_FLOAT_MODES)
+    take_tasks(task, job, count, next_task, worker)
+    if mode & UNUSUAL_FLOAT_MODES:
+        set_float_mode(mode)
+    if is_timed:
+        worker.busy_seconds = thread_seconds() - start
+
+
+cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_bytes) except -1:
     """Call `task` once for each index below `count`, without the GIL. A signal's exception passes through."""
     # OpenMP recreates its threads when the team's size changes, so it is the whole team or none.
-    if count < 2:
-        threads = 1
-    # Each worker has its own cache lines: one for itself, then its scratch.
-    static_assert(sizeof(Worker) <= CACHE_LINE)
-    cdef size_t pitch = (1 + ceil_div(scratch_bytes, CACHE_LINE)) * CACHE_LINE
+    cdef int threads = team.size if count > 1 else 1
+    # Each worker has its own cache lines: first for itself, and then for its scratch.
+    cdef size_t header = ceil_div(sizeof(Worker), CACHE_LINE) * CACHE_LINE
+    cdef size_t pitch = header + ceil_div(scratch_bytes, CACHE_LINE) * CACHE_LINE
     cdef char* memory = <char*>malloc(threads * pitch + CACHE_LINE)
     if not memory:
         raise MemoryError
@@ -111,26 +161,37 @@ cdef int run(Task task, void* job, Py_ssize_t count, int threads, size_t scratch
     cdef Worker* worker
     cdef int slot
     cdef bint unfinished = count > 0
-    cdef double deadline
+    cdef bint is_serial
+    cdef double start, wall = 0, busy
     next_task.store(0)
     for slot in range(threads):
         worker = <Worker*>(workers + slot * pitch)
         worker.slot = slot
-        worker.scratch = <char*>worker + CACHE_LINE
+        worker.scratch = <char*>worker + header
         worker.task, worker.effort = IDLE, 0
         worker.is_out_of_memory = worker.has_raised = False
         worker.is_alone = threads == 1
     try:
         while unfinished:
-            deadline = seconds() + WAVE
+            start = wall_seconds()
+            is_serial = threads == 1 or team.is_optional and start < serial_until
             for slot in range(threads):
-                (<Worker*>(workers + slot * pitch)).deadline = deadline
+                (<Worker*>(workers + slot * pitch)).deadline = start + WAVE
             with nogil:
-                if threads == 1:  # skip OpenMP entirely, as it is unsafe in a forked child
-                    work(task, job, count, &next_task, <Worker*>workers)
+                if is_serial:  # skip OpenMP entirely, as it is unsafe in a forked child
+                    for slot in range(threads):
+                        worker = <Worker*>(workers + slot * pitch)
+                        if slot == 0 or worker.task != IDLE:  # a task may have paused in a parallel wave
+                            work(task, job, count, &next_task, worker, False)
                 else:
                     for slot in prange(threads, num_threads=threads, schedule="static", chunksize=1):
-                        work(task, job, count, &next_task, <Worker*>(workers + slot * pitch))
+                        work(task, job, count, &next_task, <Worker*>(workers + slot * pitch), True)
+                    wall = wall_seconds() - start
+            if not is_serial:
+                busy = 0
+                for slot in range(threads):
+                    busy += (<Worker*>(workers + slot * pitch)).busy_seconds
+                record_wave(wall, busy)
             raise_pending()
             PyErr_CheckSignals()
             unfinished = next_task.load() < count

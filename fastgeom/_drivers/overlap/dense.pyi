@@ -1,3 +1,4 @@
+from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 from fastgeom.tiling._iou import IouSchedule
 
@@ -10,5 +11,5 @@ def overlap(
     out: Array,
     is_zeroed: bool,
     schedule: IouSchedule | None,
-    threads: int,
+    team: Team,
 ) -> None: ...

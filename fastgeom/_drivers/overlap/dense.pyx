@@ -5,7 +5,7 @@ from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arguments cimport first_frame, holds_float32, read_ranges
 from fastgeom._drivers.common.dispatch cimport kernels
-from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, run
+from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport Range, Results, results_from
 from fastgeom._kernels.shapes.table cimport Shapes, float_size, slice_shapes
@@ -72,7 +72,7 @@ cdef Measure measure_of_key(int key, Layout layout, bint aligned) except *:
 
 def overlap(
     cnp.ndarray a, cnp.ndarray b, Layout layout, Measure measure, bint aligned, cnp.ndarray out, bint is_zeroed,
-    schedule, int threads,
+    schedule, Team team,
 ):
     """Fill a non-empty `out` from rows with equal batch axes. Without a schedule it is all one task."""
     cdef Job job
@@ -109,4 +109,4 @@ def overlap(
     job.range_count = ranges.size()
 
     cdef Py_ssize_t tasks = ((job.frames - 1) // job.frames_per_task + 1) * job.range_count * job.inner_steps
-    run(overlap_task, &job, tasks, threads, 0 if aligned else kernels().overlap.matrix_scratch_bytes(job.a, job.b))
+    run(overlap_task, &job, tasks, team, 0 if aligned else kernels().overlap.matrix_scratch_bytes(job.a, job.b))

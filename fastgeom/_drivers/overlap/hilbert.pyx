@@ -1,15 +1,20 @@
-"""Sort shapes along a Hilbert curve through their centres, so that neighbours in the order are neighbours in space."""
+"""Sort shapes along a Hilbert curve through their centres, so that neighbours in the order are neighbours in space.
 
-from libc.math cimport INFINITY
+Where 3D boxes are stacked, the curve is a Morton curve through all three axes.
+"""
+
+from libc.math cimport INFINITY, exp2, log2
 from libc.stdint cimport uint16_t, uint32_t
 
 from fastgeom._drivers.common.sorting cimport bit_length, counting_sort
 from fastgeom._drivers.common.team cimport is_interrupted
-from fastgeom._kernels.shapes.table cimport number_at
+from fastgeom._kernels.shapes.table cimport has_height, number_at
 
 
 cdef enum:
     CELL_CAPACITY = 24  # a cell with more shapes than this is sorted again, along a finer curve of its own
+    MAX_DEPTH = 64  # of finer curves; it also ends the sort when another thread keeps changing the input
+    SAMPLE = 16  # boxes that give the typical proportions
 
 # For each orientation of the curve and four bits each of x and y: eight bits of the key, and the next orientation.
 cdef uint16_t HILBERT_STEPS[4][256]
@@ -48,29 +53,77 @@ cdef inline double twice_centre(const Shapes* shapes, Py_ssize_t row, int axis) 
     return number_at(shapes, row, axis) + number_at(shapes, row, shapes.format.opposite_column + axis)
 
 
+cdef inline uint32_t spread_bits(uint32_t value) noexcept nogil:
+    """Put two zeros before each of the low 10 bits."""
+    value = (value | value << 16) & 0x030000ff
+    value = (value | value << 8) & 0x0300f00f
+    value = (value | value << 4) & 0x030c30c3
+    return (value | value << 2) & 0x09249249
+
+
+cdef inline uint32_t morton_key(uint32_t x, uint32_t y, uint32_t z, int bits) noexcept nogil:
+    return spread_bits(x >> 16 - bits) | spread_bits(y >> 16 - bits) << 1 | spread_bits(z >> 16 - bits) << 2
+
+
+cdef inline uint32_t quantise(double value) noexcept nogil:
+    """Give 16 bits for any value: one that another thread has just written may be NaN, or out of range."""
+    return <uint32_t>min(value, 65535.0) if value > 0 else 0
+
+
+cdef double z_stretch(const Shapes* shapes, const int32_t* rows, Py_ssize_t count, double* height) noexcept nogil:
+    """Give the factor on z that makes a typical box a cube, and that box's height. Both are geometric means."""
+    cdef int width_column = shapes.format.width_column, taken = 0
+    cdef double widths = 0, heights = 0, width, tallness
+    cdef Py_ssize_t i, row
+    for i in range(SAMPLE):
+        row = rows[i * count // SAMPLE]
+        width = max(number_at(shapes, row, width_column), number_at(shapes, row, width_column + 1))
+        tallness = number_at(shapes, row, width_column + 2)
+        if width > 0 and tallness > 0:
+            widths, heights, taken = widths + log2(width), heights + log2(tallness), taken + 1
+    height[0] = exp2(heights / max(taken, 1))
+    return exp2(min((widths - heights) / max(taken, 1), 300.0))
+
+
 cdef void hilbert_sort(
-    const Shapes* shapes, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker
+    const Shapes* shapes, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker, int depth=0
 ) noexcept nogil:
-    """Counting-sort by Hilbert cell, then recurse into crowded cells. A far outlier costs one more level."""
-    cdef double left = INFINITY, bottom = INFINITY, right = -INFINITY, top = -INFINITY, x, y
+    """Counting-sort by cell, then recurse into crowded cells. A far outlier costs one more level."""
+    cdef double left = INFINITY, bottom = INFINITY, right = -INFINITY, top = -INFINITY
+    cdef double floor = INFINITY, roof = -INFINITY, x, y, z, stretch = 0, height = 0
+    cdef bint is_3d = has_height(shapes)
     cdef Py_ssize_t i, start = 0, stop
-    if count <= CELL_CAPACITY:
+    if count <= CELL_CAPACITY or depth == MAX_DEPTH:
         return
     for i in range(count):
         x, y = twice_centre(shapes, rows[i], 0), twice_centre(shapes, rows[i], 1)
         left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
-    if max(right - left, top - bottom) < 1e-290 or is_interrupted(worker, count):
+        if is_3d:
+            z = twice_centre(shapes, rows[i], 2)
+            floor, roof = min(floor, z), max(roof, z)
+
+    cdef double side = max(right - left, top - bottom)
+    cdef int bits = (bit_length(count) - 1) // 2, axes = 2  # one to four shapes to a cell
+    if is_3d:
+        stretch = z_stretch(shapes, rows, count, &height)
+        if roof - floor > 4 * height and (roof - floor) * stretch > 2 * side / (1 << bits):  # over two boxes and cells
+            side, bits, axes = max(side, (roof - floor) * stretch), (bit_length(count) - 1) // 3, 3
+    if not side > 1e-290 or is_interrupted(worker, count):
         return
-    cdef double scale = 65535 / max(right - left, top - bottom)
-    cdef int bits = (bit_length(count) - 1) // 2  # one to four shapes to a cell
+    cdef double scale = 65535 / side
+    cdef uint32_t column, line
     for i in range(count):
-        x, y = twice_centre(shapes, rows[i], 0), twice_centre(shapes, rows[i], 1)
-        scratch.unsorted[i] = SmallKeyed(
-            hilbert_key(<uint32_t>((x - left) * scale), <uint32_t>((y - bottom) * scale), bits), rows[i]
-        )
+        column = quantise((twice_centre(shapes, rows[i], 0) - left) * scale)
+        line = quantise((twice_centre(shapes, rows[i], 1) - bottom) * scale)
+        scratch.unsorted[i].payload = rows[i]
+        if axes == 2:
+            scratch.unsorted[i].key = hilbert_key(column, line, bits)
+        else:
+            z = (twice_centre(shapes, rows[i], 2) - floor) * stretch * scale
+            scratch.unsorted[i].key = morton_key(column, line, quantise(z), bits)
     if is_interrupted(worker, count):
         return
-    counting_sort(scratch.unsorted, scratch.by_cell, count, 0, 2 * bits, scratch.cell_ends)
+    counting_sort(scratch.unsorted, scratch.by_cell, count, 0, axes * bits, scratch.cell_ends)
     for i in range(count):
         rows[i] = scratch.by_cell[i].payload
 
@@ -82,5 +135,5 @@ cdef void hilbert_sort(
                 stop += 1
             if is_interrupted(worker, stop - start):
                 return
-            hilbert_sort(shapes, rows + start, stop - start, scratch, worker)
+            hilbert_sort(shapes, rows + start, stop - start, scratch, worker, depth + 1)
         start = stop

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed
+from fastgeom._drivers.common.team cimport Team
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Range, Tree, doubles_at
@@ -22,7 +23,7 @@ cdef enum:
     SORT_ITEMS_PER_SHAPE = 2
 
 
-cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, int threads)
+cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, Team team)
 cdef Range same_label(const Index* index, const Index* queries, Py_ssize_t query, Range previous) noexcept nogil
 
 

@@ -12,11 +12,11 @@ from libcpp.algorithm cimport lower_bound, upper_bound
 from fastgeom._drivers.common.arena cimport allocate, reserve
 from fastgeom._drivers.common.arguments cimport first_frame
 from fastgeom._drivers.common.sorting cimport SmallKeyed, sort_by_key
-from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, is_interrupted, run
+from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, alone, is_interrupted, run
 from fastgeom._drivers.overlap.hilbert cimport HilbertScratch, hilbert_sort
 from fastgeom._kernels.compiler cimport ceil_div, prefetch
-from fastgeom._kernels.overlap.table cimport MAX_LEVELS
-from fastgeom._kernels.shapes.table cimport float_size
+from fastgeom._kernels.overlap.table cimport MAX_LEVELS, Heights
+from fastgeom._kernels.shapes.table cimport float_size, has_height
 
 import numpy as np
 
@@ -68,26 +68,42 @@ cdef Outcome order_task(void* context, Py_ssize_t _, Worker* worker) noexcept no
     return FINISHED
 
 
-cdef inline void widen_bounds(
-    const Node* node, double* left, double* right, double* bottom, double* top
-) noexcept nogil:
+cdef inline double least(const double* values) noexcept nogil:
+    cdef double result = INFINITY
     cdef int i
     for i in range(FAN_OUT):
-        left[0], right[0] = min(left[0], node.left[i]), max(right[0], node.right[i])
-        bottom[0], top[0] = min(bottom[0], node.bottom[i]), max(top[0], node.top[i])
+        result = min(result, values[i])
+    return result
 
 
-cdef void enclose(const Node* children, Node* parents, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Write the bounds of children[start:stop] into their parents. Spare slots repeat the last child."""
-    cdef Py_ssize_t i, slot
-    cdef const Node* child
-    cdef Node* parent
-    cdef double left, right, bottom, top
+cdef inline double greatest(const double* values) noexcept nogil:
+    cdef double result = -INFINITY
+    cdef int i
+    for i in range(FAN_OUT):
+        result = max(result, values[i])
+    return result
+
+
+cdef void enclose(Tree* tree, int level, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Write the bounds of a level's nodes from `start` to `stop` into their parents. Spare slots repeat the last."""
+    cdef Py_ssize_t i, child, parent, slot
+    cdef const Node* nodes = tree.levels[level]
+    cdef Node* parents = tree.levels[level + 1]
     for i in range(start, nodes_over(stop) * FAN_OUT):
-        child, parent, slot = &children[min(i, stop - 1)], &parents[i // FAN_OUT], i % FAN_OUT
-        left, right, bottom, top = INFINITY, -INFINITY, INFINITY, -INFINITY
-        widen_bounds(child, &left, &right, &bottom, &top)
-        parent.left[slot], parent.right[slot], parent.bottom[slot], parent.top[slot] = left, right, bottom, top
+        child, parent, slot = min(i, stop - 1), i // FAN_OUT, i % FAN_OUT
+        parents[parent].left[slot], parents[parent].right[slot] = least(nodes[child].left), greatest(nodes[child].right)
+        parents[parent].bottom[slot], parents[parent].top[slot] = least(nodes[child].bottom), greatest(nodes[child].top)
+        if tree.heights[0]:
+            tree.heights[level + 1][parent].low[slot] = least(tree.heights[level][child].low)
+            tree.heights[level + 1][parent].high[slot] = greatest(tree.heights[level][child].high)
+
+
+cdef void find_common_heights(Tree* tree, Py_ssize_t leaves) noexcept nogil:
+    cdef Py_ssize_t i
+    tree.highest_low, tree.lowest_high = -INFINITY, INFINITY
+    for i in range(leaves):
+        tree.highest_low = max(tree.highest_low, greatest(tree.heights[0][i].low))
+        tree.lowest_high = min(tree.lowest_high, least(tree.heights[0][i].high))
 
 
 cdef inline Py_ssize_t nodes_over(Py_ssize_t count) noexcept nogil:
@@ -110,12 +126,14 @@ cdef Outcome leaf_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
         else:
             memcpy(<char*>shapes.data + i * size, source, 32)
             memcpy(<char*>shapes.data + (i + 1) * size - 32, source + size - 32, 32)
-    kernels().overlap.fill_leaves(shapes, job.index.tree.levels[0] + start // FAN_OUT)
-    enclose(job.index.tree.levels[0], job.index.tree.levels[1], start // FAN_OUT, nodes_over(start + shapes.count))
+    cdef Tree* tree = &job.index.tree
+    cdef Py_ssize_t leaf = start // FAN_OUT
+    kernels().overlap.fill_leaves(shapes, tree.levels[0] + leaf, tree.heights[0] + leaf if tree.heights[0] else NULL)
+    enclose(tree, 0, leaf, nodes_over(start + shapes.count))
     return FINISHED
 
 
-cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, int threads):
+cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, Team team):
     """Index one or more boxes, and give the object that owns the memory."""
     cdef Job job
     job.index = index
@@ -130,6 +148,8 @@ cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndar
         height += 1
     cdef Py_ssize_t size = 0
     cdef Py_ssize_t nodes_at = reserve(&size, total * sizeof(Node))
+    cdef bint is_3d = has_height(&job.given)
+    cdef Py_ssize_t heights_at = reserve(&size, total * sizeof(Heights) if is_3d else 0)
     cdef Py_ssize_t shapes_at = reserve(&size, count * index.shapes.stride)
     cdef Py_ssize_t rows_at = reserve(&size, count * sizeof(int32_t))
     cdef Py_ssize_t labels_at = reserve(&size, 0 if labels is None else count * sizeof(int64_t))
@@ -137,16 +157,20 @@ cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndar
     memory = allocate(size, &base)
     index.tree.levels[0], index.shapes.data = <Node*>(base + nodes_at), base + shapes_at
     index.rows = <int32_t*>(base + rows_at)
+    index.tree.heights[0] = <Heights*>(base + heights_at) if is_3d else NULL
     index.labels = NULL
     if labels is not None:
         index.labels, job.given_labels = <int64_t*>(base + labels_at), <int64_t*>cnp.PyArray_DATA(labels)
     for level in range(1, height):
         index.tree.levels[level] = index.tree.levels[level - 1] + widths[level - 1]
+        index.tree.heights[level] = index.tree.heights[level - 1] + widths[level - 1] if is_3d else NULL
 
-    run(order_task, &job, 1, 1, 0)
-    run(leaf_task, &job, ceil_div(count, LEAF_TASK), threads, 0)
+    run(order_task, &job, 1, alone(), 0)
+    run(leaf_task, &job, ceil_div(count, LEAF_TASK), team, 0)
     for level in range(2, height):
-        enclose(index.tree.levels[level - 1], index.tree.levels[level], 0, widths[level - 1])
+        enclose(&index.tree, level - 1, 0, widths[level - 1])
+    if is_3d:
+        find_common_heights(&index.tree, widths[0])
     return memory
 
 
@@ -172,6 +196,7 @@ def joint_bounds(cnp.ndarray boxes, Layout layout):
     cdef double left = INFINITY, right = -INFINITY, bottom = INFINITY, top = -INFINITY
     with nogil:
         for i in range(nodes_over(shapes.count)):
-            kernels().overlap.fill_leaves(slice_shapes(shapes, i * FAN_OUT, (i + 1) * FAN_OUT), &leaf)
-            widen_bounds(&leaf, &left, &right, &bottom, &top)
+            kernels().overlap.fill_leaves(slice_shapes(shapes, i * FAN_OUT, (i + 1) * FAN_OUT), &leaf, NULL)
+            left, right = min(left, least(leaf.left)), max(right, greatest(leaf.right))
+            bottom, top = min(bottom, least(leaf.bottom)), max(top, greatest(leaf.top))
     return np.array([left, bottom]), np.array([right, top])

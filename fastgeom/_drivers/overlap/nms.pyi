@@ -1,3 +1,4 @@
+from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
 def suppress(
@@ -9,5 +10,7 @@ def suppress(
     threshold: float,
     max_keep: int,
     owners: Array | None,
-    threads: int,
+    team: Team,
+    kept_are_known: bool = False,
 ) -> Array: ...
+def falling_keys(scores: Array) -> Array: ...

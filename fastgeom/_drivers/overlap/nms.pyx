@@ -8,24 +8,22 @@ reach the same box agree.
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memcpy
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arena cimport allocate, reserve
-from fastgeom._drivers.common.arguments cimport holds_float32
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
 from fastgeom._drivers.common.team cimport (
-    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, is_interrupted, run, should_pause,
+    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, is_interrupted, run, should_pause,
 )
 from fastgeom._drivers.overlap.index cimport (
     CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sort_space,
 )
+from fastgeom._drivers.overlap.scores cimport Scores, falling_key, scores_of
 from fastgeom._kernels.compiler cimport ceil_div, prefetch, static_assert
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport Range
-from fastgeom._kernels.shapes.table cimport float_size
 
 cnp.import_array()
 
@@ -53,22 +51,13 @@ cdef cppclass Job:
     Index index
     Measure measure
     double threshold
-    bint wants_owners, is_float32
-    const char* scores
+    bint wants_owners
+    const int64_t* known_owners  # by row, if the kept boxes are known already and only their neighbours are wanted
+    Scores scores
     uint64_t* keys  # each position's score, as `falling_key` gives it
     Py_ssize_t kept_count
     atomic[int32_t]* owners  # a position's best kept suppressor so far, itself if it is kept, or UNDECIDED
     vector[Buffer[PendingBox]] stacks  # a thread's is at its slot times STACK_SPACING
-
-
-cdef inline uint64_t falling_key(double score) noexcept nogil:
-    """Give a key that falls as the score rises, and is the same for both zeros.
-
-    For a float32 score the key's low 29 bits are zero, so the radix sort skips them.
-    """
-    cdef uint64_t bits, sign = <uint64_t>1 << 63
-    memcpy(&bits, &score, 8)
-    return bits if bits & sign else sign - bits
 
 
 cdef inline bint is_better(const Job* job, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
@@ -85,12 +74,14 @@ cdef Outcome start_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     cdef Job* job = <Job*>context
     cdef Range region = region_of(job, task)
     cdef Py_ssize_t box, row
+    cdef bint is_kept
     for box in range(region.start, region.stop):
         row = job.index.rows[box]
-        prefetch(job.scores + job.index.rows[min(box + 32, region.stop - 1)] * float_size(job.is_float32))
-        job.keys[box] = falling_key((<float*>job.scores)[row] if job.is_float32 else (<double*>job.scores)[row])
+        prefetch(job.scores.data + job.index.rows[min(box + 32, region.stop - 1)] * job.scores.item_size)
+        job.keys[box] = falling_key(job.scores, row)
         # No overlap exceeds 1, so at that threshold every box is kept without a search.
-        (<int32_t*>job.owners)[box] = UNDECIDED if job.threshold < 1 else <int32_t>box
+        is_kept = job.known_owners[row] == row if job.known_owners else job.threshold >= 1
+        (<int32_t*>job.owners)[box] = <int32_t>box if is_kept else UNDECIDED
     return FINISHED
 
 
@@ -141,11 +132,11 @@ cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch, Py_ssize
             suppress_by(job, scratch.candidates[i], kept)
 
 
-cdef bint push(Buffer[PendingBox]* stack, int32_t box, Range label_range) noexcept nogil:
+cdef bint push(Buffer[PendingBox]* stack, int32_t box, bint is_kept, Range label_range) noexcept nogil:
     if not stack.resize(stack.size + 1):
         return False
     cdef PendingBox* pending = &stack.data[stack.size - 1]
-    pending.box, pending.is_kept = box, False
+    pending.box, pending.is_kept = box, is_kept
     pending.label_range = pending.unsearched = label_range
     return True
 
@@ -165,7 +156,7 @@ cdef Py_ssize_t take_step(Job* job, Buffer[PendingBox]* stack, Scratch* scratch)
             pending.unsearched = before  # if the suppressor is itself suppressed, this list is needed again
             if job.owners[suppressor].load() == suppressor:
                 suppress_by(job, box, suppressor)
-            elif not push(stack, suppressor, pending.label_range):
+            elif not push(stack, suppressor, False, pending.label_range):
                 return -1
             return near_count
         if pending.unsearched.start < pending.unsearched.stop:
@@ -198,10 +189,10 @@ cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcep
         if not stack.size:
             box = <int32_t>scratch.region[worker.cursor].payload
             worker.cursor += 1
-            if job.owners[box].load() != UNDECIDED:
+            if job.owners[box].load() != (box if job.known_owners else UNDECIDED):
                 continue
             scratch.label_range = same_label(&job.index, &job.index, box, scratch.label_range)
-            if not push(stack, box, scratch.label_range):
+            if not push(stack, box, job.known_owners != NULL, scratch.label_range):
                 return OUT_OF_MEMORY
         near_count = take_step(job, stack, scratch)
         if near_count < 0:
@@ -232,9 +223,13 @@ cdef Outcome list_task(void* context, Py_ssize_t _, Worker* worker) noexcept nog
 
 def suppress(
     cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Measure measure, double threshold,
-    Py_ssize_t max_keep, cnp.ndarray owner_rows, int threads,
+    Py_ssize_t max_keep, cnp.ndarray owner_rows, Team team, bint kept_are_known=False,
 ):
-    """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given."""
+    """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given.
+
+    With `kept_are_known`, the kept rows are those that `owner_rows` has as their own owners already. A box that none
+    of them suppresses gets the owner -1.
+    """
     cdef Job job
     cdef Py_ssize_t count = boxes.shape[0], regions = ceil_div(count, REGION), i
     cdef Py_ssize_t size = 0
@@ -242,15 +237,18 @@ def suppress(
     cdef Py_ssize_t owners_at = reserve(&size, count * sizeof(int32_t))
     cdef char* base
     cdef bint is_cut
-    memory = build_index(&job.index, boxes, layout, labels, threads), allocate(size, &base)
+    memory = build_index(&job.index, boxes, layout, labels, team), allocate(size, &base)
     static_assert(sizeof(job.owners[0]) == sizeof(int32_t))  # outside `decide_task` they are used as plain integers
     job.keys, job.owners = <uint64_t*>(base + keys_at), <atomic[int32_t]*>(base + owners_at)
     job.measure, job.threshold, job.wants_owners = measure, threshold, owner_rows is not None
-    job.scores, job.is_float32 = cnp.PyArray_BYTES(scores), holds_float32(scores)
-    job.stacks.resize(threads * STACK_SPACING)
-    run(start_task, &job, regions, threads, 0)
-    run(decide_task, &job, regions, threads, sizeof(Scratch))
-    run(list_task, &job, 1, 1, 0)
+    job.scores = scores_of(scores)
+    job.known_owners = NULL
+    if kept_are_known:
+        job.known_owners = <int64_t*>cnp.PyArray_DATA(owner_rows)
+    job.stacks.resize(team.size * STACK_SPACING)
+    run(start_task, &job, regions, team, 0)
+    run(decide_task, &job, regions, team, sizeof(Scratch))
+    run(list_task, &job, 1, alone(), 0)
 
     cdef Keyed* kept = sort_space(&job.index)
     cdef cnp.npy_intp length = min(job.kept_count, max_keep)
@@ -269,3 +267,15 @@ def suppress(
                 rows[job.index.rows[i]] = -1 if is_cut else job.index.rows[owners[i]]
     del memory
     return kept_rows
+
+
+def falling_keys(cnp.ndarray scores):
+    """Give unsigned integers that fall as the scores rise. No flush-to-zero mode can merge them."""
+    cdef cnp.ndarray keys = cnp.PyArray_EMPTY(1, scores.shape, cnp.NPY_UINT64, 0)
+    cdef uint64_t* out = <uint64_t*>cnp.PyArray_DATA(keys)
+    cdef Scores given = scores_of(scores)
+    cdef Py_ssize_t row, count = keys.shape[0]
+    with nogil:
+        for row in range(count):
+            out[row] = falling_key(given, row)
+    return keys

@@ -2,6 +2,7 @@ from typing import Any
 
 import numpy as np
 
+from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
 class OverlapSearch:
@@ -13,7 +14,7 @@ class OverlapSearch:
         second_labels: Array | None,
         layout: int,
         measure: int,
-        threads: int,
+        team: Team,
     ) -> None: ...
     def fill_best(self, columns: Array, values: Array) -> None: ...
     def pairs(self, threshold: float, max_pairs: int, dtype: np.dtype[Any]) -> tuple[Array, Array, Array] | None: ...

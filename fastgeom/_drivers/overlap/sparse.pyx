@@ -10,7 +10,9 @@ from fastgeom._drivers.common.arguments cimport holds_float32
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed, bit_length, sort_by_key
-from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Worker, run, should_pause
+from fastgeom._drivers.common.team cimport (
+    FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Team, Worker, alone, run, should_pause,
+)
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, same_label
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport FAN_OUT, Range, doubles_at
@@ -181,22 +183,24 @@ cdef class OverlapSearch:
     """Two non-empty sets of shapes, or one against itself. Use an instance for one call of one method."""
 
     cdef Job job
+    cdef Team team
     cdef object first_memory, second_memory
 
-    def __init__(self, first, first_labels, second, second_labels, Layout layout, Measure measure, int threads):
+    def __init__(self, first, first_labels, second, second_labels, Layout layout, Measure measure, Team team):
         cdef Job* job = &self.job
-        job.measure, job.threads, job.is_one_set = measure, threads, second is None
-        self.first_memory = build_index(&job.first, first, layout, first_labels, threads)
+        job.measure, job.threads, job.is_one_set = measure, team.size, second is None
+        self.team = team
+        self.first_memory = build_index(&job.first, first, layout, first_labels, team)
         if job.is_one_set:
             job.second = job.first
         else:
-            self.second_memory = build_index(&job.second, second, layout, second_labels, threads)
-        job.queries_per_task = max(min(job.first.shapes.count // (4 * threads), <Py_ssize_t>QUERIES_PER_TASK), 1)
+            self.second_memory = build_index(&job.second, second, layout, second_labels, team)
+        job.queries_per_task = max(min(job.first.shapes.count // (4 * team.size), <Py_ssize_t>QUERIES_PER_TASK), 1)
         job.total.store(0)
 
     cdef int search(self) except -1:
         cdef Py_ssize_t tasks = (self.job.first.shapes.count - 1) // self.job.queries_per_task + 1
-        return run(search_task, &self.job, tasks, self.job.threads, sizeof(Progress))
+        return run(search_task, &self.job, tasks, self.team, sizeof(Progress))
 
     cdef void set_outputs(self, cnp.ndarray columns, cnp.ndarray values) noexcept:
         self.job.columns = <int64_t*>cnp.PyArray_DATA(columns)
@@ -211,6 +215,13 @@ cdef class OverlapSearch:
 
     def pairs(self, double threshold, Py_ssize_t max_pairs, dtype):
         """The rows, columns and values above the threshold, or None if there are too many."""
+        try:
+            return self.find_pairs(threshold, max_pairs, dtype)
+        finally:  # an exception's traceback can keep this object alive for long
+            self.job.bands.clear()
+            self.first_memory = self.second_memory = None
+
+    cdef object find_pairs(self, double threshold, Py_ssize_t max_pairs, dtype):
         cdef Job* job = &self.job
         cdef Py_ssize_t band, slot, total = 0, longest = 0
         job.wants_best, job.threshold, job.max_pairs = False, threshold, max_pairs
@@ -231,5 +242,5 @@ cdef class OverlapSearch:
         rows, columns, values = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, dtype)
         job.rows = <int64_t*>cnp.PyArray_DATA(rows)
         self.set_outputs(columns, values)
-        run(band_task, job, job.band_count, 1 if longest > LONG_SORT else job.threads, 0)
+        run(band_task, job, job.band_count, alone() if longest > LONG_SORT else self.team, 0)
         return rows, columns, values

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
 
+from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array, Ranges
 
 class PointSearch:
     def __init__(
-        self, points: Array, boxes: Array, layout: int, margin: Sequence[float], ranges: Ranges, threads: int
+        self, points: Array, boxes: Array, layout: int, margin: Sequence[float], ranges: Ranges, team: Team
     ) -> None: ...
     def fill_first(self, out: Array) -> None: ...
     def fill_mask(self, out: Array) -> None: ...

@@ -9,7 +9,9 @@ from fastgeom._drivers.common.arguments cimport first_frame, holds_float32, read
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport SmallKeyed, bit_length, counting_sort
-from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Worker, run, should_pause
+from fastgeom._drivers.common.team cimport (
+    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, run, should_pause,
+)
 from fastgeom._drivers.points.grid cimport OwnedGrid, build_grid, view_of
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Layout
@@ -45,7 +47,6 @@ cdef cppclass Job:
     Shapes boxes
     Py_ssize_t frames, point_frame_stride, box_frame_stride
     double margin[3]
-    int threads
     vector[Range] ranges  # a task is one of them in one frame
     vector[OwnedGrid] grids
     Form form
@@ -173,10 +174,11 @@ cdef class PointSearch:
     """Points of shape (frames, P, 3) among boxes of shape (frames, T, 7). Use one method, once."""
 
     cdef Job job
+    cdef Team team
     cdef object inputs
     cdef Py_ssize_t tasks
 
-    def __init__(self, cnp.ndarray points, cnp.ndarray boxes, Layout layout, margin, ranges, int threads):
+    def __init__(self, cnp.ndarray points, cnp.ndarray boxes, Layout layout, margin, ranges, Team team):
         cdef Job* job = &self.job
         self.inputs = points, boxes
         job.points = Points(
@@ -185,7 +187,7 @@ cdef class PointSearch:
         job.boxes = first_frame(boxes, layout)
         job.frames, job.point_frame_stride, job.box_frame_stride = points.shape[0], points.strides[0], boxes.strides[0]
         job.margin[0], job.margin[1], job.margin[2] = margin
-        job.threads = threads
+        self.team = team
         job.out = NULL
         job.item_size = 0
         read_ranges(job.ranges, ranges)
@@ -195,8 +197,8 @@ cdef class PointSearch:
         self.job.form = form
         if self.tasks:
             self.job.grids.resize(self.job.frames)
-            run(grid_task, &self.job, self.job.frames, self.job.threads if self.job.boxes.count < LONG_BUILD else 1, 0)
-        return run(search_task, &self.job, self.tasks, self.job.threads, sizeof(Progress))
+            run(grid_task, &self.job, self.job.frames, self.team if self.job.boxes.count < LONG_BUILD else alone(), 0)
+        return run(search_task, &self.job, self.tasks, self.team, sizeof(Progress))
 
     cdef cnp.ndarray count_by_task(self, Form form):
         cdef cnp.ndarray counts = np.zeros((self.job.frames, self.job.ranges.size(), self.job.boxes.count), np.int64)
@@ -232,5 +234,5 @@ cdef class PointSearch:
             (<int64_t*>cnp.PyArray_DATA(offsets))[box + 1] = total
         cdef cnp.ndarray indices = np.empty(total, np.int64)
         self.job.out = cnp.PyArray_BYTES(indices)
-        run(scatter_task, &self.job, self.tasks, self.job.threads, 0)
+        run(scatter_task, &self.job, self.tasks, self.team, 0)
         return offsets, indices

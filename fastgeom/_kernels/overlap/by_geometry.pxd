@@ -7,7 +7,7 @@ from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.overlap.matrix cimport measure_matrix, tile_bytes
 from fastgeom._kernels.overlap.pairs cimport measure_pairs
-from fastgeom._kernels.overlap.table cimport Node, Results
+from fastgeom._kernels.overlap.table cimport Heights, Node, Results
 from fastgeom._kernels.overlap.tree cimport bound_shapes
 from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, Shape
 from fastgeom._kernels.shapes.table cimport PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes
@@ -36,6 +36,7 @@ cdef struct PairsCall:
 cdef struct LeavesCall:
     Shapes shapes
     Node* leaves
+    Heights* heights
 
 ctypedef fused Call:
     ScratchCall
@@ -64,7 +65,7 @@ cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
     elif Call is PairsCall:
         measure_pairs(geometry, call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
     elif Call is LeavesCall:
-        bound_shapes(geometry, call.shapes, call.leaves)
+        bound_shapes(geometry, call.shapes, call.leaves, call.heights)
     else:
         static_assert(False)
 
@@ -87,6 +88,6 @@ cdef inline void overlap_pairs(
     run_for_geometry(a.format.geometry, &call)
 
 
-cdef inline void fill_leaves(Shapes shapes, Node* leaves) noexcept nogil:
-    cdef LeavesCall call = LeavesCall(shapes, leaves)
+cdef inline void fill_leaves(Shapes shapes, Node* leaves, Heights* heights) noexcept nogil:
+    cdef LeavesCall call = LeavesCall(shapes, leaves, heights)
     run_for_geometry(shapes.format.geometry, &call)

@@ -27,9 +27,16 @@ cdef struct Node:
     double bottom[FAN_OUT]
     double top[FAN_OUT]
 
+# The ranges of z of the same children, for 3D shapes.
+cdef struct Heights:
+    double low[FAN_OUT]
+    double high[FAN_OUT]
+
 # Level 0 is the leaves. Child j of node i is node i * FAN_OUT + j of the level below.
 cdef struct Tree:
     Node* levels[MAX_LEVELS]
+    Heights* heights[MAX_LEVELS]  # heights[0] is NULL for 2D shapes
+    double highest_low, lowest_high  # a query that reaches both meets every shape in z
 
 cdef struct OverlapKernels:
     # The scratch that `matrix` needs for these sets, or for any slices of them.
@@ -43,8 +50,9 @@ cdef struct OverlapKernels:
         Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count, Measure measure, Results out
     ) noexcept nogil
 
-    # Write each shape's bounds. Spare slots in the last leaf repeat the last shape.
-    void (*fill_leaves)(Shapes shapes, Node* leaves) noexcept nogil
+    # Write each shape's bounds, and its range of z unless `heights` is NULL.
+    # Spare slots in the last leaf repeat the last shape.
+    void (*fill_leaves)(Shapes shapes, Node* leaves, Heights* heights) noexcept nogil
 
     # List the tree's shapes at the positions `within` whose bounds meet those of shape `query` in the tree `queries`.
     # The search stops early when `found` is nearly full, or after many nodes. `within` becomes the unsearched rest.

@@ -3,10 +3,10 @@
 from libc.stdint cimport int64_t
 
 from fastgeom._kernels.compiler cimport ceil_div, lowest_bit, static_assert
-from fastgeom._kernels.overlap.table cimport FAN_OUT, FAN_OUT_BITS, MAX_LEVELS, Node, Range, Tree
+from fastgeom._kernels.overlap.table cimport FAN_OUT, FAN_OUT_BITS, MAX_LEVELS, Heights, Node, Range, Tree
 from fastgeom._kernels.shapes.bounds cimport Bounds, meet
 from fastgeom._kernels.shapes.rows cimport rows_at
-from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare
+from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare, z_range
 from fastgeom._kernels.shapes.table cimport Shapes
 from fastgeom._kernels.simd.vector cimport *
 
@@ -16,11 +16,12 @@ cdef enum:
     ALL_CHILDREN = (1 << FAN_OUT) - 1
 
 
-cdef inline void bound_shapes(Shape* geometry, Shapes shapes, Node* leaves) noexcept nogil:
+cdef inline void bound_shapes(Shape* geometry, Shapes shapes, Node* leaves, Heights* heights) noexcept nogil:
     static_assert(FAN_OUT % LANES == 0)
     cdef Py_ssize_t i, slot
     cdef Shape shape
     cdef Bounds bounds
+    cdef vec low, high
     cdef Node* leaf
     for i in range(ceil_div(shapes.count, FAN_OUT) * (FAN_OUT // LANES)):
         prepare(&shape, rows_at(&shapes, NULL, i * LANES, shapes.count))
@@ -30,6 +31,10 @@ cdef inline void bound_shapes(Shape* geometry, Shapes shapes, Node* leaves) noex
         store(leaf.right + slot, bounds.right)
         store(leaf.bottom + slot, bounds.bottom)
         store(leaf.top + slot, bounds.top)
+        if heights:
+            z_range(&shape, &low, &high)
+            store(heights[leaf - leaves].low + slot, low)
+            store(heights[leaf - leaves].high + slot, high)
 
 
 cdef inline unsigned children_met(
@@ -48,6 +53,16 @@ cdef inline unsigned children_met(
     return met & (ALL_CHILDREN << max(first, 0)) & (ALL_CHILDREN >> max(FAN_OUT - 1 - last, 0))
 
 
+cdef inline unsigned heights_met(const Heights* node, double low, double high) noexcept nogil:
+    cdef unsigned met = 0
+    cdef int i
+    for i in range(FAN_OUT // LANES):
+        met |= lane_bits(
+            at_most(splat(low), load(node.high + i * LANES)) & at_most(load(node.low + i * LANES), splat(high))
+        ) << i * LANES
+    return met
+
+
 cdef inline Py_ssize_t ancestor(Py_ssize_t position, int levels) noexcept nogil:
     return position >> FAN_OUT_BITS * levels
 
@@ -61,6 +76,11 @@ cdef inline Py_ssize_t search_tree(
     cdef Bounds bounds
     bounds.left, bounds.right = splat(leaf.left[slot]), splat(leaf.right[slot])
     bounds.bottom, bounds.top = splat(leaf.bottom[slot]), splat(leaf.top[slot])
+    cdef double low = 0, high = 0
+    cdef bint tests_heights = False
+    if tree.heights[0]:
+        low, high = queries.heights[0][ancestor(query, 1)].low[slot], queries.heights[0][ancestor(query, 1)].high[slot]
+        tests_heights = high < tree.highest_low or tree.lowest_high < low
     cdef Py_ssize_t first = within.start, last = within.stop - 1, count = 0, visits = 0, first_child
     cdef unsigned unvisited[MAX_LEVELS]  # on each level of the current path, the children that are still to visit
     cdef unsigned met
@@ -78,6 +98,8 @@ cdef inline Py_ssize_t search_tree(
             &tree.levels[level][node], &bounds, ancestor(first, level) - first_child,
             ancestor(last, level) - first_child,
         )
+        if tests_heights:
+            met &= heights_met(&tree.heights[level][node], low, high)
         visits += 1
         if count + FAN_OUT > capacity or visits > LONGEST_SEARCH:
             within.start = max(first_child << FAN_OUT_BITS * level, first)

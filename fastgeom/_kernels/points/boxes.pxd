@@ -31,6 +31,7 @@ cdef inline void prepare_boxes(Shapes rows, const double* margin, PreparedBox* b
         )
         extents[row].low[0], extents[row].high[0] = get_lane(bounds.left, 0), get_lane(bounds.right, 0)
         extents[row].low[1], extents[row].high[1] = get_lane(bounds.bottom, 0), get_lane(bounds.top, 0)
+        extents[row].low[2], extents[row].high[2] = box.z_range[0], box.z_range[1]
 
 
 cdef inline mask is_inside(vec x, vec y, vec z, const PreparedBox** boxes) noexcept nogil:

@@ -43,21 +43,23 @@ cdef inline void find_cells(Points block, Grid grid, int32_t* cells) noexcept no
         cells[i] = cell_of(grid.y, coordinate(block, i, 1))
     for i in range(block.count):
         cells[i] = cells[i] * grid.x.cells + columns[i]
+    for i in range(block.count if grid.z.cells > 1 else 0):
+        cells[i] += cell_of(grid.z, coordinate(block, i, 2)) * grid.x.cells * grid.y.cells
 
 
 cdef inline void enter_finer_grids(Points block, BoxGrid grid, BlockSearch* search) noexcept nogil:
     """Follow the points in crowded cells down to the finest grid, and drop those whose cell there is empty."""
     cdef Py_ssize_t i, active = 0
-    cdef int32_t point, link
+    cdef int32_t point, link, row
     cdef const Grid* finer
     for i in range(search.active):
         point, link = search.point[i], search.link[i]
         while link < 0:
             finer = &grid.grids[-link]
-            link = grid.cells[
-                finer.first_cell + cell_of(finer.y, coordinate(block, point, 1)) * finer.x.cells
-                + cell_of(finer.x, coordinate(block, point, 0))
-            ]
+            row = cell_of(finer.y, coordinate(block, point, 1))
+            if finer.z.cells > 1:
+                row += cell_of(finer.z, coordinate(block, point, 2)) * finer.y.cells
+            link = grid.cells[finer.first_cell + row * finer.x.cells + cell_of(finer.x, coordinate(block, point, 0))]
         search.point[active], search.link[active] = point, link
         active += link != 0
     search.active = active

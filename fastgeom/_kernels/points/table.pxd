@@ -25,8 +25,8 @@ cdef struct PreparedBox:
 
 # Upright bounds, by axis. Those of a box that can hold nothing have low > high.
 cdef struct Extent:
-    double low[2]
-    double high[2]
+    double low[3]
+    double high[3]
 
 # One direction of a grid. The first and last cells reach to infinity.
 cdef struct Axis:
@@ -35,6 +35,7 @@ cdef struct Axis:
 
 cdef struct Grid:
     Axis x, y
+    Axis z  # a single cell, unless boxes are stacked
     Py_ssize_t first_cell  # in BoxGrid.cells
 
 # An entry in a cell's linked list of boxes, which are in rising order.

@@ -40,6 +40,15 @@ cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:
         static_assert(False)
 
 
+cdef inline void z_range(Shape* shape, vec* low, vec* high) noexcept nogil:
+    if Shape is Rectangle or Shape is Quadrilateral:
+        low[0] = high[0] = splat(0)
+    elif Shape is Prism:
+        low[0], high[0] = shape.z - shape.below_z, shape.z + shape.above_z  # rounding cannot part ranges that meet
+    else:
+        static_assert(False)
+
+
 cdef inline vec content(Shape* shape) noexcept nogil:
     """The area of a 2D shape, or the volume of a 3D one."""
     if Shape is Rectangle or Shape is Quadrilateral:

@@ -63,3 +63,7 @@ cdef inline Shapes slice_shapes(Shapes shapes, Py_ssize_t start, Py_ssize_t stop
 cdef inline double number_at(const Shapes* shapes, Py_ssize_t row, int column) noexcept nogil:
     cdef const char* address = shapes.data + row * shapes.stride
     return (<const float*>address)[column] if shapes.is_float32 else (<const double*>address)[column]
+
+
+cdef inline bint has_height(const Shapes* shapes) noexcept nogil:
+    return shapes.format.geometry == PRISM

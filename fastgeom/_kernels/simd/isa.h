@@ -14,6 +14,8 @@
 
 #if defined(FASTGEOM_SCALAR)
 #include "scalar.h"
+#elif defined(__AVX512F__) || (defined(__AVX2__) && defined(FASTGEOM_SIMDE))
+#include "avx512.h"
 #elif defined(__AVX2__)
 #include "avx2.h"
 #elif defined(__SSE2__) || defined(_M_X64)

@@ -1,0 +1,44 @@
+"""Scenes that are hard for an index: long turned boxes, and boxes stacked in z."""
+
+from functools import partial
+
+import numpy as np
+
+import fastgeom
+from benchmarks import lidar, workloads
+from benchmarks.timing import THREADS, cost, race
+
+
+def rows():
+    scenes = {"upright": workloads.rows(0), "turned": workloads.rows(np.pi / 4)}
+    times = race({name: partial(lidar.FORMS["count"], *scene) for name, scene in scenes.items()})
+    for name, (points, boxes) in scenes.items():
+        expected = [len(lidar.inside(points, np.arange(len(points)), box)) for box in boxes[::111].astype(float)]
+        np.testing.assert_array_equal(times[name].result[::111], expected)
+    yield cost("Points in long boxes, turned by 45 degrees", times["turned"], "upright", times["upright"])
+
+
+def shelves():
+    jobs = {
+        "Overlapping pairs": (
+            lambda _, cubes: fastgeom.overlapping_pairs(cubes, kind="3d", threads=THREADS),
+            lambda pairs, _: len(pairs.row) == 0,
+        ),
+        "NMS": (
+            lambda points, cubes: fastgeom.nms_3d(cubes, points[: len(cubes), 0], 0.1, threads=THREADS),
+            lambda kept, cubes: len(set(kept)) == len(cubes),
+        ),
+        "Point counts": (lidar.FORMS["count"], lambda counts, cubes: counts.tolist() == [4] * len(cubes)),
+    }
+    for (name, small), (larger_name, large) in [
+        (("30 x 30 x 30 cubes", (30, 30, 30)), ("65 x 65 x 65 cubes", (65, 65, 65))),
+        (("a column of 30,000", (1, 1, 30_000)), ("a column of 300,000", (1, 1, 300_000))),
+    ]:
+        scenes = {name: workloads.shelves(*small), larger_name: workloads.shelves(*large)}
+        for job, (function, is_right) in jobs.items():
+            times = race({size: partial(function, *scene) for size, scene in scenes.items()}, rounds=4)
+            assert all(is_right(times[size].result, cubes) for size, (_, cubes) in scenes.items())
+            yield cost(f"{job} of {larger_name}", times[larger_name], name, times[name])
+
+
+BENCHMARKS = [rows, shelves]

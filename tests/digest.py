@@ -1,0 +1,32 @@
+"""One hash of the results of every kernel, to compare the bits that two builds give."""
+
+import hashlib
+
+import numpy as np
+
+import fastgeom
+import scenes
+from kinds import GIOU, IOU, NMS
+
+
+def results(rng):
+    for kind in IOU:
+        boxes, scores = scenes.detections(rng, kind, 1003), rng.random(1003)
+        for rows in (boxes, boxes.astype(np.float32)):
+            for mode in ("iou", "iof", "ios", "intersection"):
+                yield IOU[kind](rows, rows[:-2], mode, out=np.empty((1003, 1001)))
+                yield IOU[kind](rows, rows[:5], mode)
+                yield IOU[kind](rows[1:], rows[:-1], mode, True)
+            yield GIOU[kind](rows, rows) if kind in GIOU else 0
+            yield from NMS[kind](rows, scores, 0.3, return_owner=True)
+            yield from fastgeom.overlapping_pairs(rows, kind=kind)
+    points = rng.uniform(0, [100, 100, 5], (9001, 3))
+    for cloud in (points, points.astype(np.float32)):
+        yield from fastgeom.points_in_boxes_indices(cloud, scenes.boxes_3d(rng, 77))
+
+
+def of_results():
+    digest = hashlib.sha256()
+    for result in results(np.random.default_rng(0)):
+        digest.update(np.asarray(result).tobytes())
+    return digest.hexdigest()

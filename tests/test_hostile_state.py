@@ -1,0 +1,89 @@
+"""Input that changes during a call, and a floating-point mode that is not IEEE's."""
+
+import numpy as np
+import pytest
+
+import fastgeom
+
+CHANGING = """
+    import sys, threading, time, numpy as np, fastgeom
+    rng = np.random.default_rng(0)
+    clean = rng.uniform(0, [300, 300, 30, 9, 9, 3, 3, 9], (20_000, 8)).astype("{dtype}")
+    quads, solids, flat = clean.copy(), clean[:, :7].copy(), clean[:, [0, 1, 3, 4, 6]].copy()
+    quads[:] = fastgeom.box_convert(flat, "rotated", "quadri")
+    points, scores, labels = clean[:, :3].copy(), rng.random(20_000), rng.integers(0, 3, 20_000)
+    halves = scores.astype(np.float16)
+    arrays = [quads, solids, flat, points, scores, halves]
+    originals, is_done = [array.copy() for array in arrays], False
+
+    def meddle():
+        rng = np.random.default_rng(1)
+        while not is_done:
+            for array, original in zip(arrays, originals):
+                places = rng.integers(array.size, size=30)
+                with np.errstate(over="ignore"):
+                    array.flat[places] = rng.choice([np.inf, -np.inf, np.nan, 1e300, -1e300], 30)
+                time.sleep(1e-4)
+                array.flat[places] = original.flat[places]
+            labels[places % len(labels)] = rng.integers(-2**62, 2**62, 30)
+
+    calls = [
+        lambda: fastgeom.nms_rotated(flat, scores, 0.3, return_owner=True),
+        lambda: fastgeom.nms_rotated(flat, scores, 0.3, max_keep=50, return_owner=True),
+        lambda: fastgeom.nms_quadri(quads, scores, 0.3, labels),
+        lambda: fastgeom.nms_3d(solids, scores, 0.3),
+        lambda: fastgeom.overlapping_pairs(flat, threshold=0.5),
+        lambda: fastgeom.best_overlap(solids, solids, kind="3d"),
+        lambda: fastgeom.box_iou_quadri(quads, quads[:100]),
+        lambda: fastgeom.box_giou_3d(solids, solids[::-1], True),
+        lambda: fastgeom.points_in_boxes_indices(points, solids),
+        lambda: fastgeom.points_in_boxes_all(points[:200], solids),
+        lambda: fastgeom.transpose(quads),
+        lambda: fastgeom.fp16.exp(halves),
+    ]
+    sys.setswitchinterval(1e-4)
+    meddler = threading.Thread(target=meddle)
+    meddler.start()
+    try:
+        for call in calls:
+            finished = 0
+            while finished < 12:
+                try:
+                    call()
+                    finished += 1
+                except ValueError:  # validation saw the change
+                    pass
+    finally:
+        is_done = True
+    print("survived")
+"""
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_input_that_changes_during_a_call_neither_crashes_nor_hangs(python, dtype):
+    assert python(CHANGING.format(dtype=dtype)) == "survived"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_flush_to_zero_changes_no_result(rng, dtype):
+    torch = pytest.importorskip("torch")
+    boxes = rng.uniform(0, [500, 500, 30, 30, 3], (9000, 5))
+    scores = (rng.permutation(9000) * float(np.finfo(dtype).smallest_subnormal)).astype(dtype)
+    tiny = (boxes[:200] * [1e-41, 1e-41, 1e-40, 1e-40, 1]).astype(np.float32)
+    calls = [
+        lambda: fastgeom.nms_rotated(boxes, scores, 0.2, threads=2),
+        lambda: fastgeom.nms_rotated(boxes, scores, 0.2, max_keep=20),
+        lambda: fastgeom.nms_rotated(boxes[:9], scores[:9], 0.2),
+        lambda: fastgeom.box_iou_rotated(tiny, tiny, threads=2),
+    ]
+    expected = [call() for call in calls]
+    if not torch.set_flush_denormal(True):
+        pytest.skip("this processor has no such mode")
+    try:
+        results = [call() for call in calls]
+        still_flushes = not tiny[0, 2] * np.float32(1)
+    finally:
+        torch.set_flush_denormal(False)
+    assert still_flushes
+    for result, before in zip(results, expected, strict=True):
+        np.testing.assert_array_equal(result, before)
