@@ -13,7 +13,8 @@ import fastgeom
 from benchmarks import workloads
 from benchmarks.timing import Row
 
-SECONDS = 2
+SECONDS = 2  # of calls for each setting
+TURNS = 4  # the settings alternate, as this process's share of a core drifts
 JOBS = {
     "IoU of 100 x 100": lambda: partial(fastgeom.box_iou_rotated, *workloads.crowded(100, 100)),
     "IoU of 300 x 300": lambda: partial(fastgeom.box_iou_rotated, *workloads.crowded(300, 300)),
@@ -24,22 +25,25 @@ JOBS = {
 }
 
 
-def mean_seconds(job, threads):
-    """Give the mean time of a call, not the best: the rare slow call is the point here."""
-    call, calls = JOBS[job](), 0
-    expected, start = call(threads=1), time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < SECONDS:
-        result = call(threads=threads)
-        calls += 1
-    np.testing.assert_array_equal(result, expected)
-    return elapsed / calls
+def mean_seconds(job):
+    """Give the mean time of a call by default and on one thread. Not the best: the rare slow call is the point here."""
+    call, totals = JOBS[job](), np.zeros((2, 2))
+    expected = call(threads=1)
+    for turn in range(2 * TURNS):
+        calls, start = 0, time.perf_counter()
+        while (elapsed := time.perf_counter() - start) < SECONDS / TURNS:
+            result = call(threads=1 if turn % 2 else None)
+            calls += 1
+        np.testing.assert_array_equal(result, expected)
+        totals[turn % 2] += elapsed, calls
+    return totals[:, 0] / totals[:, 1]
 
 
 def in_a_pool():
     with multiprocessing.get_context("spawn").Pool(os.cpu_count()) as pool:
-        pool.starmap(time.sleep, [(1,)] * os.cpu_count(), 1)  # all the workers have started
+        pool.map(time.sleep, [1] * os.cpu_count(), 1)  # all the workers have started
         for job in JOBS:
-            default, serial = (np.mean(pool.starmap(mean_seconds, [(job, n)] * os.cpu_count(), 1)) for n in (None, 1))
+            default, serial = np.mean(pool.map(mean_seconds, [job] * os.cpu_count(), 1), axis=0)
             yield Row(f"{job}, in a pool with a worker to a core", default, "threads=1", serial, is_cost=True)
 
 
@@ -48,7 +52,7 @@ def beside_neighbours():
     neighbours = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(os.cpu_count())]
     try:
         for job in JOBS:
-            default, serial = mean_seconds(job, None), mean_seconds(job, 1)
+            default, serial = mean_seconds(job)
             yield Row(f"{job}, beside a busy process to a core", default, "threads=1", serial, is_cost=True)
     finally:
         for neighbour in neighbours:

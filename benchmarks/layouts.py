@@ -25,16 +25,17 @@ def shelves():
             lambda pairs, _: len(pairs.row) == 0,
         ),
         "NMS": (
-            lambda points, cubes: fastgeom.nms_3d(cubes, points[: len(cubes), 0], 0.1, threads=THREADS),
+            lambda points, cubes: fastgeom.nms_3d(cubes, points[: len(cubes), 0] % 0.01, 0.1, threads=THREADS),
             lambda kept, cubes: len(set(kept)) == len(cubes),
         ),
         "Point counts": (lidar.FORMS["count"], lambda counts, cubes: counts.tolist() == [4] * len(cubes)),
     }
-    for (name, small), (larger_name, large) in [
-        (("30 x 30 x 30 cubes", (30, 30, 30)), ("65 x 65 x 65 cubes", (65, 65, 65))),
-        (("a column of 30,000", (1, 1, 30_000)), ("a column of 300,000", (1, 1, 300_000))),
+    for (name, small), (larger_name, large), shuffled in [
+        (("30 x 30 x 30 cubes", (30, 30, 30)), ("65 x 65 x 65 cubes", (65, 65, 65)), False),
+        (("30 x 30 x 30, shuffled", (30, 30, 30)), ("65 x 65 x 65 cubes, shuffled", (65, 65, 65)), True),
+        (("a column of 30,000", (1, 1, 30_000)), ("a column of 300,000", (1, 1, 300_000)), False),
     ]:
-        scenes = {name: workloads.shelves(*small), larger_name: workloads.shelves(*large)}
+        scenes = {name: workloads.shelves(small, shuffled), larger_name: workloads.shelves(large, shuffled)}
         for job, (function, is_right) in jobs.items():
             times = race({size: partial(function, *scene) for size, scene in scenes.items()}, rounds=4)
             assert all(is_right(times[size].result, cubes) for size, (_, cubes) in scenes.items())

@@ -100,10 +100,10 @@ def rows(angle):
     return points.astype(np.float32), long_boxes.astype(np.float32)
 
 
-def shelves(*lattice):
-    """Give four points in each of a lattice of touching cubes, and the cubes. Both are in random order."""
+def shelves(lattice, shuffled):
+    """Give four points in each of a lattice of touching cubes, and the cubes."""
     rng = np.random.default_rng(23)
-    places = rng.permutation(np.indices(lattice).reshape(3, -1).T * 2.0)
+    places = np.indices(lattice).reshape(3, -1).T * 2.0
     points = np.repeat(places, 4, axis=0) + rng.uniform([-0.9, -0.9, 0.1], [0.9, 0.9, 1.9], (4 * len(places), 3))
     cubes = np.column_stack([places, np.tile([2, 2, 2, 0], (len(places), 1))])
-    return rng.permutation(points).astype(np.float32), cubes.astype(np.float32)
+    return [(rng.permutation(one) if shuffled else one).astype(np.float32) for one in (points, cubes)]

@@ -59,7 +59,7 @@ def test_planned_arrays(rng, dtype):
         check(x, rng.permutation(x.ndim), rng.choice([0, 16, 1]), threads=rng.integers(1, 5))
 
 
-@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8"])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "S3", "u4", "u8"])
 def test_every_short_side(rng, dtype):
     for short in range(1, 36):
         for long in (short, 31, 64, 67, 1100):
@@ -68,13 +68,19 @@ def test_every_short_side(rng, dtype):
             check(x.reshape(short, long), (1, 0))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_rows_a_power_of_two_apart(rng, dtype):
+    for rows, columns in [(31, 1024), (32, 128), (64, 256), (65, 257), (200, 1000), (4099, 1024)]:
+        check(random_array(rng, (rows, 1024), dtype)[:, :columns], (1, 0), rng.integers(64))
+
+
 STRATEGIES = [
     (Strategy.TENSOR_MOVE, "copy_run", (1100, 1, 1001), (1, 0, 2)),
     (Strategy.SMALL_SHAPE, "transpose_in_cache", (700, 901), (1, 0)),
     (Strategy.N_LAST_TRANSPOSE, "move_rows", (150, 201, 37), (1, 0, 2)),
     (Strategy.N_LAST_TRANSPOSE, "move_rows", (3, 5, 70_001), (1, 0, 2)),
-    (Strategy.CUT_ONCE, "stream_slices", (400_001, 3), (1, 0)),
-    (Strategy.CUT_TWICE, "stream_whole_tile", (1031, 1100), (1, 0)),
+    (Strategy.CUT_ONCE, "stream_planes", (400_001, 3), (1, 0)),
+    (Strategy.CUT_TWICE, "stream_squares", (1031, 1100), (1, 0)),
     (Strategy.BIG_DIM, "stream_merged_axes", (11, 10, 11, 10, 11, 10), (5, 4, 3, 2, 1, 0)),
 ]
 

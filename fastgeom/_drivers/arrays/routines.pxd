@@ -3,7 +3,7 @@
 # A large result is written with streaming stores, which do not first read the memory that they replace. Those need
 # long runs of consecutive bytes, so most tiles are first transposed into a buffer that stays in the cache.
 
-from fastgeom._drivers.arrays.loops cimport Loop, Nest, Position, add_loop, advance, iterations, seek
+from fastgeom._drivers.arrays.loops cimport Loop, Nest, Position, add_loop, advance, seek
 from fastgeom._drivers.arrays.tiles cimport MAX_SIDE, USUAL_SIDE, transpose_tile
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, static_assert
@@ -13,8 +13,6 @@ cdef enum:
     # All in bytes.
     SHORTEST_STREAM = 256  # a shorter run has too few whole cache lines to be worth streaming
     LONG_ROW = 2048  # rows this long are streamed straight from the input
-    SLICE = 65536  # tuned on the benchmarks; shorter slices end too often in a part of a cache line
-    THIN_SECTION = 32  # a tile is sliced if it is no thicker than this across its cut axis
 
 cdef struct Tile:
     const char* source
@@ -42,7 +40,7 @@ cdef inline void stream_runs(const char* source, char* target, const Nest* runs,
     kernels().arrays.end_streams()
 
 
-cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side) noexcept nogil:
+cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side, bint tries_planes) noexcept nogil:
     cdef Nest to_buffer, to_target
     cdef const Loop* loops = tile.nest.loops
     cdef Py_ssize_t run_bytes = tile.item_size, pitch
@@ -53,7 +51,7 @@ cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side) noexc
         run_bytes *= loops[inner].length
         inner += 1
     if run_bytes < SHORTEST_STREAM:
-        transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, wanted_side)
+        transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, wanted_side, tries_planes)
     elif tile.nest.depth == 0:  # one item, which may be larger than the buffer
         stream_runs(tile.source, tile.target, &tile.nest, tile.item_size)
     else:
@@ -63,14 +61,14 @@ cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side) noexc
             add_loop(&to_buffer, loops[i].length, loops[i].source_step, pitch)
             add_loop(&to_target, loops[i].length, pitch, loops[i].target_step)
             pitch *= loops[i].length
-        transpose_tile(tile.source, tile.buffer, &to_buffer, tile.item_size, wanted_side)
+        transpose_tile(tile.source, tile.buffer, &to_buffer, tile.item_size, wanted_side, tries_planes)
         stream_runs(tile.buffer, tile.target, &to_target, run_bytes)
 
 
 cdef inline const char* copy_run(Tile* tile) noexcept nogil:
     """TENSOR_MOVE: a plain copy. It serves small and large arrays alike, and streams only the large."""
     if tile.is_of_large_array:
-        stream_through_buffer(tile, USUAL_SIDE)  # a contiguous run is one item, and skips the buffer
+        stream_through_buffer(tile, USUAL_SIDE, False)  # a contiguous run is one item, and skips the buffer
     else:
         transpose_in_cache(tile)
     return "copy_run"
@@ -78,7 +76,7 @@ cdef inline const char* copy_run(Tile* tile) noexcept nogil:
 
 cdef inline const char* transpose_in_cache(Tile* tile) noexcept nogil:
     """SMALL_SHAPE: no buffer and no streaming, so that the result stays in the cache."""
-    transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, USUAL_SIDE)
+    transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, USUAL_SIDE, True)
     return "transpose_in_cache"
 
 
@@ -87,40 +85,23 @@ cdef inline const char* move_rows(Tile* tile) noexcept nogil:
     if tile.item_size >= LONG_ROW:
         stream_runs(tile.source, tile.target, &tile.nest, tile.item_size)
     else:
-        stream_through_buffer(tile, USUAL_SIDE)
+        stream_through_buffer(tile, USUAL_SIDE, False)
     return "move_rows"
 
 
-cdef inline const char* stream_slices(Tile* tile) noexcept nogil:
-    """CUT_ONCE: a thin tile goes in slices along its one long axis, so that reading and writing overlap in time."""
-    cdef Loop* cut = tile.nest.loops
-    cdef int i
-    for i in range(tile.nest.depth):
-        if tile.nest.loops[i].length > cut.length:
-            cut = &tile.nest.loops[i]
-    if tile.nest.depth == 0 or iterations(&tile.nest) // cut.length * tile.item_size > THIN_SECTION:
-        stream_through_buffer(tile, USUAL_SIDE)
-        return "stream_slices"
-    cdef Py_ssize_t section = iterations(&tile.nest) // cut.length * tile.item_size
-    cdef Py_ssize_t step = SLICE // section // CACHE_LINE * CACHE_LINE, start = 0
-    cdef Tile part
-    while start < cut.length:
-        part = tile[0]
-        part.source += start * cut.source_step
-        part.target += start * cut.target_step
-        part.nest.loops[cut - &tile.nest.loops[0]].length = min(step, cut.length - start)
-        stream_through_buffer(&part, USUAL_SIDE)
-        start += step
-    return "stream_slices"
+cdef inline const char* stream_planes(Tile* tile) noexcept nogil:
+    """CUT_ONCE: one side may be short, such as colour channels, so the shuffles that interleave planes come first."""
+    stream_through_buffer(tile, USUAL_SIDE, True)
+    return "stream_planes"
 
 
-cdef inline const char* stream_whole_tile(Tile* tile) noexcept nogil:
-    """CUT_TWICE: both sides' runs are short already, so the whole tile goes through the buffer at once."""
-    stream_through_buffer(tile, USUAL_SIDE)
-    return "stream_whole_tile"
+cdef inline const char* stream_squares(Tile* tile) noexcept nogil:
+    """CUT_TWICE: both sides are long, so the tile is covered with squares that are transposed in registers."""
+    stream_through_buffer(tile, USUAL_SIDE, False)
+    return "stream_squares"
 
 
 cdef inline const char* stream_merged_axes(Tile* tile) noexcept nogil:
     """BIG_DIM: the axes are many and short, so as many as a table of offsets holds are merged into each side."""
-    stream_through_buffer(tile, MAX_SIDE)
+    stream_through_buffer(tile, MAX_SIDE, True)
     return "stream_merged_axes"

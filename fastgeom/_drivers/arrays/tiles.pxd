@@ -94,7 +94,7 @@ cdef inline bint regroup(
 
 
 cdef inline void transpose_tile(
-    const char* source, char* target, Nest* rest, Py_ssize_t size, Py_ssize_t wanted_side
+    const char* source, char* target, Nest* rest, Py_ssize_t size, Py_ssize_t wanted_side, bint tries_planes
 ) noexcept nogil:
     """Copy the items of a nest whose loops are in the target's order.
 
@@ -114,7 +114,7 @@ cdef inline void transpose_tile(
             columns_grow = iterations(&columns) < wanted_side and extend_side(&columns, rest, step, True)
         else:
             rows_grow = iterations(&rows) < wanted_side and extend_side(&rows, rest, size, False)
-    if step == size and (
+    if tries_planes and step == size and (
         regroup(source, target, &columns, &rows, rest, size, False)
         or regroup(source, target, &rows, &columns, rest, size, True)
     ):

@@ -35,9 +35,9 @@ cdef Routine routine_of(strategy) except NULL:
     if name == "N_LAST_TRANSPOSE":
         return routines.move_rows
     if name == "CUT_ONCE":
-        return routines.stream_slices
+        return routines.stream_planes
     if name == "CUT_TWICE":
-        return routines.stream_whole_tile
+        return routines.stream_squares
     if name == "BIG_DIM":
         return routines.stream_merged_axes
     raise ValueError(f"a plan's strategy must be a Strategy, got {strategy!r}")

@@ -5,6 +5,16 @@ cdef extern from * nogil:
     """
     #include <cstdlib>
     #include <utility>
+    #if defined(__linux__)
+    #include <sys/mman.h>
+    #endif
+    // As NumPy does for its large arrays: huge pages fault less often, and make random access faster.
+    inline void ask_for_huge_pages(void* data, size_t size) {
+    #if defined(MADV_HUGEPAGE)
+        size_t into_page = size_t(data) % 4096;
+        if (size >= 1 << 22) madvise((char*)data - into_page, size + into_page, MADV_HUGEPAGE);
+    #endif
+    }
     template <class T> struct Buffer {
         T* data = nullptr;
         Py_ssize_t size = 0, capacity = 0;
@@ -19,6 +29,7 @@ cdef extern from * nogil:
                 Py_ssize_t room = count > 2 * capacity ? count : 2 * capacity;
                 void* grown = std::realloc(data, room * sizeof(T));
                 if (!grown) return false;
+                ask_for_huge_pages(grown, room * sizeof(T));
                 data = (T*)grown, capacity = room;
             }
             size = count;

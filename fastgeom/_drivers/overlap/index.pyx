@@ -68,20 +68,13 @@ cdef Outcome order_task(void* context, Py_ssize_t _, Worker* worker) noexcept no
     return FINISHED
 
 
-cdef inline double least(const double* values) noexcept nogil:
-    cdef double result = INFINITY
-    cdef int i
-    for i in range(FAN_OUT):
-        result = min(result, values[i])
-    return result
+cdef inline double least(const double* v) noexcept nogil:
+    static_assert(FAN_OUT == 8)
+    return min(min(min(v[0], v[1]), min(v[2], v[3])), min(min(v[4], v[5]), min(v[6], v[7])))
 
 
-cdef inline double greatest(const double* values) noexcept nogil:
-    cdef double result = -INFINITY
-    cdef int i
-    for i in range(FAN_OUT):
-        result = max(result, values[i])
-    return result
+cdef inline double greatest(const double* v) noexcept nogil:
+    return max(max(max(v[0], v[1]), max(v[2], v[3])), max(max(v[4], v[5]), max(v[6], v[7])))
 
 
 cdef void enclose(Tree* tree, int level, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

@@ -73,15 +73,18 @@ cdef inline Range region_of(const Job* job, Py_ssize_t task) noexcept nogil:
 cdef Outcome start_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Range region = region_of(job, task)
-    cdef Py_ssize_t box, row
-    cdef bint is_kept
+    cdef Py_ssize_t box
+    cdef Scores scores = job.scores
+    cdef const int32_t* rows = job.index.rows
+    cdef int32_t* owners = <int32_t*>job.owners
+    cdef uint64_t* keys = job.keys
     for box in range(region.start, region.stop):
-        row = job.index.rows[box]
-        prefetch(job.scores.data + job.index.rows[min(box + 32, region.stop - 1)] * job.scores.item_size)
-        job.keys[box] = falling_key(job.scores, row)
-        # No overlap exceeds 1, so at that threshold every box is kept without a search.
-        is_kept = job.known_owners[row] == row if job.known_owners else job.threshold >= 1
-        (<int32_t*>job.owners)[box] = <int32_t>box if is_kept else UNDECIDED
+        prefetch(scores.data + rows[min(box + 32, region.stop - 1)] * scores.item_size)
+        keys[box], owners[box] = falling_key(scores, rows[box]), UNDECIDED
+    if job.known_owners or job.threshold >= 1:  # no overlap exceeds 1, so then every box is kept without a search
+        for box in range(region.start, region.stop):
+            if not job.known_owners or job.known_owners[rows[box]] == rows[box]:
+                owners[box] = <int32_t>box
     return FINISHED
 
 
@@ -179,10 +182,12 @@ cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     cdef Range region = region_of(job, task)
     cdef Py_ssize_t count = region.stop - region.start, near_count, i
     cdef int32_t box
+    cdef int dropped_bits = (41 if job.scores.item_size == 4 else 38) if job.scores.is_float else 0
     if worker.cursor == 0:
-        # Visit by falling score, so that few boxes wait for a better one. Any order is correct, so truncate the keys.
+        # Visit by falling score, so that few boxes wait for a better one. Any order is correct, so a float is cut to
+        # 14 bits of its fraction.
         for i in range(count):
-            scratch.region[i] = Keyed(job.keys[region.start + i] >> 38, region.start + i)
+            scratch.region[i] = Keyed(job.keys[region.start + i] >> dropped_bits, region.start + i)
         sort_by_key(scratch.region, scratch.spare, count, worker)
         scratch.label_range = Range(0, 0)
     while stack.size or worker.cursor < count:

@@ -1,4 +1,4 @@
-"""NMS of a few boxes, by the plain greedy loop over their matrix. An index would cost more than it saves."""
+"""NMS of a few boxes, by the plain greedy loop over all their pairs. An index would cost more than it saves."""
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
@@ -9,13 +9,15 @@ from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, alone, run
 from fastgeom._drivers.overlap.scores cimport Scores, falling_key, scores_of
 from fastgeom._kernels.enums cimport Layout, Measure
-from fastgeom._kernels.overlap.table cimport Results
+from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, doubles_at
 from fastgeom._kernels.shapes.table cimport Shapes
 
 cnp.import_array()
 
 cdef enum:
-    MOST = 32  # boxes; with more, the index is faster where they overlap much
+    LEAVES = 4
+    MOST = LEAVES * FAN_OUT  # boxes; with more, the index is faster where they overlap much
+    MOST_PAIRS = MOST * (MOST - 1) >> 1
 
 MAX_BOXES = MOST
 
@@ -30,28 +32,45 @@ cdef struct Job:
     int64_t owners[MOST]
 
 
+cdef inline bint may_overlap(const Job* job, const Node* leaves, size_t a, size_t b) noexcept nogil:
+    cdef const Node* first = &leaves[a // FAN_OUT]
+    cdef const Node* second = &leaves[b // FAN_OUT]
+    cdef size_t i = a % FAN_OUT, j = b % FAN_OUT
+    return (
+        (first.left[i] <= second.right[j]) & (second.left[j] <= first.right[i])
+        & (first.bottom[i] <= second.top[j]) & (second.bottom[j] <= first.top[i])
+        & (not job.labels or job.labels[a] == job.labels[b])
+    )
+
+
 cdef Outcome greedy_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Py_ssize_t count = job.shapes.count, i, box, other
-    cdef double overlaps[MOST * MOST]
+    cdef Py_ssize_t count = job.shapes.count, pairs = 0, pair = 0, i, j, box
     cdef Keyed order[2 * MOST]
-    kernels().overlap.matrix(
-        job.shapes, job.shapes, job.measure, Results(<char*>overlaps, count * sizeof(double), False, False),
-        worker.scratch,
-    )
+    cdef Node leaves[LEAVES]
+    cdef int64_t better[MOST_PAIRS]
+    cdef int64_t worse[MOST_PAIRS]
+    cdef double overlaps[MOST_PAIRS]
     for box in range(count):
         order[box], job.owners[box] = Keyed(falling_key(job.scores, box), box), -1
     sort_by_key(order, &order[count], count, worker)
+
+    kernels().overlap.fill_leaves(job.shapes, leaves, NULL)
+    for i in range(count):
+        for j in range(i + 1, count):
+            better[pairs], worse[pairs] = order[i].payload, order[j].payload
+            pairs += may_overlap(job, leaves, better[pairs], worse[pairs])
+    kernels().overlap.pairs(job.shapes, better, job.shapes, worse, pairs, job.measure, doubles_at(overlaps))
+
     for i in range(count):
         box = order[i].payload
-        if job.owners[box] >= 0 or job.kept_count == job.max_keep:
-            continue
-        job.kept[job.kept_count] = job.owners[box] = box
-        job.kept_count += 1
-        for other in range(count):
-            if overlaps[box * count + other] > job.threshold and job.owners[other] < 0:
-                if not job.labels or job.labels[other] == job.labels[box]:
-                    job.owners[other] = box
+        if job.owners[box] < 0 and job.kept_count < job.max_keep:
+            job.kept[job.kept_count] = job.owners[box] = box
+            job.kept_count += 1
+        while pair < pairs and better[pair] == box:
+            if job.owners[box] == box and job.owners[worse[pair]] < 0 and overlaps[pair] > job.threshold:
+                job.owners[worse[pair]] = box
+            pair += 1
     return FINISHED
 
 
@@ -70,7 +89,7 @@ def suppress_few(
     if job.shapes.count > MOST:
         raise ValueError(f"suppress_few takes at most {MAX_BOXES} boxes, got {job.shapes.count}")
     if job.shapes.count:
-        run(greedy_task, &job, 1, alone(), kernels().overlap.matrix_scratch_bytes(job.shapes, job.shapes))
+        run(greedy_task, &job, 1, alone(), 0)
 
     cdef cnp.npy_intp length = job.kept_count
     cdef cnp.ndarray kept = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)

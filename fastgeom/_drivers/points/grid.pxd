@@ -25,4 +25,5 @@ cdef inline BoxGrid view_of(OwnedGrid* grid) noexcept nogil:
     view.grids = grid.grids.data
     view.cells = grid.cells.data
     view.links = grid.links.data
+    view.outgrows_cache = grid.boxes.size * sizeof(PreparedBox) > 1 << 19  # a second-level cache
     return view

@@ -45,24 +45,46 @@ cdef cppclass Builder:
     double allowance  # how much of the budget a finer grid may spend on each of its boxes
 
 
+cdef bint share_a_height(Builder* builder, const int32_t* members, Py_ssize_t count) noexcept nogil:
+    cdef double highest_low = -INFINITY, lowest_high = INFINITY
+    cdef Py_ssize_t i
+    for i in range(count):
+        highest_low = max(highest_low, builder.extents[members[i]].low[2])
+        lowest_high = min(lowest_high, builder.extents[members[i]].high[2])
+    return highest_low < lowest_high
+
+
+cdef double median_size(Builder* builder, const int32_t* members, Py_ssize_t count, int axis) noexcept nogil:
+    cdef double sizes[9]  # a rough figure will do
+    cdef const Extent* extent
+    cdef Py_ssize_t i
+    for i in range(9):
+        extent = &builder.extents[members[i * count // 9]]
+        sizes[i] = extent.high[axis] - extent.low[axis]
+    nth_element(&sizes[0], &sizes[4], &sizes[0] + 9)
+    return sizes[4]
+
+
 cdef Typical find_typical(Builder* builder, const int32_t* members, Py_ssize_t count, Extent within) noexcept nogil:
     """The span leaves out the outliers: those over 4 interquartile ranges beyond the quartiles."""
     cdef double lows[SAMPLE]
     cdef double highs[SAMPLE]
-    cdef double sizes[SAMPLE]
     cdef Py_ssize_t i, taken = min(count, <Py_ssize_t>SAMPLE), quarter = taken // 4
     cdef double low, high, fence
     cdef const Extent* extent
     cdef Typical typical
     cdef Extent* span = &typical.span
     cdef int axis
-    typical.count = count
-    for axis in range(3):
+    typical.count, typical.span = count, within
+    typical.size[2] = INFINITY
+    cdef bint is_flat = share_a_height(builder, members, count)  # then z is of no use, and needs no statistics
+    if is_flat:
+        span.low[2] = span.high[2] = 0
+    for axis in range(2 if is_flat else 3):
+        typical.size[axis] = 1 if is_flat else median_size(builder, members, count, axis)
         for i in range(taken):
             extent = &builder.extents[members[i * count // taken]]
-            lows[i], highs[i], sizes[i] = extent.low[axis], extent.high[axis], extent.high[axis] - extent.low[axis]
-        nth_element(&sizes[0], &sizes[0] + taken // 2, &sizes[0] + taken)
-        typical.size[axis] = sizes[taken // 2]
+            lows[i], highs[i] = extent.low[axis], extent.high[axis]
         nth_element(&lows[0], &lows[0] + quarter, &lows[0] + taken)
         nth_element(&highs[0], &highs[0] + taken - 1 - quarter, &highs[0] + taken)
         low, high = lows[quarter], highs[taken - 1 - quarter]

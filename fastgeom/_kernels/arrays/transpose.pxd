@@ -5,10 +5,15 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from fastgeom._kernels.arrays.table cimport Block
-from fastgeom._kernels.compiler cimport CACHE_LINE, prefetch
+from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, prefetch
 from fastgeom._kernels.simd.shuffle cimport (
-    PARTS, REGROUP_BYTES, Regroup, find_regroup, finish_streaming, stream_line, transpose_squares,
+    PARTS, REGROUP_BYTES, Regroup, find_regroup, finish_streaming, stream_line, transpose_squares, transpose_triples,
 )
+
+
+cdef enum:
+    STAGE_ROWS = CACHE_LINE  # of 1-byte items; so a band fills whole lines of the target
+    STAGE_BYTES = 256  # of each row
 
 ctypedef fused Item:
     uint8_t
@@ -35,8 +40,49 @@ cdef inline void transpose_band(
         )
 
 
+cdef inline void transpose_staged(const Item* source, char* target, Block block) noexcept nogil:
+    """For small items, whose squares have more rows than a cache set has ways.
+
+    Rows a power of two apart would evict each other between squares, so each band is first copied to a compact stage.
+    """
+    cdef char stage[STAGE_ROWS][STAGE_BYTES + CACHE_LINE]
+    cdef ptrdiff_t stage_offsets[STAGE_ROWS]
+    cdef Py_ssize_t height = STAGE_ROWS // sizeof(Item), width = STAGE_BYTES // sizeof(Item), side = 16 // sizeof(Item)
+    cdef Py_ssize_t band, part, row, column, i, step, line
+    cdef const char* ahead
+    for i in range(height):
+        stage_offsets[i] = i * sizeof(stage[0])
+    for band in range(ceil_div(block.rows, height)):
+        row = min(band * height, block.rows - height)
+        for part in range(ceil_div(block.columns, width)):
+            column = min(part * width, block.columns - width)
+            for i in range(height):
+                memcpy(stage[i], <const char*>(source + column) + block.row_offsets[row + i], STAGE_BYTES)
+            for step in range(width // side):
+                for i in range(step * height * side // width, (step + 1) * height * side // width):
+                    ahead = <const char*>(source + column) + block.row_offsets[min(row + height + i, block.rows - 1)]
+                    for line in range(STAGE_BYTES // CACHE_LINE):
+                        prefetch(ahead + line * CACHE_LINE)
+                for i in range(height // (PARTS * side)):
+                    transpose_squares(
+                        <const Item*>stage + step * side, &stage_offsets[i * PARTS * side], side,
+                        target + (row + i * PARTS * side) * sizeof(Item), block.column_offsets + column + step * side,
+                    )
+
+
+cdef inline bint is_worth_staging(const Block* block) noexcept nogil:
+    """Rows a multiple of 1 KiB apart fall into at most four sets of a first-level cache."""
+    return (
+        block.rows * block.item_size >= STAGE_ROWS and block.columns * block.item_size >= STAGE_BYTES
+        and (block.row_offsets[1] - block.row_offsets[0]) % 1024 == 0
+    )
+
+
 cdef inline void transpose_by_squares(const Item* source, char* target, const Block* block) noexcept nogil:
     cdef Py_ssize_t height = PARTS * 16 // sizeof(Item), band
+    if sizeof(Item) <= 2 and is_worth_staging(block):
+        transpose_staged(source, target, block[0])
+        return
     if block.rows < height:
         transpose_band(source, target, block[0], 0, block.rows, False)
         return
@@ -66,6 +112,26 @@ cdef inline void copy_items(
         band += 8
 
 
+cdef inline void transpose_pixels(const char* source, char* target, Block block) noexcept nogil:
+    """For 3-byte items. The shuffle overruns by under two items, so the last rows and columns go item by item."""
+    cdef Py_ssize_t rows = max(block.rows - 2, 0) // 8 * 8, columns = max(block.columns - 2, 0) // 4 * 4, band, step
+    cdef const ptrdiff_t* next_band
+    cdef Block edge = block
+    for band in range(rows // 8):
+        next_band = block.row_offsets + min(8 * band + 8, block.rows - 8)
+        for step in range(columns // 4):
+            prefetch(source + next_band[2 * step & 7] + 12 * step)
+            prefetch(source + next_band[2 * step + 1 & 7] + 12 * step)
+            transpose_triples(
+                source + 12 * step, block.row_offsets + 8 * band, target + 24 * band, block.column_offsets + 4 * step
+            )
+    edge.rows, edge.columns, edge.column_offsets = rows, block.columns - columns, block.column_offsets + columns
+    copy_items(source + 3 * columns, target, &edge, 3, 2)
+    edge = block
+    edge.rows, edge.row_offsets = block.rows - rows, block.row_offsets + rows
+    copy_items(source, target + 3 * rows, &edge, 3, 2)
+
+
 cdef inline void transpose_block(const char* source, char* target, const Block* block) noexcept nogil:
     cdef Py_ssize_t size = block.item_size
     cdef bint fits_squares = block.column_step == size and min(block.rows, block.columns) * size >= 16
@@ -79,6 +145,8 @@ cdef inline void transpose_block(const char* source, char* target, const Block* 
         transpose_by_squares(<const uint64_t*>source, target, block)
     elif size == 1:
         copy_items(source, target, block, 1, 1)
+    elif size == 3 and block.column_step == 3:
+        transpose_pixels(source, target, block[0])
     elif size < 4:
         copy_items(source, target, block, size, 2)
     elif size < 8:

@@ -5,7 +5,7 @@
 
 from libc.stdint cimport int32_t, uint8_t
 
-from fastgeom._kernels.compiler cimport ceil_div, read_at, static_assert
+from fastgeom._kernels.compiler cimport ceil_div, prefetch, read_at, static_assert
 from fastgeom._kernels.points.boxes cimport is_inside
 from fastgeom._kernels.points.table cimport (
     MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Grid, Link, Points, PreparedBox, cell_of,
@@ -80,6 +80,17 @@ cdef inline void start_search(Points block, BoxGrid grid, BlockSearch* search) n
         enter_finer_grids(block, grid, search)
 
 
+cdef inline void prefetch_boxes(BoxGrid grid, const BlockSearch* search) noexcept nogil:
+    """Fetch this round's boxes and the next round's links in one short loop, so that their cache misses overlap."""
+    cdef Py_ssize_t i
+    cdef Link link
+    for i in range(search.active):
+        link = grid.links[search.link[i]]
+        prefetch(<const char*>&grid.boxes[link.box])
+        prefetch(<const char*>(&grid.boxes[link.box] + 1) - 1)
+        prefetch(<const char*>&grid.links[link.next])
+
+
 cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil:
     cdef const char* points[LANES]
     cdef const PreparedBox* boxes[LANES]
@@ -89,6 +100,8 @@ cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, Bl
     cdef Py_ssize_t count = search.active, i, lane, hits = 0, active = 0
     cdef Link link
     cdef int32_t point, is_hit
+    if grid.outgrows_cache:
+        prefetch_boxes(grid, search)
     for i in range(count, count + LANES):  # pad the last vector
         search.point[i], search.link[i] = search.point[0], search.link[0]
     for i in range(ceil_div(count, LANES)):

@@ -48,6 +48,7 @@ cdef struct BoxGrid:
     const Grid* grids  # the top grid, and then the finer grids of crowded cells
     const int32_t* cells  # each is 0 for no boxes, the first link of its list, or minus the number of a finer grid
     const Link* links
+    bint outgrows_cache
 
 # How far a block of points has got. A point is active while its cell's list has boxes left to test.
 cdef struct BlockSearch:

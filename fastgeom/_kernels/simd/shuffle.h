@@ -47,6 +47,23 @@ SIMD_INLINE void transpose_squares(
     }
 }
 
+// Transpose 8 rows of 4 pixels of 3 bytes. It may read 4 bytes past each row, and write 4 past each column.
+SIMD_INLINE void transpose_triples(
+    const char* from, const std::ptrdiff_t* rows, char* to, const std::ptrdiff_t* columns
+) {
+#if defined(BYTES_256)
+    bytes r[4];
+    UNROLLED for (int i = 0; i < 4; ++i) r[i] = pad_triples(load_parts(from + rows[i], from + rows[4 + i]));
+    shuffle<4, 4, false>(r);
+    UNROLLED for (int i = 0; i < 4; ++i) store_triples(to + columns[i], r[i]);
+#else
+    UNROLLED for (int column = 0; column < 4; ++column) {
+        char* line = to + columns[column];
+        UNROLLED for (int row = 0; row < 8; ++row) std::memcpy(line + 3 * row, from + rows[row] + 3 * column, 4);
+    }
+#endif
+}
+
 // Interleave REGROUP_BYTES of each plane (Packing), or de-interleave them. `planes` has each plane's offset.
 constexpr int REGROUP_BYTES = 32 * PARTS;
 using Regroup = void (*)(const char* from, char* to, const std::ptrdiff_t* planes);

@@ -12,5 +12,6 @@ cdef extern from "simd/shuffle.h" nogil:
     void transpose_squares[T](
         const T* source, const ptrdiff_t* rows, ptrdiff_t second, char* target, const ptrdiff_t* columns
     )
+    void transpose_triples(const char* source, const ptrdiff_t* rows, char* target, const ptrdiff_t* columns)
     void stream_line(char* target, const char* source)
     void finish_streaming()

@@ -15,6 +15,19 @@ SIMD_INLINE bytes load_parts(const char* a, const char* b) {
 }
 SIMD_INLINE void store_parts(char* a, char* b, bytes v) { _mm256_storeu2_m128i((__m128i*)b, (__m128i*)a, v); }
 SIMD_INLINE __m256 as_floats(bytes v) { return _mm256_castsi256_ps(v); }
+
+// Four 3-byte pixels in each part become 4-byte items.
+SIMD_INLINE bytes pad_triples(bytes v) {
+    __m128i order = _mm_setr_epi8(0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11, 0);
+    return _mm256_shuffle_epi8(v, _mm256_broadcastsi128_si256(order));
+}
+// The inverse, as 24 bytes in a row, followed by 4 of no meaning.
+SIMD_INLINE void store_triples(char* p, bytes v) {
+    __m128i order = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+    v = _mm256_shuffle_epi8(v, _mm256_broadcastsi128_si256(order));
+    _mm_storeu_si128((__m128i*)p, _mm256_castsi256_si128(v));
+    _mm_storeu_si128((__m128i*)(p + 12), _mm256_extracti128_si256(v, 1));
+}
 #else
 #define X86(name) _mm_##name
 #define X86_WHOLE(name) _mm_##name##si128
