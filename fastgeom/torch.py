@@ -2,6 +2,7 @@
 
 CPU tensors are read without a copy. Tensors that require grad are detached, and bfloat16 is widened to compute.
 Tensors on another device go through the CPU. Results have the device of the first argument, and ratios its dtype too.
+An area of half tensors is float32, as it may overflow half.
 """
 
 from collections.abc import Mapping

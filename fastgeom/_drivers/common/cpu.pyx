@@ -2,7 +2,7 @@
 
 cdef extern from *:
     """
-    #if defined(_M_X64)
+    #if defined(_MSC_VER) && defined(_M_X64)
     #include <intrin.h>
     static void run_cpuid(unsigned leaf, unsigned* r) { __cpuidex((int*)r, leaf, 0); }
     static unsigned read_xcr0() { return (unsigned)_xgetbv(0); }
