@@ -9,6 +9,7 @@ from fastgeom._drivers.common.team import ALONE
 from fastgeom._drivers.common.validation import are_clean_detections
 from fastgeom._drivers.overlap.nms import falling_keys, suppress
 from fastgeom._drivers.overlap.small_nms import MAX_BOXES, suppress_few
+from fastgeom._inputs.arrays import check_not_missing
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, as_set, padded_threshold
 from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
 from fastgeom._inputs.labels import as_labels
@@ -169,6 +170,8 @@ def _nms(
     count, measure = len(boxes), choice("mode", mode, _MODES)
     codes = None if labels is None else as_labels(("labels", labels, count))[0]
     most = count if max_keep is None else min(integer("max_keep", max_keep, 0), count)
+    if return_owner is not False:
+        check_not_missing("return_owner", return_owner)
     owner = np.empty(count, np.int64) if return_owner else None
     if count <= MAX_BOXES:
         if threads is not None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from fastgeom._drivers.arrays.transpose import run_plan, run_whole
-from fastgeom._inputs.arrays import allocate, check_out
+from fastgeom._inputs.arrays import allocate, check_not_missing, check_out
 from fastgeom._inputs.axes import as_movable, as_permutation, as_shape, permuted
 from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike
@@ -84,6 +84,7 @@ def confusion_transpose(
     """
     array = as_movable(x)
     lengths = as_shape(shape, array.size)
+    check_not_missing("transpose_first", transpose_first)
     if transpose_first:
         return _copy(array, permuted("perm", array, perm), lengths, out, threads)
     axes = as_permutation("perm", perm, len(lengths))

@@ -78,7 +78,7 @@ def nms_quadri(
 ) -> tuple[Tensor, Tensor]:
     """Give the kept (N, 8) quadrilaterals with their score as a last column, and their int64 indices."""
     kept = fastgeom.nms_quadri(_boxes("quadri", "dets", dets), _array("scores", scores), iou_threshold, _labels(labels))
-    return _with_scores(dets.reshape(-1, COLUMNS["quadri"]), scores, torch.from_numpy(kept))
+    return _with_scores(_quad_rows(dets), scores, torch.from_numpy(kept))
 
 
 def batched_nms(
@@ -154,7 +154,14 @@ def _two_sets(kind: Kind, **two_tensors: Tensor) -> tuple[Array, Array]:
     return first, second
 
 
-def _labels(labels: Tensor | None) -> Array | None:
+def _quad_rows(dets: Tensor) -> Tensor:
+    columns = COLUMNS["quadri"]
+    return dets.flatten(1)[:, :columns] if dets.numel() else dets.reshape(0, columns)  # less a ring's fifth corner
+
+
+def _labels(labels: Tensor | tuple[Tensor, ...] | None) -> Any:
+    if isinstance(labels, tuple):
+        return tuple(_array("labels", part) for part in labels)
     return None if labels is None else _array("labels", labels)
 
 

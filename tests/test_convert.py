@@ -4,6 +4,7 @@ import itertools
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from scipy.spatial.transform import Rotation
@@ -142,6 +143,8 @@ def test_opencv_rects_as_opencv_gives_them(rng):
     rects = [cv2.minAreaRect(rng.uniform(0, 99, (9, 2)).astype(np.float32)) for _ in range(3)]
     expected = box_convert([[*centre, *size, angle] for centre, size, angle in rects], "opencv", "rotated")
     np.testing.assert_array_equal(box_convert(rects, "opencv", "rotated"), expected)
+    for form in (pd.Series(rects), pd.DataFrame(rects), [tuple(map(np.array, rect)) for rect in rects]):
+        np.testing.assert_array_equal(box_convert(form, "opencv", "rotated"), expected)
     np.testing.assert_array_equal(box_convert(rects[1], "opencv", "rotated"), expected[1])
     np.testing.assert_array_equal(box_convert([rects, rects], "opencv", "rotated"), [expected] * 2)
     np.testing.assert_array_equal(box_convert([cv2.RotatedRect(*rects[0])], "opencv", "rotated"), expected[:1])

@@ -137,6 +137,8 @@ def test_bad_arguments_fail_before_any_computing():
         (lambda: lazy.box_iou_rotated(boxes, boxes, "dice"), "mode must be one of"),
         (lambda: lazy.box_iou_rotated(boxes, boxes[:1], aligned=True), "got 20 and 1"),
         (lambda: lazy.box_iou_rotated(boxes, boxes[boxes[:, 0] > 0]), r"pass boxes2.compute_chunk_sizes\(\)"),
+        (lambda: lazy.overlapping_pairs(boxes, labels1=(boxes[boxes[:, 0] > 0][:, 0],)), "labels1 must have known"),
+        (lambda: lazy.overlapping_pairs(boxes, labels1=boxes[boxes[:, 0] > 0]), "labels1 must have known"),
         (lambda: lazy.points_in_boxes_count(boxes[:, :2], []), "points must have shape"),
         (lambda: lazy.points_in_boxes_part(boxes, [], z_origin="top"), "z_origin must be one of"),
         (lambda: lazy.overlapping_pairs(boxes, threshold=2), "threshold must lie in"),

@@ -106,6 +106,13 @@ def test_batched_nms(config, expected):
     assert (kept.tolist(), dets[:, 5].tolist(), config) == (expected, [SCORES[i] for i in expected], before)
 
 
+def test_nms_of_closed_rings_gives_their_four_corners(rng):
+    quads, scores = torch.from_numpy(scenes.quadri(rng, 8)), torch.from_numpy(rng.random(8))
+    rings, labels = quads.repeat(1, 2)[:, :10].reshape(8, 5, 2), torch.arange(8) % 2
+    expected = ops.nms_quadri(quads, scores, 0.1, labels)[0]
+    assert torch.equal(ops.nms_quadri(rings, scores, 0.1, (labels, torch.zeros(8)))[0], expected)
+
+
 def test_no_boxes_give_empty_tensors():
     for function, columns in [(ops.nms_rotated, 5), (ops.nms_quadri, 8)]:
         for boxes in (torch.empty(0, columns), torch.empty(0)):

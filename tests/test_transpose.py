@@ -74,6 +74,15 @@ def test_rows_a_power_of_two_apart(rng, dtype):
         check(random_array(rng, (rows, 1024), dtype)[:, :columns], (1, 0), rng.integers(64))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "u8"])
+def test_large_planes_at_any_address(rng, dtype):
+    for planes, offset in [(2, 0), (3, 16), (3, 1), (4, 8), (8, 56), (11, 3)]:
+        length = 64 * (4_100_000 // (64 * planes * np.dtype(dtype).itemsize))
+        x = random_array(rng, (length, planes), dtype)
+        check(x, (1, 0), offset)
+        check(x.reshape(planes, length)[:, 5:], (1, 0), offset)
+
+
 STRATEGIES = [
     (Strategy.TENSOR_MOVE, "copy_run", (1100, 1, 1001), (1, 0, 2)),
     (Strategy.SMALL_SHAPE, "transpose_in_cache", (700, 901), (1, 0)),

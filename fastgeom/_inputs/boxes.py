@@ -6,7 +6,7 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid, is_clean
-from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real, check_can_broadcast
+from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real, check_can_broadcast, is_masked
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._typing import Array, ArrayLike
 
@@ -43,14 +43,20 @@ def as_boxes(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxs
 
 def flatten_rotated_rects(value: Any) -> Any:
     """Turn each of OpenCV's ``((cx, cy), (w, h), degrees)`` into a flat row, and leave anything else as it is."""
-    match value:
-        case [[x, y], [width, height], angle] if np.isscalar(angle):
-            return [x, y, width, height, angle]
-        case [first, *_] if not np.isscalar(first):
-            return [flatten_rotated_rects(item) for item in value]
-        case object(center=centre, size=size, angle=angle):  # cv2.RotatedRect
-            return [*centre, *size, angle]
-    return value
+    if type(value).__name__ == "RotatedRect":  # OpenCV is no dependency
+        return [*value.center, *value.size, value.angle]
+    if hasattr(value, "__array__") and not is_masked(value) and (array := as_array("boxes", value)).dtype == object:
+        value = array.tolist()  # such as a Series of them
+    if not isinstance(value, list | tuple):
+        return value
+    if len(value) == 3 and list(map(_length, value)) == [2, 2, 0]:
+        return [*value[0], *value[1], value[2]]
+    return [flatten_rotated_rects(item) for item in value]
+
+
+def _length(item: Any) -> int:
+    """Give 0 for a scalar."""
+    return len(item) if isinstance(item, list | tuple) or getattr(item, "ndim", 0) else 0
 
 
 def check_row_count(name: str, shape: tuple[int, ...], max_rows: int) -> None:

@@ -56,6 +56,8 @@ def as_scores(value: ArrayLike, count: int) -> Array:
         scores = np.require(scores, requirements=("C", "A"))
     if (row := first_nan(scores)) >= 0:
         raise ValueError(f"scores must not be NaN, but row {row} is")
+    if given.dtype == object:  # unlike NumPy's integers, Python's compare exactly with floats
+        given = np.array([int(item) if isinstance(item, np.integer) else item for item in given], object)
     if given.itemsize >= 8 and given.dtype != FLOAT64 and not np.array_equal(scores.astype(given.dtype), given):
         return np.unique(given, return_inverse=True)[1].astype(FLOAT64)
     return scores

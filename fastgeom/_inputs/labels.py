@@ -29,12 +29,16 @@ def as_labels(*sets: tuple[str, ArrayLike, int]) -> list[Array]:
 
 def label_parts(name: str, value: Any, count: int) -> list[Any]:
     """Split a tuple of K sequences, or N rows of K, into the K parts. Anything else is one part."""
-    if isinstance(value, tuple) and value and all(_is_sequence(part) and len(part) == count for part in value):
-        if len(value) == count > 1 and isinstance(value[0], tuple):
-            raise ValueError(f"{name} could be {count} parts or {count} rows; pass a tuple of lists, or a list of rows")
-        return list(value)
+    if isinstance(value, list | tuple) and value and _is_sequence(value[0]):
+        is_tuple = isinstance(value, tuple)
+        if len(value) == _length(value[0]) == count > 1 and isinstance(value[0], tuple if is_tuple else np.ndarray):
+            raise ValueError(f"{name} could be {count} parts or {count} rows; pass a tuple of arrays, or one 2D array")
+        if is_tuple and (_length(value[0]) == count or len(value) != count):
+            return list(value)
     table = value if hasattr(value, "chunks") else as_exact_array(name, value)  # a Dask array stays lazy
-    if table.ndim == 2 and len(table) == count and table.shape[1]:
+    if table.shape == (0, 0):  # a data frame with no columns
+        return [table.ravel()]
+    if table.ndim == 2 and table.shape[0] == count and table.shape[1]:
         if hasattr(value, "iloc"):  # a data frame's columns keep their own dtypes
             return [value.iloc[:, column] for column in range(table.shape[1])]
         return list(table.T)
@@ -57,6 +61,10 @@ def labels_of_sets(
 
 def _is_sequence(part: object) -> bool:
     return isinstance(part, Sized) and not isinstance(part, str | bytes) and getattr(part, "ndim", 1) > 0
+
+
+def _length(part: Any) -> float:
+    return float(part.shape[0] if hasattr(part, "shape") else len(part))  # a Dask array's may be NaN
 
 
 def _as_part(name: str, part: ArrayLike, count: int) -> Array:

@@ -17,8 +17,6 @@ _MAX_BOXES: Final = 2**27
 def points_and_boxes(points: ArrayLike, boxes: ArrayLike) -> tuple[Array, Array]:
     """Give (P, 3) and (T, 7), or both with a batch axis. float32 and float64 points are not copied."""
     cloud, rows = as_cloud(points), as_boxes("boxes", boxes, COLUMNS["3d"], _MAX_BOXES)
-    if cloud.dtype == object and cloud.ndim == 1:
-        as_real("points", cloud)  # a Series of rows gets its own message, not one about its shape
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape)
     warn_if_transposed(cloud_shape, stacklevel=4)
     return as_real("points", cloud.reshape(cloud_shape)[..., :3]), rows.reshape(boxes_shape)
@@ -28,8 +26,10 @@ def as_cloud(points: Any) -> Array:
     """Give points as rows. Records are read by their fields x, y and z, and a masked coordinate becomes NaN."""
     if is_masked(points):
         cloud, mask = as_cloud(points.data), as_cloud(np.ma.getmaskarray(points))
-        return np.where(mask, np.nan, as_real("points", cloud))
+        return np.where(mask[..., :3], np.nan, as_real("points", cloud[..., :3])) if cloud.ndim > 1 else cloud
     cloud = as_array("points", points)
+    if cloud.dtype == object and cloud.ndim == 1:
+        as_real("points", cloud)  # a Series of rows gets its own message, not one about its shape
     if cloud.dtype.names is None:
         return cloud
     from numpy.lib.recfunctions import structured_to_unstructured  # slow to import

@@ -7,7 +7,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 
 from fastgeom._kernels.arrays.half cimport map_halves
-from fastgeom._kernels.arrays.transpose cimport end_streams, regroup_planes, stream, transpose_block
+from fastgeom._kernels.arrays.transpose cimport end_streams, regroup_planes, stream, stream_planes, transpose_block
 from fastgeom._kernels.overlap.by_geometry cimport fill_leaves, matrix_scratch_bytes, overlap_matrix, overlap_pairs
 from fastgeom._kernels.overlap.tree cimport search_tree
 from fastgeom._kernels.points.boxes cimport prepare_boxes
@@ -32,6 +32,7 @@ kernels.points.test_next_boxes = test_next_boxes
 
 kernels.arrays.transpose_block = transpose_block
 kernels.arrays.regroup_planes = regroup_planes
+kernels.arrays.stream_planes = stream_planes
 kernels.arrays.stream = stream
 kernels.arrays.end_streams = end_streams
 kernels.arrays.map_halves = map_halves

@@ -4,7 +4,7 @@
 # long runs of consecutive bytes, so most tiles are first transposed into a buffer that stays in the cache.
 
 from fastgeom._drivers.arrays.loops cimport Loop, Nest, Position, add_loop, advance, seek
-from fastgeom._drivers.arrays.tiles cimport MAX_SIDE, USUAL_SIDE, transpose_tile
+from fastgeom._drivers.arrays.tiles cimport MAX_SIDE, USUAL_SIDE, stream_tile_of_planes, transpose_tile
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, static_assert
 
@@ -40,7 +40,7 @@ cdef inline void stream_runs(const char* source, char* target, const Nest* runs,
     kernels().arrays.end_streams()
 
 
-cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side, bint tries_planes) noexcept nogil:
+cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side) noexcept nogil:
     cdef Nest to_buffer, to_target
     cdef const Loop* loops = tile.nest.loops
     cdef Py_ssize_t run_bytes = tile.item_size, pitch
@@ -51,7 +51,7 @@ cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side, bint 
         run_bytes *= loops[inner].length
         inner += 1
     if run_bytes < SHORTEST_STREAM:
-        transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, wanted_side, tries_planes)
+        transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, wanted_side)
     elif tile.nest.depth == 0:  # one item, which may be larger than the buffer
         stream_runs(tile.source, tile.target, &tile.nest, tile.item_size)
     else:
@@ -61,14 +61,14 @@ cdef inline void stream_through_buffer(Tile* tile, Py_ssize_t wanted_side, bint 
             add_loop(&to_buffer, loops[i].length, loops[i].source_step, pitch)
             add_loop(&to_target, loops[i].length, pitch, loops[i].target_step)
             pitch *= loops[i].length
-        transpose_tile(tile.source, tile.buffer, &to_buffer, tile.item_size, wanted_side, tries_planes)
+        transpose_tile(tile.source, tile.buffer, &to_buffer, tile.item_size, wanted_side)
         stream_runs(tile.buffer, tile.target, &to_target, run_bytes)
 
 
 cdef inline const char* copy_run(Tile* tile) noexcept nogil:
     """TENSOR_MOVE: a plain copy. It serves small and large arrays alike, and streams only the large."""
     if tile.is_of_large_array:
-        stream_through_buffer(tile, USUAL_SIDE, False)  # a contiguous run is one item, and skips the buffer
+        stream_through_buffer(tile, USUAL_SIDE)  # a contiguous run is one item, and skips the buffer
     else:
         transpose_in_cache(tile)
     return "copy_run"
@@ -76,7 +76,7 @@ cdef inline const char* copy_run(Tile* tile) noexcept nogil:
 
 cdef inline const char* transpose_in_cache(Tile* tile) noexcept nogil:
     """SMALL_SHAPE: no buffer and no streaming, so that the result stays in the cache."""
-    transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, USUAL_SIDE, True)
+    transpose_tile(tile.source, tile.target, &tile.nest, tile.item_size, USUAL_SIDE)
     return "transpose_in_cache"
 
 
@@ -85,23 +85,26 @@ cdef inline const char* move_rows(Tile* tile) noexcept nogil:
     if tile.item_size >= LONG_ROW:
         stream_runs(tile.source, tile.target, &tile.nest, tile.item_size)
     else:
-        stream_through_buffer(tile, USUAL_SIDE, False)
+        stream_through_buffer(tile, USUAL_SIDE)
     return "move_rows"
 
 
 cdef inline const char* stream_planes(Tile* tile) noexcept nogil:
-    """CUT_ONCE: one side may be short, such as colour channels, so the shuffles that interleave planes come first."""
-    stream_through_buffer(tile, USUAL_SIDE, True)
+    """CUT_ONCE: one side may be short, such as colour channels. Then the tile is streamed with no buffer."""
+    if stream_tile_of_planes(tile.source, tile.target, tile.nest, tile.item_size):
+        kernels().arrays.end_streams()
+    else:
+        stream_through_buffer(tile, USUAL_SIDE)
     return "stream_planes"
 
 
 cdef inline const char* stream_squares(Tile* tile) noexcept nogil:
     """CUT_TWICE: both sides are long, so the tile is covered with squares that are transposed in registers."""
-    stream_through_buffer(tile, USUAL_SIDE, False)
+    stream_through_buffer(tile, USUAL_SIDE)
     return "stream_squares"
 
 
 cdef inline const char* stream_merged_axes(Tile* tile) noexcept nogil:
     """BIG_DIM: the axes are many and short, so as many as a table of offsets holds are merged into each side."""
-    stream_through_buffer(tile, MAX_SIDE, True)
+    stream_through_buffer(tile, MAX_SIDE)
     return "stream_merged_axes"

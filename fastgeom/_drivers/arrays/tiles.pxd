@@ -9,13 +9,12 @@ from libc.string cimport memmove
 
 from fastgeom._drivers.arrays.loops cimport Loop, Nest, Position, add_loop, advance, iterations, seek
 from fastgeom._drivers.common.dispatch cimport kernels
-from fastgeom._kernels.arrays.table cimport Block
+from fastgeom._kernels.arrays.table cimport MAX_PLANES, Block, RegroupPlanes
 
 
 cdef enum:
     MAX_SIDE = 512  # entries in a table of offsets
     USUAL_SIDE = MAX_SIDE // 4
-    MAX_PLANES = 16
 
 
 cdef inline Py_ssize_t fill_offsets(
@@ -71,8 +70,8 @@ cdef inline Py_ssize_t fuse_run_into_item(Nest* tile, Py_ssize_t size) noexcept 
 
 
 cdef inline bint regroup(
-    const char* source, char* target, const Nest* planes, const Nest* along, const Nest* rest, Py_ssize_t size,
-    bint packing,
+    RegroupPlanes kernel, const char* source, char* target, const Nest* planes, const Nest* along, const Nest* rest,
+    Py_ssize_t size, bint packing,
 ) noexcept nogil:
     """Interleave or de-interleave a few planes, such as colour channels. False means that no shuffle applies."""
     cdef ptrdiff_t offsets[MAX_PLANES]
@@ -84,7 +83,7 @@ cdef inline bint regroup(
         return False
     fill_offsets(offsets, planes, 0, packing)
     seek(&position, rest, 0)
-    while kernels().arrays.regroup_planes(
+    while kernel(
         source + position.source, target + position.target, offsets, plane_count, along.loops[0].length, size,
         packing,
     ):
@@ -93,30 +92,54 @@ cdef inline bint regroup(
     return False
 
 
-cdef inline void transpose_tile(
-    const char* source, char* target, Nest* rest, Py_ssize_t size, Py_ssize_t wanted_side, bint tries_planes
+cdef inline Py_ssize_t take_sides(
+    Nest* rows, Nest* columns, Nest* rest, Py_ssize_t size, Py_ssize_t wanted_side
 ) noexcept nogil:
-    """Copy the items of a nest whose loops are in the target's order.
+    """Move loops from `rest` to the rows and the columns until each has `wanted_side` items. Give the column step.
 
-    Loops move from `rest` to the rows and the columns until each has `wanted_side` items. The loops that remain in
-    `rest` iterate over whole matrices.
+    The loops that remain in `rest` iterate over whole matrices.
     """
-    cdef Nest rows, columns
     rows.depth = columns.depth = 0
-    cdef bint rows_grow = extend_side(&rows, rest, size, False), columns_grow = True
+    cdef bint rows_grow = extend_side(rows, rest, size, False), columns_grow = True
     cdef Py_ssize_t step = 0
     cdef int i
     for i in range(rest.depth):
         if step == 0 or 0 < llabs(rest.loops[i].source_step) < llabs(step):
             step = rest.loops[i].source_step
     while rows_grow or columns_grow:
-        if columns_grow and (not rows_grow or iterations(&columns) <= iterations(&rows)):
-            columns_grow = iterations(&columns) < wanted_side and extend_side(&columns, rest, step, True)
+        if columns_grow and (not rows_grow or iterations(columns) <= iterations(rows)):
+            columns_grow = iterations(columns) < wanted_side and extend_side(columns, rest, step, True)
         else:
-            rows_grow = iterations(&rows) < wanted_side and extend_side(&rows, rest, size, False)
-    if tries_planes and step == size and (
-        regroup(source, target, &columns, &rows, rest, size, False)
-        or regroup(source, target, &rows, &columns, rest, size, True)
+            rows_grow = iterations(rows) < wanted_side and extend_side(rows, rest, size, False)
+    return step
+
+
+cdef inline bint regroup_either_side(
+    RegroupPlanes kernel, const char* source, char* target, const Nest* rows, const Nest* columns, const Nest* rest,
+    Py_ssize_t size,
+) noexcept nogil:
+    return (
+        regroup(kernel, source, target, columns, rows, rest, size, False)
+        or regroup(kernel, source, target, rows, columns, rest, size, True)
+    )
+
+
+cdef inline bint stream_tile_of_planes(const char* source, char* target, Nest rest, Py_ssize_t size) noexcept nogil:
+    """Regroup a tile with one short side straight into the target. False means that this does not apply."""
+    cdef Nest rows, columns
+    return take_sides(&rows, &columns, &rest, size, USUAL_SIDE) == size and regroup_either_side(
+        kernels().arrays.stream_planes, source, target, &rows, &columns, &rest, size
+    )
+
+
+cdef inline void transpose_tile(
+    const char* source, char* target, Nest* rest, Py_ssize_t size, Py_ssize_t wanted_side
+) noexcept nogil:
+    """Copy the items of a nest whose loops are in the target's order. The nest is used up."""
+    cdef Nest rows, columns
+    cdef Py_ssize_t step = take_sides(&rows, &columns, rest, size, wanted_side)
+    if step == size and regroup_either_side(
+        kernels().arrays.regroup_planes, source, target, &rows, &columns, rest, size
     ):
         return
 

@@ -4,8 +4,8 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fastgeom._kernels.arrays.table cimport Block
-from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, prefetch
+from fastgeom._kernels.arrays.table cimport MAX_PLANES, Block
+from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, prefetch, static_assert
 from fastgeom._kernels.simd.shuffle cimport (
     PARTS, REGROUP_BYTES, Regroup, find_regroup, finish_streaming, stream_line, transpose_squares, transpose_triples,
 )
@@ -14,6 +14,7 @@ from fastgeom._kernels.simd.shuffle cimport (
 cdef enum:
     STAGE_ROWS = CACHE_LINE  # of 1-byte items; so a band fills whole lines of the target
     STAGE_BYTES = 256  # of each row
+    PREFETCH_BYTES = 2048
 
 ctypedef fused Item:
     uint8_t
@@ -172,6 +173,48 @@ cdef inline bint regroup_planes(
         done = min(done, plane_bytes - REGROUP_BYTES)
         shuffle(source + done * source_pitch, target + done * target_pitch, planes)
         done += REGROUP_BYTES
+    return True
+
+
+cdef inline bint stream_planes(
+    const char* source, char* target, const ptrdiff_t* planes, Py_ssize_t plane_count, Py_ssize_t length,
+    Py_ssize_t size, bint packing,
+) noexcept nogil:
+    cdef Regroup shuffle = find_regroup(size, plane_count, packing)
+    cdef Py_ssize_t source_pitch = 1 if packing else plane_count, target_pitch = plane_count if packing else 1
+    cdef Py_ssize_t done = 0, plane_bytes = length * size, i
+    cdef char lines[MAX_PLANES * CACHE_LINE]  # the results of one round
+    cdef ptrdiff_t line_offsets[MAX_PLANES]
+    cdef ptrdiff_t target_offsets[MAX_PLANES]
+    static_assert(CACHE_LINE % REGROUP_BYTES == 0)
+    while done < CACHE_LINE and <size_t>(target + done * target_pitch) % CACHE_LINE:
+        done += size
+    if not shuffle or done >= CACHE_LINE or plane_bytes < 4 * CACHE_LINE:
+        return False
+    for i in range(plane_count):
+        line_offsets[i] = i * CACHE_LINE
+        target_offsets[i] = i * CACHE_LINE if packing else planes[i]
+        if target_offsets[i] % CACHE_LINE:
+            return False
+
+    if done:  # the two ends are parts of lines, and get ordinary stores
+        regroup_planes(source, target, planes, plane_count, CACHE_LINE // size, size, packing)
+    while done + CACHE_LINE <= plane_bytes:
+        for i in range(CACHE_LINE // REGROUP_BYTES):
+            shuffle(
+                source + (done + i * REGROUP_BYTES) * source_pitch, &lines[i * REGROUP_BYTES * target_pitch],
+                planes if packing else <const ptrdiff_t*>line_offsets,
+            )
+        for i in range(plane_count):
+            prefetch(source + PREFETCH_BYTES + (planes[i] + done if packing else done * plane_count + i * CACHE_LINE))
+            stream_line(target + done * target_pitch + target_offsets[i], &lines[i * CACHE_LINE])
+        done += CACHE_LINE
+    if done < plane_bytes:
+        done = plane_bytes - CACHE_LINE
+        regroup_planes(
+            source + done * source_pitch, target + done * target_pitch, planes, plane_count, CACHE_LINE // size, size,
+            packing,
+        )
     return True
 
 
