@@ -56,7 +56,7 @@ def flatten_rotated_rects(value: Any) -> Any:
 
 def _length(item: Any) -> int:
     """Give 0 for a scalar."""
-    return len(item) if isinstance(item, list | tuple) or getattr(item, "ndim", 0) else 0
+    return len(item) if isinstance(item, list | tuple) or np.ndim(item) > 0 else 0
 
 
 def check_row_count(name: str, shape: tuple[int, ...], max_rows: int) -> None:

@@ -13,6 +13,7 @@ from fastgeom._kernels.overlap.tree cimport search_tree
 from fastgeom._kernels.points.boxes cimport prepare_boxes
 from fastgeom._kernels.points.search cimport start_search, test_next_boxes
 from fastgeom._kernels.shapes.validation cimport first_invalid
+from fastgeom._kernels.simd.vector cimport LANES
 from fastgeom._kernels.table cimport Kernels
 
 
@@ -38,3 +39,4 @@ kernels.arrays.end_streams = end_streams
 kernels.arrays.map_halves = map_halves
 
 table = PyCapsule_New(&kernels, NULL, NULL)
+lanes = LANES

@@ -1,9 +1,9 @@
 """Run numbered tasks on a team of threads. The only module that calls OpenMP and signal handlers.
 
 OpenMP's threads wait for each other at the end of a parallel region. When other work has the cores, the caller waits a
-whole time slice for a thread that is not running, and a short call takes milliseconds. So each parallel wave is
-compared with the time that one thread would have taken, which is the sum of its workers' processor time. The gains and
-losses go into one balance. When that is overdrawn, calls that left the thread count to us run serially for a while.
+whole time slice for a thread that is not running, and a short call takes milliseconds. So each parallel wave of a
+default team is compared with the time that one thread would have taken, which is the sum of its workers' processor
+time. The gains and losses go into one balance. When that is overdrawn, default teams run serially for a while.
 """
 
 from cython.parallel cimport prange
@@ -161,7 +161,7 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
     cdef Worker* worker
     cdef int slot
     cdef bint unfinished = count > 0
-    cdef bint is_serial
+    cdef bint is_serial, is_timed = team.is_optional
     cdef double start, wall = 0, busy
     next_task.store(0)
     for slot in range(threads):
@@ -185,9 +185,9 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
                             work(task, job, count, &next_task, worker, False)
                 else:
                     for slot in prange(threads, num_threads=threads, schedule="static", chunksize=1):
-                        work(task, job, count, &next_task, <Worker*>(workers + slot * pitch), True)
+                        work(task, job, count, &next_task, <Worker*>(workers + slot * pitch), is_timed)
                     wall = wall_seconds() - start
-            if not is_serial:
+            if is_timed and not is_serial:
                 busy = 0
                 for slot in range(threads):
                     busy += (<Worker*>(workers + slot * pitch)).busy_seconds

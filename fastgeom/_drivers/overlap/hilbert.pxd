@@ -13,5 +13,5 @@ cdef struct HilbertScratch:
 
 
 cdef void hilbert_sort(
-    const Shapes* shapes, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker, int depth=*
+    Shapes given, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker, int depth=*
 ) noexcept nogil

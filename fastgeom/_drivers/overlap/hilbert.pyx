@@ -50,7 +50,9 @@ cdef inline uint32_t hilbert_key(uint32_t x, uint32_t y, int bits) noexcept nogi
 
 
 cdef inline double twice_centre(const Shapes* shapes, Py_ssize_t row, int axis) noexcept nogil:
-    return number_at(shapes, row, axis) + number_at(shapes, row, shapes.format.opposite_column + axis)
+    cdef double first = number_at(shapes, row, axis)
+    cdef int opposite = shapes.format.opposite_column
+    return first + (number_at(shapes, row, opposite + axis) if opposite else first)
 
 
 cdef inline uint32_t spread_bits(uint32_t value) noexcept nogil:
@@ -70,15 +72,15 @@ cdef inline uint32_t quantise(double value) noexcept nogil:
     return <uint32_t>min(value, 65535.0) if value > 0 else 0
 
 
-cdef double z_stretch(const Shapes* shapes, const int32_t* rows, Py_ssize_t count, double* height) noexcept nogil:
+cdef double z_stretch(Shapes shapes, const int32_t* rows, Py_ssize_t count, double* height) noexcept nogil:
     """Give the factor on z that makes a typical box a cube, and that box's height. Both are geometric means."""
     cdef int width_column = shapes.format.width_column, taken = 0
     cdef double widths = 0, heights = 0, width, tallness
     cdef Py_ssize_t i, row
     for i in range(SAMPLE):
         row = rows[i * count // SAMPLE]
-        width = max(number_at(shapes, row, width_column), number_at(shapes, row, width_column + 1))
-        tallness = number_at(shapes, row, width_column + 2)
+        width = max(number_at(&shapes, row, width_column), number_at(&shapes, row, width_column + 1))
+        tallness = number_at(&shapes, row, width_column + 2)
         if width > 0 and tallness > 0:
             widths, heights, taken = widths + log2(width), heights + log2(tallness), taken + 1
     height[0] = exp2(heights / max(taken, 1))
@@ -86,11 +88,12 @@ cdef double z_stretch(const Shapes* shapes, const int32_t* rows, Py_ssize_t coun
 
 
 cdef void hilbert_sort(
-    const Shapes* shapes, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker, int depth=0
+    Shapes given, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker, int depth=0
 ) noexcept nogil:
     """Counting-sort by cell, then recurse into crowded cells. A far outlier costs one more level."""
     cdef double left = INFINITY, bottom = INFINITY, right = -INFINITY, top = -INFINITY
     cdef double floor = INFINITY, roof = -INFINITY, x, y, z, stretch = 0, height = 0
+    cdef const Shapes* shapes = &given
     cdef bint is_3d = has_height(shapes)
     cdef Py_ssize_t i, start = 0, stop
     if count <= CELL_CAPACITY or depth == MAX_DEPTH:
@@ -105,7 +108,7 @@ cdef void hilbert_sort(
     cdef double side = max(right - left, top - bottom)
     cdef int bits = (bit_length(count) - 1) // 2, axes = 2  # one to four shapes to a cell
     if is_3d:
-        stretch = z_stretch(shapes, rows, count, &height)
+        stretch = z_stretch(given, rows, count, &height)
         if roof - floor > 4 * height and (roof - floor) * stretch > 2 * side / (1 << bits):  # over two boxes and cells
             side, bits, axes = max(side, (roof - floor) * stretch), (bit_length(count) - 1) // 3, 3
     if not side > 1e-290 or is_interrupted(worker, count):
@@ -135,5 +138,5 @@ cdef void hilbert_sort(
                 stop += 1
             if is_interrupted(worker, stop - start):
                 return
-            hilbert_sort(shapes, rows + start, stop - start, scratch, worker, depth + 1)
+            hilbert_sort(given, rows + start, stop - start, scratch, worker, depth + 1)
         start = stop

@@ -61,7 +61,7 @@ cdef Outcome order_task(void* context, Py_ssize_t _, Worker* worker) noexcept no
         stop = start + 1 if index.labels else count
         while stop < count and index.labels[stop] == index.labels[start]:
             stop += 1
-        hilbert_sort(&job.given, index.rows + start, stop - start, scratch, worker)
+        hilbert_sort(job.given, index.rows + start, stop - start, scratch, worker)
         if is_interrupted(worker, stop - start):
             break
         start = stop

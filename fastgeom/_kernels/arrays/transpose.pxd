@@ -15,6 +15,7 @@ cdef enum:
     STAGE_ROWS = CACHE_LINE  # of 1-byte items; so a band fills whole lines of the target
     STAGE_BYTES = 256  # of each row
     PREFETCH_BYTES = 2048
+    PLANE_RUN = 512  # bytes that are written to one plane before the next; tuned on the benchmarks
 
 ctypedef fused Item:
     uint8_t
@@ -183,32 +184,37 @@ cdef inline bint stream_planes(
     cdef Regroup shuffle = find_regroup(size, plane_count, packing)
     cdef Py_ssize_t source_pitch = 1 if packing else plane_count, target_pitch = plane_count if packing else 1
     cdef Py_ssize_t done = 0, plane_bytes = length * size, i
-    cdef char lines[MAX_PLANES * CACHE_LINE]  # the results of one round
-    cdef ptrdiff_t line_offsets[MAX_PLANES]
-    cdef ptrdiff_t target_offsets[MAX_PLANES]
+    cdef Py_ssize_t run, line
+    cdef char runs[MAX_PLANES * PLANE_RUN]  # the results of one round
+    cdef ptrdiff_t run_offsets[MAX_PLANES]
+    cdef const char* ahead
+    cdef char* to
     static_assert(CACHE_LINE % REGROUP_BYTES == 0)
     while done < CACHE_LINE and <size_t>(target + done * target_pitch) % CACHE_LINE:
         done += size
     if not shuffle or done >= CACHE_LINE or plane_bytes < 4 * CACHE_LINE:
         return False
     for i in range(plane_count):
-        line_offsets[i] = i * CACHE_LINE
-        target_offsets[i] = i * CACHE_LINE if packing else planes[i]
-        if target_offsets[i] % CACHE_LINE:
+        run_offsets[i] = i * PLANE_RUN
+        if not packing and planes[i] % CACHE_LINE:
             return False
 
     if done:  # the two ends are parts of lines, and get ordinary stores
         regroup_planes(source, target, planes, plane_count, CACHE_LINE // size, size, packing)
     while done + CACHE_LINE <= plane_bytes:
-        for i in range(CACHE_LINE // REGROUP_BYTES):
+        run = min((plane_bytes - done) // CACHE_LINE * CACHE_LINE, <Py_ssize_t>PLANE_RUN)
+        for i in range(run // REGROUP_BYTES):
             shuffle(
-                source + (done + i * REGROUP_BYTES) * source_pitch, &lines[i * REGROUP_BYTES * target_pitch],
-                planes if packing else <const ptrdiff_t*>line_offsets,
+                source + (done + i * REGROUP_BYTES) * source_pitch, &runs[i * REGROUP_BYTES * target_pitch],
+                planes if packing else <const ptrdiff_t*>run_offsets,
             )
         for i in range(plane_count):
-            prefetch(source + PREFETCH_BYTES + (planes[i] + done if packing else done * plane_count + i * CACHE_LINE))
-            stream_line(target + done * target_pitch + target_offsets[i], &lines[i * CACHE_LINE])
-        done += CACHE_LINE
+            ahead = source + PREFETCH_BYTES + (planes[i] + done if packing else done * plane_count + i * run)
+            to = target + (done * plane_count + i * run if packing else planes[i] + done)
+            for line in range(run // CACHE_LINE):
+                prefetch(ahead + line * CACHE_LINE)
+                stream_line(to + line * CACHE_LINE, &runs[i * (run if packing else PLANE_RUN) + line * CACHE_LINE])
+        done += run
     if done < plane_bytes:
         done = plane_bytes - CACHE_LINE
         regroup_planes(
