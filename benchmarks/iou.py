@@ -23,6 +23,15 @@ def powerboxes_calls(first, second):
     }
 
 
+def powerboxes_diagonals(first, second, block=32):
+    """powerboxes has no aligned form, so take the diagonals of small matrices. Blocks of 8 to 32 are the fastest."""
+    powerboxes = peers.module("powerboxes")
+    blocks = [peers.in_degrees(rows).reshape(-1, block, 5) for rows in (first, second)]
+    return powerboxes and (
+        lambda: np.concatenate([powerboxes.rotated_iou_distance(a, b).diagonal() for a, b in zip(*blocks, strict=True)])
+    )
+
+
 def torchvision_call(first, second):
     if torchvision := peers.module("torchvision"):
         tensors = [peers.module("torch").tensor(peers.in_degrees(rows, -1)).float() for rows in (first, second)]
@@ -54,7 +63,8 @@ def against_peers(workload, ours, calls):
     times = race({"fastgeom": ours, **calls})
     ours = times.pop("fastgeom")
     if "powerboxes" in times:  # the faster of its two calls counts, and it gives 1 - IoU
-        times["powerboxes"] = min(times["powerboxes"], times.pop("powerboxes, parallel"), key=lambda one: one.seconds)
+        parallel = times.pop("powerboxes, parallel", times["powerboxes"])
+        times["powerboxes"] = min(times["powerboxes"], parallel, key=lambda one: one.seconds)
         times["powerboxes"].result = 1 - times["powerboxes"].result
     times = {
         name if checks.same_overlaps(timed.result, ours.result) else f"{name}, with another answer": timed
@@ -104,6 +114,7 @@ def aligned():
     sets = workloads.aligned()
     calls = {
         "mmcv": peers.mmcv("box_iou_rotated", *sets, "iou", True),
+        "powerboxes": powerboxes_diagonals(*sets),
         "OpenCV": opencv_call(*map(workloads.corners, sets)),
     }
     ours, rows = against_peers("IoU of 1,000,000 aligned pairs", partial(rotated, *sets, aligned=True), calls)

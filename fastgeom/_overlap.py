@@ -15,6 +15,7 @@ from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
 
 # From 32 MiB, malloc always maps fresh pages, which come zeroed for free.
 _ZEROED_FOR_FREE: Final = 2**23  # elements
+_BRIEF: Final = 2**19  # results
 
 
 def box_iou_rotated(
@@ -206,7 +207,7 @@ def _overlap(
         check_out(out, shape, (FLOAT32, FLOAT64), {"boxes1": boxes1, "boxes2": boxes2})
         result = out
     if size >= SMALLEST_SPLIT:
-        team = team_for(threads)
+        team = team_for(threads, is_brief=size < _BRIEF)
         frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
         schedule = schedule_iou(frames, n, m, kind, measure, aligned, team.size)
     else:

@@ -13,6 +13,7 @@ from fastgeom._typing import Array, ArrayLike, DTypeLike, ZOrigin
 from fastgeom.tiling._points import SMALLEST_SPLIT, point_ranges
 
 _INT32: Final = np.dtype(np.int32)
+_BRIEF: Final = 2**24  # possible tests of a point in a box
 
 
 def points_in_boxes_part(
@@ -174,6 +175,7 @@ def _search(
     if cloud.ndim == 2:
         cloud, rows = cloud[np.newaxis], rows[np.newaxis]
     frames, point_count, _ = cloud.shape
-    team = team_for(threads, frames * point_count >= SMALLEST_SPLIT)
+    total = frames * point_count
+    team = team_for(threads, total >= SMALLEST_SPLIT, total * shape[-1] < _BRIEF)
     ranges = point_ranges(frames, point_count, shape[-1], team.size)
     return PointSearch(cloud, rows, layout_of("3d", z_origin), as_margin(margin), ranges, team), shape

@@ -104,8 +104,13 @@ def team_size(threads: int | None, worth_splitting: bool = True) -> int:
     return min(threads, _THREADS_PER_PROCESSOR * _processors())
 
 
-def team_for(threads: int | None, worth_splitting: bool = True) -> team.Team:
-    """Check a ``threads`` argument. A number is obeyed; the default team stands down while the machine is busy."""
+def team_for(threads: int | None, worth_splitting: bool = True, is_brief: bool = False) -> team.Team:
+    """Check a ``threads`` argument. A number is obeyed; the default team stands down while the machine is busy.
+
+    A call that ``is_brief``, a few milliseconds at most, is then also planned for one thread, which is cheaper.
+    """
+    if is_brief and threads is None and team.is_backing_off():
+        return team.ALONE
     size = team_size(threads, worth_splitting)
     return team.ALONE if size == 1 else team.Team(size, is_optional=threads is None)
 

@@ -17,6 +17,7 @@ from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
 _SMALLEST_SPLIT: Final = 2**16  # possible pairs
+_BRIEF: Final = 2**19
 
 
 class Pairs(NamedTuple):
@@ -152,6 +153,6 @@ def _search(
     other = first if second is None else second
     codes1, codes2 = labels_of_sets(labels1, len(first), labels2, None if second is None else len(second))
     pair_count = len(first) * len(other)
-    team = team_for(threads, pair_count >= _SMALLEST_SPLIT)
+    team = team_for(threads, pair_count >= _SMALLEST_SPLIT, pair_count < _BRIEF)
     search = OverlapSearch(first, codes1, second, codes2, layout, measure, team) if pair_count else None
     return search, len(first), result_dtype(first, other)

@@ -138,13 +138,14 @@ def test_after_a_loss_the_default_is_serial_for_a_while_but_a_number_is_obeyed(p
     program = """
         import os, time, numpy as np, fastgeom
         from fastgeom._drivers.common import team
-        boxes, before = np.ones((300, 5)), len(os.listdir("/proc/self/task"))
+        boxes, before = np.ones((900, 5)), len(os.listdir("/proc/self/task"))
 
         def helpers_after(threads):
             assert fastgeom.box_iou_rotated(boxes, boxes, threads=threads).all()
             print(len(os.listdir("/proc/self/task")) - before)
 
         team.record_wave(wall=9, busy=1)
+        fastgeom.box_iou_rotated(boxes[:200], boxes[:200])
         helpers_after(None)
         helpers_after(2)
         time.sleep(1.1)  # the longest backoff

@@ -85,6 +85,10 @@ cpdef void record_wave(double wall, double busy) noexcept:
         balance = OPENING_BALANCE
 
 
+def is_backing_off():
+    return wall_seconds() < serial_until
+
+
 def max_threads():
     return omp_get_max_threads()
 
