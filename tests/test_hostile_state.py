@@ -6,7 +6,7 @@ import pytest
 import fastgeom
 
 CHANGING = """
-    import sys, threading, time, numpy as np, fastgeom
+    import contextlib, threading, time, numpy as np, fastgeom
     rng = np.random.default_rng(0)
     clean = rng.uniform(0, [300, 300, 30, 9, 9, 3, 3, 9], (20_000, 8)).astype("{dtype}")
     quads, solids, flat = clean.copy(), clean[:, :7].copy(), clean[:, [0, 1, 3, 4, 6]].copy()
@@ -14,18 +14,16 @@ CHANGING = """
     points, scores, labels = clean[:, :3].copy(), rng.random(20_000), rng.integers(0, 3, 20_000)
     halves = scores.astype(np.float16)
     arrays = [quads, solids, flat, points, scores, halves]
-    originals, is_done = [array.copy() for array in arrays], False
+    originals = [array.copy() for array in arrays]
 
-    def meddle():
-        rng = np.random.default_rng(1)
-        while not is_done:
-            for array, original in zip(arrays, originals):
-                places = rng.integers(array.size, size=30)
-                with np.errstate(over="ignore"):
-                    array.flat[places] = rng.choice([np.inf, -np.inf, np.nan, 1e300, -1e300], 30)
-                time.sleep(1e-4)
-                array.flat[places] = original.flat[places]
-            labels[places % len(labels)] = rng.integers(-2**62, 2**62, 30)
+    def meddle(delay, values):
+        """Write after the call has validated its input, and leave the values there until it has ended."""
+        time.sleep(delay)
+        places = np.random.default_rng(1).integers(20_000, size=30)
+        for array in arrays:
+            with np.errstate(over="ignore"):
+                array[places] = np.resize(values, array[places].shape)
+        labels[places] = rng.integers(-2**62, 2**62, 30)
 
     calls = [
         lambda: fastgeom.nms_rotated(flat, scores, 0.3, return_owner=True),
@@ -41,20 +39,16 @@ CHANGING = """
         lambda: fastgeom.transpose(quads),
         lambda: fastgeom.fp16.exp(halves),
     ]
-    sys.setswitchinterval(1e-4)
-    meddler = threading.Thread(target=meddle)
-    meddler.start()
-    try:
-        for call in calls:
-            finished = 0
-            while finished < 12:
-                try:
+    for call in calls:
+        for delay in (0, 1e-4, 2e-4, 4e-4, 1e-3):
+            for values in ([np.inf], [np.nan, 1], [-1e300, 1, 1e300, -np.inf]):
+                for array, original in zip(arrays, originals):
+                    array[:] = original
+                meddler = threading.Thread(target=meddle, args=(delay, values))
+                meddler.start()
+                with contextlib.suppress(ValueError):  # validation may see the change
                     call()
-                    finished += 1
-                except ValueError:  # validation saw the change
-                    pass
-    finally:
-        is_done = True
+                meddler.join()
     print("survived")
 """
 
