@@ -17,7 +17,7 @@ CHANGING = """
     originals = [array.copy() for array in arrays]
 
     def meddle(delay, values):
-        """Write after the call has validated its input, and leave the values there until it has ended."""
+        # Write after the call has validated its input, and leave the values there until it has ended.
         time.sleep(delay)
         places = np.random.default_rng(1).integers(20_000, size=30)
         for array in arrays:
