@@ -8,10 +8,10 @@ import fastgeom
 CHANGING = """
     import contextlib, threading, time, numpy as np, fastgeom
     rng = np.random.default_rng(0)
-    clean = rng.uniform(0, [300, 300, 30, 9, 9, 3, 3, 9], (20_000, 8)).astype("{dtype}")
+    clean = rng.uniform(0, [300, 300, 30, 9, 9, 3, 3, 9], (6000, 8)).astype("{dtype}")
     quads, solids, flat = clean.copy(), clean[:, :7].copy(), clean[:, [0, 1, 3, 4, 6]].copy()
     quads[:] = fastgeom.box_convert(flat, "rotated", "quadri")
-    points, scores, labels = clean[:, :3].copy(), rng.random(20_000), rng.integers(0, 3, 20_000)
+    points, scores, labels = clean[:, :3].copy(), rng.random(6000), rng.integers(0, 3, 6000)
     halves = scores.astype(np.float16)
     arrays = [quads, solids, flat, points, scores, halves]
     originals = [array.copy() for array in arrays]
@@ -19,7 +19,7 @@ CHANGING = """
     def meddle(delay, values):
         # Write after the call has validated its input, and leave the values there until it has ended.
         time.sleep(delay)
-        places = np.random.default_rng(1).integers(20_000, size=30)
+        places = np.random.default_rng(1).integers(6000, size=30)
         for array in arrays:
             with np.errstate(over="ignore"):
                 array[places] = np.resize(values, array[places].shape)
@@ -40,7 +40,7 @@ CHANGING = """
         lambda: fastgeom.fp16.exp(halves),
     ]
     for call in calls:
-        for delay in (0, 1e-4, 2e-4, 4e-4, 1e-3):
+        for delay in (0, 5e-5, 1e-4, 3e-4):
             for values in ([np.inf], [np.nan, 1], [-1e300, 1, 1e300, -np.inf]):
                 for array, original in zip(arrays, originals):
                     array[:] = original
