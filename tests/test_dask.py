@@ -207,4 +207,5 @@ def test_stored_arrays_are_not_read_while_the_graph_is_built(rng, tmp_path):
 
 
 def test_query_planning_is_refused_by_name(python):
-    assert "array.query-planning" in python("import fastgeom.dask", fails=True, DASK_ARRAY__QUERY_PLANNING="True")
+    program = "import dask.array; dask.config.set({'array.query-planning': True}); import fastgeom.dask"
+    assert "does not support Dask's experimental array.query-planning" in python(program, fails=True)

@@ -165,10 +165,9 @@ def test_tasks_that_paused_in_a_parallel_wave_finish_in_a_serial_one(rng):
         np.testing.assert_array_equal(call.result(), expected)
 
 
-def test_a_build_without_an_instruction_sets_module_does_not_choose_it(python, tmp_path):
-    only_baseline = shutil.ignore_patterns("avx*")
-    shutil.copytree(Path(fastgeom.__file__).parent, tmp_path / "fastgeom", ignore=only_baseline)
-    assert "baseline (available: baseline)" in python(SHOW_CONFIG)
+def test_a_build_without_an_instruction_sets_module_does_not_choose_it(python):
+    hide = "import sys; sys.modules['fastgeom._kernels.avx2'] = sys.modules['fastgeom._kernels.avx512'] = None; "
+    assert "baseline (available: baseline)" in python(hide + SHOW_CONFIG)
 
 
 @pytest.mark.skipif(not _runtime.SUPPORTED_ISAS["avx512"], reason="needs a CPU with AVX-512")
