@@ -16,6 +16,7 @@ from setuptools.errors import CompileError, LinkError
 KERNELS = Path("fastgeom/_kernels")
 INSTRUCTION_SETS = runpy.run_path(str(KERNELS / "instruction_sets.py"))["INSTRUCTION_SETS"]
 OPENMP_DRIVER = "fastgeom._drivers.common.team"
+OPENMP_PROBE = "#include <omp.h>\nint probe() { return omp_get_max_threads(); }\n"
 
 # Cython ignores directive comments in included files, so they all stand here.
 DIRECTIVES = {
@@ -41,11 +42,14 @@ GNU_FLAGS = {
     ],
     "openmp": ["-fopenmp"],
     "openmp_link": ["-fopenmp"],
+    # GCC then interleaves independent steps of the area formulas, which makes them a tenth faster. Clang always does.
+    "scheduling": ["-fschedule-insns", "-fsched-pressure"],
 }
 MSVC_FLAGS = {
     "all": ["/std:c++17", "/O2", "/fp:precise"],
     "openmp": ["/openmp"],
     "openmp_link": [],
+    "scheduling": [],
 }
 
 
@@ -58,10 +62,12 @@ class BuildExtensions(build_ext):
         by_name = {extension.name: extension for extension in self.extensions}
         for extension in self.extensions:
             extension.extra_compile_args = list(flags["all"])
+        scheduling = flags["scheduling"] if self.can_build("", flags["scheduling"], []) else []
         for name, instruction_set in instruction_sets().items():
             gnu_flags = [f"-m{feature}" for feature in instruction_set.features]
             by_name[name].extra_compile_args += instruction_set.msvc_flags if is_msvc else gnu_flags
-        if openmp_is_wanted() and self.can_link_openmp(flags):
+            by_name[name].extra_compile_args += scheduling
+        if openmp_is_wanted() and self.can_build(OPENMP_PROBE, flags["openmp"], flags["openmp_link"]):
             by_name[OPENMP_DRIVER].extra_compile_args += flags["openmp"]
             by_name[OPENMP_DRIVER].extra_link_args = flags["openmp_link"]
         else:
@@ -69,13 +75,13 @@ class BuildExtensions(build_ext):
         self.parallel = self.parallel or os.cpu_count()
         super().build_extensions()
 
-    def can_link_openmp(self, flags: dict[str, list[str]]) -> bool:
+    def can_build(self, program: str, compile_flags: list[str], link_flags: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "probe.cpp")
-            source.write_text("#include <omp.h>\nint probe() { return omp_get_max_threads(); }\n")
+            source.write_text(program)
             try:
-                objects = self.compiler.compile([str(source)], folder, extra_postargs=flags["openmp"])
-                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=flags["openmp_link"])
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=compile_flags)
+                self.compiler.link_shared_lib(objects, "probe", folder, extra_postargs=link_flags)
             except (CompileError, LinkError):
                 return False
         return True

@@ -14,7 +14,7 @@ from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, as_set, pa
 from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import MODES, choice, integer
-from fastgeom._kernels.enums import Layout
+from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, ZOrigin
 
@@ -179,19 +179,30 @@ def _nms(
         kept = suppress_few(boxes, scores, codes, layout, measure, threshold, most, owner)
         return kept if owner is None else (kept, owner)
 
-    team, rule = team_for(threads, count >= _SMALLEST_SPLIT), (layout, measure, threshold, most)
-    for rows in _best_rows(scores, most):
+    kept = _suppress_many(boxes, scores, codes, (layout, measure, threshold, most), owner, threads)
+    return kept if owner is None else (kept, owner)
+
+
+def _suppress_many(
+    boxes: Array,
+    scores: Array,
+    codes: Array | None,
+    rule: tuple[Layout, Measure, float, int],
+    owner: Array | None,
+    threads: int | None,
+) -> Array:
+    """Try the best boxes alone first, where ``max_keep``, the last of ``rule``, may be reached among them."""
+    team, max_keep = team_for(threads, len(boxes) >= _SMALLEST_SPLIT), rule[-1]
+    for rows in _best_rows(scores, max_keep):
         some_codes, some_team = None if codes is None else codes[rows], team if len(rows) >= _SMALLEST_SPLIT else ALONE
-        kept = rows[suppress(boxes[rows], scores[rows], some_codes, *rule, None, some_team)]
-        if len(kept) == most:
+        kept: Array = rows[suppress(boxes[rows], scores[rows], some_codes, *rule, None, some_team)]
+        if len(kept) == max_keep:
             if owner is not None:
                 owner.fill(-1)
                 owner[kept] = kept
                 suppress(boxes, scores, codes, *rule, owner, team, kept_are_known=True)
-            break
-    else:
-        kept = suppress(boxes, scores, codes, *rule, owner, team)
-    return kept if owner is None else (kept, owner)
+            return kept
+    return suppress(boxes, scores, codes, *rule, owner, team)
 
 
 def _best_rows(scores: Array, max_keep: int) -> Iterator[Array]:

@@ -1,7 +1,7 @@
 """Arrays of any meaning: reading them, and providing for a result."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sized
 from typing import Any, Final
 
 import numpy as np
@@ -18,6 +18,13 @@ def is_masked(value: object) -> bool:
     if type(value) is np.ndarray or not isinstance(value, np.ndarray) or not np.ma.isMaskedArray(value):
         return False
     return bool(np.ascontiguousarray(np.ma.getmask(value)).view(bool).any())  # a record's mask has fields too
+
+
+def length_of(value: Any) -> float | None:
+    """Give None for a scalar or a string. A Dask array's length may be NaN."""
+    if hasattr(value, "shape"):
+        return value.shape[0] if value.shape else None
+    return len(value) if isinstance(value, Sized) and not isinstance(value, str | bytes) else None
 
 
 def as_array(name: str, value: ArrayLike) -> Array:

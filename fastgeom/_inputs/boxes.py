@@ -6,7 +6,7 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid, is_clean
-from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real, check_can_broadcast, is_masked
+from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real, check_can_broadcast, is_masked, length_of
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._typing import Array, ArrayLike
 
@@ -47,16 +47,11 @@ def flatten_rotated_rects(value: Any) -> Any:
         return [*value.center, *value.size, value.angle]
     if hasattr(value, "__array__") and not is_masked(value) and (array := as_array("boxes", value)).dtype == object:
         value = array.tolist()  # such as a Series of them
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, list | tuple) or (value and type(value[0]) in (float, int)):  # a flat row
         return value
-    if len(value) == 3 and list(map(_length, value)) == [2, 2, 0]:
+    if len(value) == 3 and list(map(length_of, value)) == [2, 2, None]:
         return [*value[0], *value[1], value[2]]
     return [flatten_rotated_rects(item) for item in value]
-
-
-def _length(item: Any) -> int:
-    """Give 0 for a scalar."""
-    return len(item) if isinstance(item, list | tuple) or np.ndim(item) > 0 else 0
 
 
 def check_row_count(name: str, shape: tuple[int, ...], max_rows: int) -> None:

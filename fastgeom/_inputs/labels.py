@@ -1,12 +1,12 @@
 """Labels, as int64 codes that are equal where the labels are equal."""
 
 import math
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from typing import Any, Final
 
 import numpy as np
 
-from fastgeom._inputs.arrays import as_exact_array, check_not_missing
+from fastgeom._inputs.arrays import as_exact_array, check_not_missing, length_of
 from fastgeom._inputs.detections import check_one_per_box
 from fastgeom._typing import Array, ArrayLike
 
@@ -15,6 +15,8 @@ _INT64: Final = np.dtype(np.int64)
 
 def as_labels(*sets: tuple[str, ArrayLike, int]) -> list[Array]:
     """Give the codes for each (name, labels, count). Labels with several parts are equal if every part is."""
+    if all(type(value) is np.ndarray and value.dtype.kind == "i" and value.shape == (n,) for _, value, n in sets):
+        return [np.require(value, _INT64, ("C", "A")) for _, value, _ in sets]  # the usual case, which must be quick
     parts = {
         name: [_as_part(name, part, count) for part in label_parts(name, value, count)] for name, value, count in sets
     }
@@ -29,11 +31,11 @@ def as_labels(*sets: tuple[str, ArrayLike, int]) -> list[Array]:
 
 def label_parts(name: str, value: Any, count: int) -> list[Any]:
     """Split a tuple of K sequences, or N rows of K, into the K parts. Anything else is one part."""
-    if isinstance(value, list | tuple) and value and _is_sequence(value[0]):
+    if isinstance(value, list | tuple) and value and length_of(value[0]) is not None:
         is_tuple = isinstance(value, tuple)
-        if len(value) == _length(value[0]) == count > 1 and isinstance(value[0], tuple if is_tuple else np.ndarray):
+        if len(value) == length_of(value[0]) == count > 1 and isinstance(value[0], tuple if is_tuple else np.ndarray):
             raise ValueError(f"{name} could be {count} parts or {count} rows; pass a tuple of arrays, or one 2D array")
-        if is_tuple and (_length(value[0]) == count or len(value) != count):
+        if is_tuple and (length_of(value[0]) == count or len(value) != count):
             return list(value)
     table = value if hasattr(value, "chunks") else as_exact_array(name, value)  # a Dask array stays lazy
     if table.shape == (0, 0):  # a data frame with no columns
@@ -57,14 +59,6 @@ def labels_of_sets(
         raise ValueError("labels1 and labels2 must be given for each set of boxes that is given, or for none")
     codes1, codes2 = as_labels(("labels1", labels1, count1), ("labels2", labels2, count2))
     return codes1, codes2
-
-
-def _is_sequence(part: object) -> bool:
-    return isinstance(part, Sized) and not isinstance(part, str | bytes) and getattr(part, "ndim", 1) > 0
-
-
-def _length(part: Any) -> float:
-    return float(part.shape[0] if hasattr(part, "shape") else len(part))  # a Dask array's may be NaN
 
 
 def _as_part(name: str, part: ArrayLike, count: int) -> Array:

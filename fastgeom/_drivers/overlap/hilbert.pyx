@@ -15,6 +15,11 @@ cdef enum:
     CELL_CAPACITY = 24  # a cell with more shapes than this is sorted again, along a finer curve of its own
     MAX_DEPTH = 64  # of finer curves; it also ends the sort when another thread keeps changing the input
     SAMPLE = 16  # boxes that give the typical proportions
+    SPAN_SAMPLE = 1024
+
+# The range of the doubled centres.
+cdef struct Span:
+    double left, right, bottom, top, floor, roof
 
 # For each orientation of the curve and four bits each of x and y: eight bits of the key, and the next orientation.
 cdef uint16_t HILBERT_STEPS[4][256]
@@ -87,42 +92,52 @@ cdef double z_stretch(Shapes shapes, const int32_t* rows, Py_ssize_t count, doub
     return exp2(min((widths - heights) / max(taken, 1), 300.0))
 
 
+cdef Span span_of(Shapes shapes, const int32_t* rows, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+    cdef Span span = Span(INFINITY, -INFINITY, INFINITY, -INFINITY, INFINITY, -INFINITY)
+    cdef Py_ssize_t i = 0
+    cdef double x, y, z
+    while i < count:
+        x, y = twice_centre(&shapes, rows[i], 0), twice_centre(&shapes, rows[i], 1)
+        z = twice_centre(&shapes, rows[i], 2) if has_height(&shapes) else 0
+        span.left, span.right = min(span.left, x), max(span.right, x)
+        span.bottom, span.top = min(span.bottom, y), max(span.top, y)
+        span.floor, span.roof = min(span.floor, z), max(span.roof, z)
+        i += step
+    return span
+
+
 cdef void hilbert_sort(
     Shapes given, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker, int depth=0
 ) noexcept nogil:
-    """Counting-sort by cell, then recurse into crowded cells. A far outlier costs one more level."""
-    cdef double left = INFINITY, bottom = INFINITY, right = -INFINITY, top = -INFINITY
-    cdef double floor = INFINITY, roof = -INFINITY, x, y, z, stretch = 0, height = 0
+    """Counting-sort by cell, then recurse into crowded cells. A far outlier costs at most one more level."""
+    cdef double z, stretch = 0, height = 0
     cdef const Shapes* shapes = &given
-    cdef bint is_3d = has_height(shapes)
     cdef Py_ssize_t i, start = 0, stop
     if count <= CELL_CAPACITY or depth == MAX_DEPTH:
         return
-    for i in range(count):
-        x, y = twice_centre(shapes, rows[i], 0), twice_centre(shapes, rows[i], 1)
-        left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
-        if is_3d:
-            z = twice_centre(shapes, rows[i], 2)
-            floor, roof = min(floor, z), max(roof, z)
+    # The first level makes do with a sample. Shapes beyond its span go to the outer cells.
+    cdef Span span = span_of(given, rows, count, 1 if depth else count // SPAN_SAMPLE | 1)
+    if span.left == span.right and span.bottom == span.top:
+        span = span_of(given, rows, count, 1)
 
-    cdef double side = max(right - left, top - bottom)
+    cdef double side = max(span.right - span.left, span.top - span.bottom), rise = span.roof - span.floor
     cdef int bits = (bit_length(count) - 1) // 2, axes = 2  # one to four shapes to a cell
-    if is_3d:
+    if rise > 0:
         stretch = z_stretch(given, rows, count, &height)
-        if roof - floor > 4 * height and (roof - floor) * stretch > 2 * side / (1 << bits):  # over two boxes and cells
-            side, bits, axes = max(side, (roof - floor) * stretch), (bit_length(count) - 1) // 3, 3
-    if not side > 1e-290 or is_interrupted(worker, count):
+        if rise > 4 * height and rise * stretch > 2 * side / (1 << bits):  # over two boxes and cells
+            side, bits, axes = max(side, rise * stretch), (bit_length(count) - 1) // 3, 3
+    if not 1e-290 < side < INFINITY or is_interrupted(worker, count):
         return
     cdef double scale = 65535 / side
     cdef uint32_t column, line
     for i in range(count):
-        column = quantise((twice_centre(shapes, rows[i], 0) - left) * scale)
-        line = quantise((twice_centre(shapes, rows[i], 1) - bottom) * scale)
+        column = quantise((twice_centre(shapes, rows[i], 0) - span.left) * scale)
+        line = quantise((twice_centre(shapes, rows[i], 1) - span.bottom) * scale)
         scratch.unsorted[i].payload = rows[i]
         if axes == 2:
             scratch.unsorted[i].key = hilbert_key(column, line, bits)
         else:
-            z = (twice_centre(shapes, rows[i], 2) - floor) * stretch * scale
+            z = (twice_centre(shapes, rows[i], 2) - span.floor) * stretch * scale
             scratch.unsorted[i].key = morton_key(column, line, quantise(z), bits)
     if is_interrupted(worker, count):
         return

@@ -11,8 +11,7 @@ from fastgeom._kernels.overlap.measure cimport measure_batch
 from fastgeom._kernels.overlap.results cimport write_lanes, write_run
 from fastgeom._kernels.overlap.table cimport Results, results_from
 from fastgeom._kernels.shapes.batch cimport BATCH
-from fastgeom._kernels.shapes.bounds cimport Bounds, meet
-from fastgeom._kernels.shapes.rows cimport rows_at
+from fastgeom._kernels.shapes.bounds cimport Bounds, common_part, meet
 from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare
 from fastgeom._kernels.shapes.table cimport Shapes, float_size, slice_shapes
 from fastgeom._kernels.simd.vector cimport *
@@ -20,6 +19,7 @@ from fastgeom._kernels.simd.vector cimport *
 
 cdef enum:
     TILE_SHAPES = 512  # their bounds take half of a 32 KiB first-level cache
+    SCREENED = 4  # vectors that one branch can pass over
 
 
 cdef inline size_t tile_bytes(Shape* geometry, Py_ssize_t count) noexcept nogil:
@@ -32,8 +32,20 @@ cdef inline Py_ssize_t list_near(
     Bounds one, Shape* tile, const Bounds* bounds, Py_ssize_t vectors, Shape** near
 ) noexcept nogil:
     """List the tile's vectors in which any lane meets `one`, and give their number."""
-    cdef Py_ssize_t k, count = 0
-    for k in range(vectors):
+    cdef Py_ssize_t start = 0, k, count = 0
+    cdef unsigned met[SCREENED]
+    cdef unsigned any_met
+    while start + SCREENED <= vectors:
+        any_met = 0
+        for k in range(SCREENED):
+            met[k] = lane_bits(meet(&one, &bounds[start + k]))
+            any_met |= met[k]
+        if any_met:
+            for k in range(SCREENED):
+                near[count] = tile + start + k
+                count += met[k] != 0
+        start += SCREENED
+    for k in range(start, vectors):
         near[count] = tile + k
         count += lane_bits(meet(&one, &bounds[k])) != 0
     return count
@@ -47,9 +59,12 @@ cdef inline void measure_tile(
     cdef Py_ssize_t lane_step = out.stride if tile_is_first else size
     cdef Py_ssize_t other_step = size if tile_is_first else out.stride
     cdef Bounds* tile_bounds = <Bounds*>(tile + vectors)
-    cdef Shape* near[TILE_SHAPES]
+    cdef Shape* whole_tile[TILE_SHAPES]
+    cdef Shape* listed[TILE_SHAPES]
+    cdef Shape** near
     cdef Shape group, one  # LANES of `others`, and one of those in every lane
     cdef Bounds group_bounds, one_bounds
+    cdef Bounds core  # what meets it, in any lane, is near every vector
     cdef Py_ssize_t other, i, k, count, done, batch
     cdef char* line
     cdef Shape* batch_of_one[BATCH]
@@ -57,19 +72,23 @@ cdef inline void measure_tile(
     for i in range(BATCH):
         batch_of_one[i] = &one
 
+    prepare(tile, vectors, &tiled, NULL, 0, tiled.count)
     for k in range(vectors):
-        prepare(&tile[k], rows_at(&tiled, NULL, k * LANES, tiled.count))
         tile_bounds[k] = bounds_of(&tile[k])
-        near[k] = tile + k  # GIoU keeps this full list, as it is not 0 for shapes that are apart
+        core = common_part(&core, &tile_bounds[k]) if k else tile_bounds[0]
+        whole_tile[k] = tile + k
     if tile_is_first and not out.is_zeroed:
         memset(out.data, 0, tiled.count * out.stride)
 
     for other in range(others.count):
         if other % LANES == 0:
-            prepare(&group, rows_at(&others, NULL, other, others.count))
+            prepare(&group, 1, &others, NULL, other, others.count)
             group_bounds = bounds_of(&group)
         broadcast_lane(&one_bounds, &group_bounds, other % LANES)
-        count = vectors if measure == Measure.GIOU else list_near(one_bounds, tile, tile_bounds, vectors, &near[0])
+        if measure == Measure.GIOU or lane_bits(meet(&one_bounds, &core)):  # GIoU is not 0 for shapes that are apart
+            near, count = &whole_tile[0], vectors
+        else:
+            near, count = &listed[0], list_near(one_bounds, tile, tile_bounds, vectors, &listed[0])
         line = out.data + other * other_step
         if count < vectors and not tile_is_first and not out.is_zeroed:
             memset(line, 0, tiled.count * size)

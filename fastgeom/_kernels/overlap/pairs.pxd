@@ -8,10 +8,21 @@ from fastgeom._kernels.overlap.measure cimport measure_batch
 from fastgeom._kernels.overlap.results cimport write_run
 from fastgeom._kernels.overlap.table cimport Results
 from fastgeom._kernels.shapes.batch cimport BATCH
-from fastgeom._kernels.shapes.rows cimport rows_at
 from fastgeom._kernels.shapes.shape cimport Shape, prepare
 from fastgeom._kernels.shapes.table cimport Shapes, float_size
 from fastgeom._kernels.simd.vector cimport LANES, vec
+
+
+cdef inline void prepare_batch(
+    Shape* prepared, Shape** batch, Py_ssize_t vectors, const Shapes* shapes, const int64_t* indices, Py_ssize_t start,
+    Py_ssize_t count,
+) noexcept nogil:
+    """Prepare the next batch, and point to its vectors. With a stride of 0 all rows are one, which is prepared once."""
+    cdef Py_ssize_t k
+    for k in range(vectors):
+        batch[k] = prepared + (k if shapes.stride else 0)
+    if shapes.stride or start == 0:
+        prepare(prepared, vectors if shapes.stride else 1, shapes, indices, start, count)
 
 
 cdef inline void measure_pairs(
@@ -23,17 +34,11 @@ cdef inline void measure_pairs(
     cdef Shape* a[BATCH]
     cdef Shape* b[BATCH]
     cdef vec values[BATCH]
-    cdef Py_ssize_t start = 0, k, vectors, size = float_size(out.is_float32)
+    cdef Py_ssize_t start = 0, vectors, size = float_size(out.is_float32)
     while start < count:
         vectors = min(ceil_div(count - start, LANES), <Py_ssize_t>BATCH)
-        for k in range(vectors):
-            # With a stride of 0 all rows are the same, and are prepared once.
-            a[k] = prepared_a + (k if first.stride else 0)
-            b[k] = prepared_b + (k if second.stride else 0)
-            if first.stride or start + k == 0:
-                prepare(a[k], rows_at(first, rows, start + k * LANES, count))
-            if second.stride or start + k == 0:
-                prepare(b[k], rows_at(second, columns, start + k * LANES, count))
+        prepare_batch(&prepared_a[0], &a[0], vectors, first, rows, start, count)
+        prepare_batch(&prepared_b[0], &b[0], vectors, second, columns, start, count)
         measure_batch(&a[0], &b[0], vectors, measure, values)
         write_run(out.data + start * size, out.is_float32, values, min(vectors * LANES, count - start))
         start += vectors * LANES

@@ -4,8 +4,8 @@ from libc.stdint cimport int64_t
 
 from fastgeom._kernels.compiler cimport ceil_div, lowest_bit, static_assert
 from fastgeom._kernels.overlap.table cimport FAN_OUT, FAN_OUT_BITS, MAX_LEVELS, Heights, Node, Range, Tree
+from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, meet
-from fastgeom._kernels.shapes.rows cimport rows_at
 from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare, z_range
 from fastgeom._kernels.shapes.table cimport Shapes
 from fastgeom._kernels.simd.vector cimport *
@@ -18,21 +18,22 @@ cdef enum:
 
 cdef inline void bound_shapes(Shape* geometry, Shapes shapes, Node* leaves, Heights* heights) noexcept nogil:
     static_assert(FAN_OUT % LANES == 0)
-    cdef Py_ssize_t i, slot
-    cdef Shape shape
+    cdef Py_ssize_t i, slot, vectors = ceil_div(shapes.count, FAN_OUT) * (FAN_OUT // LANES)
+    cdef Shape batch[BATCH]
     cdef Bounds bounds
     cdef vec low, high
     cdef Node* leaf
-    for i in range(ceil_div(shapes.count, FAN_OUT) * (FAN_OUT // LANES)):
-        prepare(&shape, rows_at(&shapes, NULL, i * LANES, shapes.count))
-        bounds = bounds_of(&shape)
+    for i in range(vectors):
+        if i % BATCH == 0:
+            prepare(&batch[0], min(vectors - i, <Py_ssize_t>BATCH), &shapes, NULL, i * LANES, shapes.count)
+        bounds = bounds_of(&batch[i % BATCH])
         leaf, slot = &leaves[i * LANES // FAN_OUT], i * LANES % FAN_OUT
         store(leaf.left + slot, bounds.left)
         store(leaf.right + slot, bounds.right)
         store(leaf.bottom + slot, bounds.bottom)
         store(leaf.top + slot, bounds.top)
         if heights:
-            z_range(&shape, &low, &high)
+            z_range(&batch[i % BATCH], &low, &high)
             store(heights[leaf - leaves].low + slot, low)
             store(heights[leaf - leaves].high + slot, high)
 

@@ -17,6 +17,14 @@ cdef inline mask meet(const Bounds* a, const Bounds* b) noexcept nogil:
     )
 
 
+cdef inline Bounds common_part(const Bounds* a, const Bounds* b) noexcept nogil:
+    """It may be inside out. Even then, whatever meets it meets both."""
+    cdef Bounds common
+    common.left, common.right = maximum(a.left, b.left), minimum(a.right, b.right)
+    common.bottom, common.top = maximum(a.bottom, b.bottom), minimum(a.top, b.top)
+    return common
+
+
 cdef inline Bounds padded_bounds(
     vec x, vec y, vec cos, vec sin, vec half_width, vec half_height, vec diameter, mask is_filled
 ) noexcept nogil:

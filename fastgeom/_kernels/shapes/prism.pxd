@@ -3,7 +3,7 @@
 from libc.float cimport DBL_EPSILON
 
 from fastgeom._kernels.shapes.batch cimport BATCH
-from fastgeom._kernels.shapes.rectangle cimport Rectangle, intersect_rectangles, prepare_rectangle
+from fastgeom._kernels.shapes.rectangle cimport Rectangle, intersect_rectangles, read_rectangle
 from fastgeom._kernels.shapes.rows cimport Rows, column
 from fastgeom._kernels.shapes.snapping cimport snap
 from fastgeom._kernels.simd.two_sum cimport rounding_error
@@ -16,8 +16,8 @@ cdef struct Prism:
     vec below_z, above_z  # how far the box reaches down and up from z
 
 
-cdef inline void prepare_prism(Prism* box, Rows* rows) noexcept nogil:
-    prepare_rectangle(&box.footprint, rows)
+cdef inline void read_prism(Prism* box, Rows* rows) noexcept nogil:
+    read_rectangle(&box.footprint, rows)
     box.z = column(rows, 2)
     box.height = maximum(column(rows, 5), splat(0))
     box.below_z = box.height * splat(0.5 if rows.format.z_is_centre else 0)

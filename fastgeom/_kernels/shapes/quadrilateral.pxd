@@ -47,15 +47,19 @@ cdef inline void set_sides(vec* sides, const vec* corners) noexcept nogil:
         sides[i] = corners[(i + 1) % 4] - corners[i]
 
 
-cdef inline void prepare_quadrilateral(Quadrilateral* quad, Rows* rows) noexcept nogil:
+cdef inline void read_quadrilateral(Quadrilateral* quad, Rows* rows) noexcept nogil:
+    cdef int i
+    for i in range(4):
+        quad.x[i] = column(rows, 2 * i)
+        quad.y[i] = column(rows, 2 * i + 1)
+
+
+cdef inline void complete_quadrilateral(Quadrilateral* quad) noexcept nogil:
     cdef vec* x = quad.x
     cdef vec* y = quad.y
     cdef vec dx[4]
     cdef vec dy[4]
     cdef int i
-    for i in range(4):
-        x[i] = column(rows, 2 * i)
-        y[i] = column(rows, 2 * i + 1)
     set_sides(dx, x)
     set_sides(dy, y)
     cdef unsigned convex = clearly_convex(dx, dy)
@@ -129,12 +133,10 @@ cdef inline void intersect_quadrilaterals(
 ) noexcept nogil:
     cdef EdgeSums sums[BATCH][4]
     cdef Py_ssize_t i
-    for i in range(count):
-        # Written out, so that each call has constant indices.
-        compare_edges(&sums[i][0], a[i], 0, b[i])
-        compare_edges(&sums[i][1], a[i], 1, b[i])
-        compare_edges(&sums[i][2], a[i], 2, b[i])
-        compare_edges(&sums[i][3], a[i], 3, b[i])
+    cdef int edge
+    for edge in range(4):
+        for i in range(count):
+            compare_edges(&sums[i][edge], a[i], edge, b[i])
     for i in range(count):
         areas[i] = keep_where(meet(&a[i].bounds, &b[i].bounds), shared_area(sums[i]))
     for i in range(count):

@@ -25,17 +25,23 @@ cdef struct Chain:
     vec y_middle
 
 
-cdef inline void prepare_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
-    cdef vec width = maximum(column(rows, rows.format.width_column), splat(0))
-    cdef vec height = maximum(column(rows, rows.format.width_column + 1), splat(0))
+cdef inline void read_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
     cdef vec angle = column(rows, rows.format.angle_column)
     box.x = column(rows, 0)
     box.y = column(rows, 1)
+    cdef vec width = maximum(column(rows, rows.format.width_column), splat(0))
+    cdef vec height = maximum(column(rows, rows.format.width_column + 1), splat(0))
     box.half_width = width * splat(0.5)
     box.half_height = height * splat(0.5)
     box.size.area = width * height
-    box.size.diameter = root(mul_add(width, width, height * height))
-    set_direction(&box.cos, &box.sin, -angle if rows.format.negates_angle else angle)
+    box.size.diameter = mul_add(width, width, height * height)
+    box.sin = -angle if rows.format.negates_angle else angle
+
+
+cdef inline void complete_rectangle(Rectangle* box) noexcept nogil:
+    """`read_rectangle` has left the angle in `sin`, and the diameter squared."""
+    box.size.diameter = root(box.size.diameter)
+    set_direction(&box.cos, &box.sin, box.sin)
 
 
 cdef inline Bounds rectangle_bounds(const Rectangle* box, vec content) noexcept nogil:

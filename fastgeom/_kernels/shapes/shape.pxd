@@ -2,14 +2,21 @@
 #
 # Cython keeps only the matching branch of each function, so a geometry that lacks one fails to compile.
 
+from libc.stdint cimport int64_t
+
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.shapes.bounds cimport Bounds
 from fastgeom._kernels.shapes.hull cimport hull_area
-from fastgeom._kernels.shapes.prism cimport Prism, intersect_prisms, joint_height, prepare_prism
-from fastgeom._kernels.shapes.quadrilateral cimport Quadrilateral, intersect_quadrilaterals, prepare_quadrilateral
-from fastgeom._kernels.shapes.rectangle cimport Rectangle, intersect_rectangles, prepare_rectangle, rectangle_bounds
-from fastgeom._kernels.shapes.rows cimport Rows
-from fastgeom._kernels.simd.vector cimport splat, vec
+from fastgeom._kernels.shapes.prism cimport Prism, intersect_prisms, joint_height, read_prism
+from fastgeom._kernels.shapes.quadrilateral cimport (
+    Quadrilateral, complete_quadrilateral, intersect_quadrilaterals, read_quadrilateral,
+)
+from fastgeom._kernels.shapes.rectangle cimport (
+    Rectangle, complete_rectangle, intersect_rectangles, read_rectangle, rectangle_bounds,
+)
+from fastgeom._kernels.shapes.rows cimport Rows, rows_at
+from fastgeom._kernels.shapes.table cimport Shapes
+from fastgeom._kernels.simd.vector cimport LANES, splat, vec
 
 # LANES prepared shapes: a struct that holds only vectors.
 ctypedef fused Shape:
@@ -18,15 +25,39 @@ ctypedef fused Shape:
     Quadrilateral
 
 
-cdef inline void prepare(Shape* shape, Rows rows) noexcept nogil:
+cdef inline void read(Shape* shape, Rows rows) noexcept nogil:
     if Shape is Rectangle:
-        prepare_rectangle(shape, &rows)
+        read_rectangle(shape, &rows)
     elif Shape is Prism:
-        prepare_prism(shape, &rows)
+        read_prism(shape, &rows)
     elif Shape is Quadrilateral:
-        prepare_quadrilateral(shape, &rows)
+        read_quadrilateral(shape, &rows)
     else:
         static_assert(False)
+
+
+cdef inline void complete(Shape* shape) noexcept nogil:
+    """The slow part of preparing a shape. In a loop of its own, the processor overlaps it for several vectors."""
+    if Shape is Rectangle:
+        complete_rectangle(shape)
+    elif Shape is Prism:
+        complete_rectangle(&shape.footprint)
+    elif Shape is Quadrilateral:
+        complete_quadrilateral(shape)
+    else:
+        static_assert(False)
+
+
+cdef inline void prepare(
+    Shape* prepared, Py_ssize_t vectors, const Shapes* shapes, const int64_t* indices, Py_ssize_t start,
+    Py_ssize_t count,
+) noexcept nogil:
+    """Prepare some vectors of rows, from `start` on. `rows_at` describes the last three arguments."""
+    cdef Py_ssize_t k
+    for k in range(vectors):
+        read(prepared + k, rows_at(shapes, indices, start + k * LANES, count))
+    for k in range(vectors):
+        complete(prepared + k)
 
 
 cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:

@@ -10,17 +10,24 @@ cdef inline vec nearest_integer(vec x) noexcept nogil:
     return (x + no_fraction_bits) - no_fraction_bits
 
 
-cdef inline vec alternating_series(vec square, int first, int last) noexcept nogil:
-    """The Taylor terms 1/first! - x**2/(first + 2)! + ... up to 1/last!, by Horner's rule."""
-    cdef double factorial = 1
-    cdef int n
-    for n in range(2, last + 1):
-        factorial *= n
-    cdef vec total = splat(1 / factorial)
-    for n in range(last, first, -2):
-        factorial /= n * (n - 1)
-        total = neg_mul_add(total, square, splat(1 / factorial))
-    return total
+cdef inline double factorial(int n) noexcept nogil:
+    cdef double product = 1
+    cdef int i
+    for i in range(2, n + 1):
+        product *= i
+    return product
+
+
+cdef inline vec every_other_term(vec fourth_power, int first) noexcept nogil:
+    cdef vec total = mul_add(splat(1 / factorial(first + 12)), fourth_power, splat(1 / factorial(first + 8)))
+    total = mul_add(total, fourth_power, splat(1 / factorial(first + 4)))
+    return mul_add(total, fourth_power, splat(1 / factorial(first)))
+
+
+cdef inline vec alternating_series(vec square, int first) noexcept nogil:
+    """Eight Taylor terms, 1/first! - x**2/(first + 2)! + ..., in two halves that do not wait for each other."""
+    cdef vec fourth_power = square * square
+    return neg_mul_add(every_other_term(fourth_power, first + 2), square, every_other_term(fourth_power, first))
 
 
 cdef inline void set_direction(vec* cos_out, vec* sin_out, vec angle) noexcept nogil:
@@ -31,8 +38,8 @@ cdef inline void set_direction(vec* cos_out, vec* sin_out, vec angle) noexcept n
     rest = neg_mul_add(quarter_turns, splat(6.077100506303966e-11), rest)
     rest = neg_mul_add(quarter_turns, splat(2.0222662487959506e-21), rest)
     cdef vec square = rest * rest
-    cdef vec sine = neg_mul_add(rest * square, alternating_series(square, 3, 17), rest)
-    cdef vec cosine = neg_mul_add(square, alternating_series(square, 2, 16), splat(1))
+    cdef vec sine = neg_mul_add(rest * square, alternating_series(square, 3), rest)
+    cdef vec cosine = neg_mul_add(square, alternating_series(square, 2), splat(1))
     cdef vec half_turns = quarter_turns * splat(0.5)
     cdef mask odd = below(splat(0.25), magnitude(half_turns - nearest_integer(half_turns)))
     cos_out[0] = choose(odd, -sine, cosine)
