@@ -8,12 +8,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import busy, faults, half, importing, iou, layouts, lidar, report, sparse, transpose
+from benchmarks import busy, faults, half, importing, iou, layouts, lidar, report, sparse, training, transpose
 
 TIMED = {
     "iou": iou,
     "lidar": lidar,
     "sparse": sparse,
+    "training": training,
     "transpose": transpose,
     "half": half,
     "import": importing,

@@ -21,6 +21,7 @@ if _find_spec("fastgeom._drivers.common.team") is None:
 
 from fastgeom import fp16, tiling
 from fastgeom._convert import box_convert, box_corners_3d
+from fastgeom._gradients import box_iou_grad
 from fastgeom._nms import nms_3d, nms_quadri, nms_rotated
 from fastgeom._overlap import box_giou_3d, box_giou_rotated, box_iou_3d, box_iou_quadri, box_iou_rotated
 from fastgeom._points import points_in_boxes_all, points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
@@ -36,6 +37,7 @@ __all__ = [
     "box_giou_3d",
     "box_giou_rotated",
     "box_iou_3d",
+    "box_iou_grad",
     "box_iou_quadri",
     "box_iou_rotated",
     "confusion_transpose",

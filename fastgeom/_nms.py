@@ -77,7 +77,7 @@ def nms_rotated(
     >>> fastgeom.nms_rotated([], [], 0.5)
     array([], dtype=int64)
     """
-    return _nms(
+    return nms_of(
         boxes,
         COLUMNS["rotated"],
         rotated_layout(clockwise),
@@ -109,7 +109,7 @@ def nms_quadri(
     >>> fastgeom.nms_quadri([[0, 0, 2, 0, 2, 2, 0, 2], [0, 0, 2, 0, 1, 2, 0, 2]], [0.5, 0.6], 0.7)
     array([1])
     """
-    return _nms(
+    return nms_of(
         boxes, COLUMNS["quadri"], Layout.QUADRI, scores, iou_threshold, labels, mode, max_keep, return_owner, threads
     )
 
@@ -135,7 +135,7 @@ def nms_3d(
     >>> fastgeom.nms_3d(stacked, [0.9, 0.8], 0.5), fastgeom.nms_3d(stacked, [0.9, 0.8], 0.5, bev=True)
     (array([0, 1]), array([0]))
     """
-    return _nms(
+    return nms_of(
         boxes,
         COLUMNS["3d"],
         layout_of("3d", z_origin, bev),
@@ -149,7 +149,7 @@ def nms_3d(
     )
 
 
-def _nms(
+def nms_of(
     boxes: Any,
     columns: int,
     layout: Layout,

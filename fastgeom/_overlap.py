@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from fastgeom._drivers.common.team import Team
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
 from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
@@ -11,7 +12,7 @@ from fastgeom._inputs.options import MODES, choice, flag
 from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
-from fastgeom.tiling._iou import SMALLEST_SPLIT, schedule_iou
+from fastgeom.tiling._iou import SMALLEST_SPLIT, IouSchedule, schedule_iou
 
 # From 32 MiB, malloc always maps fresh pages, which come zeroed for free.
 _ZEROED_FOR_FREE: Final = 2**23  # elements
@@ -197,21 +198,43 @@ def _overlap(
 ) -> Array:
     columns, aligned = COLUMNS[kind], flag("aligned", aligned)
     first, second = as_boxes("boxes1", boxes1, columns), as_boxes("boxes2", boxes2, columns)
+    given = None if out is None else {"boxes1": boxes1, "boxes2": boxes2}
+    result = overlap_of_rows(first, second, kind, layout, measure, aligned, threads, out, given)
+    return result if result.ndim or out is not None else result[()]
+
+
+def overlap_of_rows(
+    first: Array,
+    second: Array,
+    kind: Kind,
+    layout: Layout,
+    measure: Measure,
+    aligned: bool,
+    threads: int | None = None,
+    out: Array | None = None,
+    given: dict[str, ArrayLike] | None = None,
+) -> Array:
+    """Measure rows that have been checked. ``given`` holds the user's arrays, which ``out`` must not overlap."""
     dtype = result_dtype(first, second)
     first, second, shape = pair_up(first, second, aligned)
     size = math.prod(shape)
     zeroed = size >= _ZEROED_FOR_FREE and out is None and not aligned
     if out is None:
-        result = allocate(shape, dtype, "overlapping_pairs gives only the pairs that overlap", zeroed)
+        out = allocate(shape, dtype, "overlapping_pairs gives only the pairs that overlap", zeroed)
     else:
-        check_out(out, shape, (FLOAT32, FLOAT64), {"boxes1": boxes1, "boxes2": boxes2})
-        result = out
-    if size >= SMALLEST_SPLIT:
-        team = team_for(threads, is_brief=size < _BRIEF)
-        frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
-        schedule = schedule_iou(frames, n, m, kind, measure, aligned, team.size)
-    else:
-        team, schedule = team_for(threads, False), None
+        check_out(out, shape, (FLOAT32, FLOAT64), given or {})
+    schedule, team = share_out(first, second, size, kind, measure, aligned, threads)
     if size:
-        overlap(first, second, layout, measure, aligned, result, zeroed, schedule, team)
-    return result if shape or out is not None else result[()]
+        overlap(first, second, layout, measure, aligned, out, zeroed, schedule, team)
+    return out
+
+
+def share_out(
+    first: Array, second: Array, size: int, kind: Kind, measure: Measure, aligned: bool, threads: int | None
+) -> tuple[IouSchedule | None, Team]:
+    """Plan a call with ``size`` results. A small one has no schedule."""
+    if size < SMALLEST_SPLIT:
+        return None, team_for(threads, False)
+    team = team_for(threads, is_brief=size < _BRIEF)
+    frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
+    return schedule_iou(frames, n, m, kind, measure, aligned, team.size), team

@@ -9,10 +9,11 @@ if TYPE_CHECKING:
 else:  # importing numpy.typing would double the time that importing fastgeom takes
     ArrayLike = DTypeLike = Any
 
-__all__ = ["Array", "ArrayLike", "DTypeLike", "Kind", "Mode", "Ranges", "ZOrigin"]
+__all__ = ["Array", "ArrayLike", "DTypeLike", "GradientMode", "Kind", "Mode", "Ranges", "ZOrigin"]
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Kind: TypeAlias = Literal["rotated", "quadri", "3d"]
 Mode: TypeAlias = Literal["iou", "iof", "ios", "intersection"]
+GradientMode: TypeAlias = Literal[Mode, "giou"]
 ZOrigin: TypeAlias = Literal["bottom", "center"]
 Ranges: TypeAlias = tuple[tuple[int, int], ...]

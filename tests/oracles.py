@@ -64,7 +64,7 @@ def _turn(a, b, c):
     return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 
 
-def _area(points):
+def polygon_area(points):
     return sum(_turn(points[0], b, c) for b, c in itertools.pairwise(points[1:])) / Fraction(2)
 
 
@@ -74,26 +74,29 @@ def _crosses(a, b, c, d):
 
 def exact_corners(row):
     """Four rational points that outline a row without crossing."""
-    values = [Fraction(float(value)) for value in row]
+    values = [value if isinstance(value, Fraction) else Fraction(float(value)) for value in row]
     if len(values) == 8:
         a, b, c, d = zip(values[::2], values[1::2], strict=True)
         return [a, c, b, d] if _crosses(a, b, c, d) else [a, b, d, c] if _crosses(b, c, d, a) else [a, b, c, d]
-    x, y, width, height, _ = values
+    x, y, width, height, angle = values
     with mpmath.workprec(600):
-        cos, sin = (Fraction(int(f(float(row[4])) * 2**160), 2**160) for f in (mpmath.cos, mpmath.sin))
+        cos, sin = (
+            Fraction(int(f(mpmath.mpf(angle.numerator) / angle.denominator) * 2**160), 2**160)
+            for f in (mpmath.cos, mpmath.sin)
+        )
     offsets = [(i * max(width, 0) / 2, j * max(height, 0) / 2) for i, j in [(-1, -1), (1, -1), (1, 1), (-1, 1)]]
     return [(x + u * cos - v * sin, y + u * sin + v * cos) for u, v in offsets]
 
 
 def _convex_parts(points):
     """The polygon itself, or two triangles if it is concave. All are anticlockwise."""
-    if _area(points) < 0:
+    if polygon_area(points) < 0:
         points = points[::-1]
     for i in range(4):
         a, b, c, d = points[i:] + points[:i]
         if _turn(d, a, b) < 0:
-            return [part for part in ([a, b, c], [c, d, a]) if _area(part)]
-    return [points] if _area(points) else []
+            return [part for part in ([a, b, c], [c, d, a]) if polygon_area(part)]
+    return [points] if polygon_area(points) else []
 
 
 def _clip(points, window):
@@ -110,13 +113,29 @@ def _clip(points, window):
     return points
 
 
+def exact_shared_area(*outlines):
+    return sum(polygon_area(_clip(a, b)) for a, b in itertools.product(*map(_convex_parts, outlines)))
+
+
+def exact_hull_area(points):
+    outline = []
+    for ordered in (sorted(points), sorted(points, reverse=True)):
+        chain = []
+        for point in ordered:
+            while len(chain) > 1 and _turn(*chain[-2:], point) <= 0:
+                chain.pop()
+            chain.append(point)
+        outline += chain[:-1]
+    return polygon_area(outline)
+
+
 def exact_overlap(row_a, row_b):
     """Each mode's exact ratio, and the conditioning k that the error bound is stated in."""
     outlines = exact_corners(row_a), exact_corners(row_b)
-    area_a, area_b = (abs(_area(points)) for points in outlines)
+    area_a, area_b = (abs(polygon_area(points)) for points in outlines)
     if not (area_a and area_b):
         return {"iou": 0.0, "iof": 0.0, "ios": 0.0}, 0.0
-    shared = sum(_area(_clip(a, b)) for a, b in itertools.product(*map(_convex_parts, outlines)))
+    shared = exact_shared_area(*outlines)
     diameter_a, diameter_b = (
         max(math.hypot(p[0] - q[0], p[1] - q[1]) for p, q in itertools.combinations(points, 2)) for points in outlines
     )

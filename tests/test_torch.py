@@ -78,6 +78,8 @@ def test_arguments_reach_the_functions(rng):
             fastgeom.box_iou_quadri(quads[1:], quads[:-1], "iof", True),
         ),
         ("boxes_iou3d", (solids, solids), fastgeom.box_iou_3d(solids, solids, z_origin="center")),
+        ("box_giou_rotated", (flat, flat[:9], False, False), fastgeom.box_giou_rotated(flat, flat[:9], False, False)),
+        ("box_giou_3d", (solids[1:], solids[:-1], True), fastgeom.box_giou_3d(solids[1:], solids[:-1], True)),
         ("boxes_overlap_bev", (solids, solids), fastgeom.box_iou_rotated(flat, flat, "intersection")),
         ("nms3d", (solids, scores, 0.2), fastgeom.nms_rotated(flat, scores, 0.2)),
         ("nms3d_normal", (solids, scores, 0.2), fastgeom.nms_rotated(upright, scores, 0.2)),

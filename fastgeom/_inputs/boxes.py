@@ -22,6 +22,23 @@ def as_boxes(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxs
     """Give checked float32 or float64 rows, C-contiguous and aligned, with any leading axes or none."""
     if is_clean(value, columns, max_rows):
         return value
+    boxes = as_rows(name, value, columns, max_rows)
+    position = first_invalid(boxes)
+    if position >= 0:
+        row, values = _row_name(position // columns, boxes.shape[:-1]), boxes.reshape(-1, columns)[position // columns]
+        raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but {row} is {values.tolist()}")
+    return boxes
+
+
+def invalid_rows(boxes: Array) -> Array | None:
+    """Give the mask of the rows that ``as_boxes`` would refuse, or None if there is none."""
+    if first_invalid(boxes) < 0:
+        return None
+    return np.asarray(~(np.abs(boxes) <= min(1e100, float(np.finfo(boxes.dtype).max))).all(axis=-1))
+
+
+def as_rows(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxsize) -> Array:
+    """Do as ``as_boxes`` does, but let any number through."""
     given = as_array(name, value)
     if given.size > max_rows:  # refused before anything is copied or scanned
         check_row_count(name, rows_shape(name, given.shape, columns), max_rows)
@@ -32,13 +49,7 @@ def as_boxes(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxs
     if boxes.shape[len(shape) - 1] == 5 and columns == 8:
         boxes = _open_rings(name, boxes.reshape(*shape[:-1], 5, 2))
     boxes = boxes.reshape(shape)
-    if not boxes.flags.carray:
-        boxes = np.require(boxes, requirements=("C", "A"))
-    position = first_invalid(boxes)
-    if position >= 0:
-        row, values = _row_name(position // columns, shape[:-1]), boxes.reshape(-1, columns)[position // columns]
-        raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but {row} is {values.tolist()}")
-    return boxes
+    return boxes if boxes.flags.carray else np.require(boxes, requirements=("C", "A"))
 
 
 def flatten_rotated_rects(value: Any) -> Any:

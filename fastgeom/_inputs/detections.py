@@ -25,16 +25,22 @@ def check_set(name: str, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name} must have shape (n, {shape[-1]}), got {given}")
 
 
+def threshold_number(name: str, threshold: Any) -> float:
+    if type(threshold) is int and abs(threshold) < 2**53:
+        return float(threshold)
+    number = as_real(name, threshold)
+    if number.ndim or threshold is None:
+        raise TypeError(f"{name} must be one number, got {threshold!r}")
+    # np.float32(0.7) stands for 0.7, so take the shortest decimal that rounds to it.
+    given = as_array(name, threshold)
+    is_short_float = given.dtype.kind == "f" and given.itemsize < 8
+    return float(np.format_float_scientific(given.flat[0]) if is_short_float else number)
+
+
 def padded_threshold(name: str, threshold: Any, most: float = 1) -> float:
     """Check a threshold and pad it, so that rounding cannot lift an equal IoU above it."""
     if type(threshold) is not float:
-        number = as_real(name, threshold)
-        if number.ndim or threshold is None:
-            raise TypeError(f"{name} must be one number, got {threshold!r}")
-        # np.float32(0.7) stands for 0.7, so take the shortest decimal that rounds to it.
-        given = as_array(name, threshold)
-        is_short_float = given.dtype.kind == "f" and given.itemsize < 8
-        threshold = float(np.format_float_scientific(given.flat[0]) if is_short_float else number)
+        threshold = threshold_number(name, threshold)
     if not 0 <= threshold <= most:
         raise ValueError(f"{name} must lie in [0, {most}], got {threshold}")
     return float(threshold * THRESHOLD_PADDING)

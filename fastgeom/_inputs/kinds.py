@@ -2,8 +2,8 @@
 
 from typing import Final, NamedTuple
 
-from fastgeom._inputs.options import choice, flag
-from fastgeom._kernels.enums import Layout
+from fastgeom._inputs.options import MODES, MODES_WITH_GIOU, choice, flag
+from fastgeom._kernels.enums import Layout, Measure
 
 
 class ShapeKind(NamedTuple):
@@ -35,3 +35,9 @@ def layout_of(kind: str, z_origin: str, bev: bool = False) -> Layout:
 
 def rotated_layout(clockwise: bool) -> Layout:
     return _CLOCKWISE if clockwise is True or flag("clockwise", clockwise) else _ANTICLOCKWISE
+
+
+def differentiable_measure(kind: str, mode: str) -> Measure:
+    if kind == "quadri":
+        return choice("mode, for quadrilaterals,", mode, MODES)
+    return choice("mode", mode, MODES_WITH_GIOU)

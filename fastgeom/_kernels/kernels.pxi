@@ -8,7 +8,9 @@ from cpython.pycapsule cimport PyCapsule_New
 
 from fastgeom._kernels.arrays.half cimport map_halves
 from fastgeom._kernels.arrays.transpose cimport end_streams, regroup_planes, stream, stream_planes, transpose_block
-from fastgeom._kernels.overlap.by_geometry cimport fill_leaves, matrix_scratch_bytes, overlap_matrix, overlap_pairs
+from fastgeom._kernels.overlap.by_geometry cimport (
+    fill_leaves, matrix_scratch_bytes, overlap_gradients, overlap_matrix, overlap_pairs,
+)
 from fastgeom._kernels.overlap.tree cimport search_tree
 from fastgeom._kernels.points.boxes cimport prepare_boxes
 from fastgeom._kernels.points.search cimport start_search, test_next_boxes
@@ -24,6 +26,7 @@ kernels.shapes.first_invalid = first_invalid
 kernels.overlap.matrix_scratch_bytes = matrix_scratch_bytes
 kernels.overlap.matrix = overlap_matrix
 kernels.overlap.pairs = overlap_pairs
+kernels.overlap.gradients = overlap_gradients
 kernels.overlap.fill_leaves = fill_leaves
 kernels.overlap.search_tree = search_tree
 

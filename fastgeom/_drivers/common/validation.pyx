@@ -1,6 +1,7 @@
 """Find the values that boxes and scores may not hold."""
 
 cimport numpy as cnp
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.math cimport isnan
 
 from fastgeom._drivers.common.arguments cimport holds_float32
@@ -31,7 +32,7 @@ cdef inline bint is_plain_floats(value) noexcept:
     )
 
 
-cpdef bint is_clean(value, Py_ssize_t columns, Py_ssize_t max_rows) noexcept:
+cpdef bint is_clean(value, Py_ssize_t columns, Py_ssize_t max_rows=PY_SSIZE_T_MAX) noexcept:
     """Whether it is an array of valid rows that the kernels can read as it is."""
     if not is_plain_floats(value):
         return False

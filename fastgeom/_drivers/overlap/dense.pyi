@@ -12,4 +12,5 @@ def overlap(
     is_zeroed: bool,
     schedule: IouSchedule | None,
     team: Team,
+    gradients: tuple[Array, Array] | None = None,
 ) -> None: ...

@@ -7,7 +7,7 @@ from fastgeom._drivers.common.arguments cimport first_frame, holds_float32, read
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
 from fastgeom._kernels.enums cimport Layout, Measure
-from fastgeom._kernels.overlap.table cimport Range, Results, results_from
+from fastgeom._kernels.overlap.table cimport GradientResults, Range, Results, results_from
 from fastgeom._kernels.shapes.table cimport Shapes, float_size, slice_shapes
 
 cnp.import_array()
@@ -21,6 +21,7 @@ cdef enum:
 cdef struct Job:
     Shapes a, b
     Results out
+    GradientResults gradients  # its `columns` is 0 if none are wanted
     Measure measure
     bint aligned
     int batch_axes
@@ -33,6 +34,15 @@ cdef struct Job:
     Py_ssize_t range_count
     bint cuts_first  # the first set is the outer one
     Py_ssize_t inner_step, inner_steps
+
+
+cdef inline GradientResults gradients_from(const Job* job, Py_ssize_t pair) noexcept nogil:
+    cdef GradientResults out = job.gradients
+    cdef Py_ssize_t offset = pair * float_size(out.is_float32)
+    out.values += offset
+    out.of_first += offset * out.columns
+    out.of_second += offset * out.columns
+    return out
 
 
 cdef Outcome overlap_task(void* context, Py_ssize_t index, Worker* worker) noexcept nogil:
@@ -53,7 +63,9 @@ cdef Outcome overlap_task(void* context, Py_ssize_t index, Worker* worker) noexc
             a.data += rest % job.batch_shape[axis] * job.a_strides[axis]
             b.data += rest % job.batch_shape[axis] * job.b_strides[axis]
             rest //= job.batch_shape[axis]
-        if job.aligned:
+        if job.gradients.columns:
+            kernels().overlap.gradients(a, b, job.measure, gradients_from(job, frame * job.a.count + rows.start))
+        elif job.aligned:
             kernels().overlap.pairs(a, NULL, b, NULL, a.count, job.measure, results_from(job.out, frame, rows.start))
         else:
             kernels().overlap.matrix(
@@ -72,9 +84,12 @@ cdef Measure measure_of_key(int key, Layout layout, bint aligned) except *:
 
 def overlap(
     cnp.ndarray a, cnp.ndarray b, Layout layout, Measure measure, bint aligned, cnp.ndarray out, bint is_zeroed,
-    schedule, Team team,
+    schedule, Team team, tuple gradients=None,
 ):
-    """Fill a non-empty `out` from rows with equal batch axes. Without a schedule it is all one task."""
+    """Fill a non-empty `out` from rows with equal batch axes. Without a schedule it is all one task.
+
+    An aligned call also fills the two `gradients`, if they are given.
+    """
     cdef Job job
     job.a = first_frame(a, layout)
     job.b = first_frame(b, layout)
@@ -84,6 +99,12 @@ def overlap(
     job.out.is_float32 = holds_float32(out)
     job.out.is_zeroed = is_zeroed
     job.out.stride = job.b.count * float_size(job.out.is_float32)
+    job.gradients.columns = 0
+    if gradients is not None:
+        job.gradients = GradientResults(
+            job.out.data, cnp.PyArray_BYTES(gradients[0]), cnp.PyArray_BYTES(gradients[1]), a.shape[a.ndim - 1],
+            job.out.is_float32,
+        )
     job.batch_axes = a.ndim - 2
     job.batch_shape = a.shape
     job.a_strides = a.strides

@@ -5,9 +5,10 @@ from libc.stdlib cimport abort
 
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.gradients.pairs cimport differentiate_pairs
 from fastgeom._kernels.overlap.matrix cimport measure_matrix, tile_bytes
 from fastgeom._kernels.overlap.pairs cimport measure_pairs
-from fastgeom._kernels.overlap.table cimport Heights, Node, Results
+from fastgeom._kernels.overlap.table cimport GradientResults, Heights, Node, Results
 from fastgeom._kernels.overlap.tree cimport bound_shapes
 from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, Shape
 from fastgeom._kernels.shapes.table cimport PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes
@@ -33,6 +34,11 @@ cdef struct PairsCall:
     Measure measure
     Results out
 
+cdef struct GradientsCall:
+    Shapes a, b
+    Measure measure
+    GradientResults out
+
 cdef struct LeavesCall:
     Shapes shapes
     Node* leaves
@@ -42,6 +48,7 @@ ctypedef fused Call:
     ScratchCall
     MatrixCall
     PairsCall
+    GradientsCall
     LeavesCall
 
 
@@ -64,6 +71,8 @@ cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
         measure_matrix(<Shape*>call.scratch, call.a, call.b, call.measure, call.out)
     elif Call is PairsCall:
         measure_pairs(geometry, call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
+    elif Call is GradientsCall:
+        differentiate_pairs(geometry, &call.a, &call.b, call.measure, call.out)
     elif Call is LeavesCall:
         bound_shapes(geometry, call.shapes, call.leaves, call.heights)
     else:
@@ -85,6 +94,11 @@ cdef inline void overlap_pairs(
     Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count, Measure measure, Results out
 ) noexcept nogil:
     cdef PairsCall call = PairsCall(&a, rows, &b, columns, count, measure, out)
+    run_for_geometry(a.format.geometry, &call)
+
+
+cdef inline void overlap_gradients(Shapes a, Shapes b, Measure measure, GradientResults out) noexcept nogil:
+    cdef GradientsCall call = GradientsCall(a, b, measure, out)
     run_for_geometry(a.format.geometry, &call)
 
 

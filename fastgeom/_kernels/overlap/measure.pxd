@@ -7,19 +7,19 @@ from fastgeom._kernels.shapes.shape cimport Shape, content, enclosing_content, i
 from fastgeom._kernels.simd.vector cimport *
 
 
-cdef inline vec overlap_ratio(vec shared, vec content_a, vec content_b, Measure measure) noexcept nogil:
-    cdef vec whole
+cdef inline vec whole_of(vec shared, vec content_a, vec content_b, Measure measure) noexcept nogil:
+    """What IoU, IoF or IoS divides by."""
     if measure == Measure.IOU:
-        whole = (content_a + content_b) - shared
-    elif measure == Measure.IOF:
-        whole = content_a
-    else:
-        whole = minimum(content_a, content_b)
-    return shared / maximum(whole, splat(DBL_MIN))
+        return (content_a + content_b) - shared
+    return content_a if measure == Measure.IOF else minimum(content_a, content_b)
+
+
+cdef inline vec overlap_ratio(vec shared, vec content_a, vec content_b, Measure measure) noexcept nogil:
+    return shared / maximum(whole_of(shared, content_a, content_b, measure), splat(DBL_MIN))
 
 
 cdef inline vec generalised_iou(vec shared, vec content_a, vec content_b, vec enclosing) noexcept nogil:
-    cdef vec whole = (content_a + content_b) - shared
+    cdef vec whole = whole_of(shared, content_a, content_b, Measure.IOU)
     cdef vec value = shared / whole - (splat(1) - whole / maximum(enclosing, whole))
     return choose(below(splat(0), minimum(content_a, content_b)), value, splat(-1))
 

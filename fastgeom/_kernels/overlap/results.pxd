@@ -1,6 +1,6 @@
 # Storing a vector of results as float32 or float64.
 
-from fastgeom._kernels.shapes.table cimport float_size
+from fastgeom._kernels.shapes.table cimport float_size, real
 from fastgeom._kernels.simd.vector cimport *
 
 
@@ -35,3 +35,21 @@ cdef inline void write_run(char* out, bint is_float32, const vec* results, Py_ss
             store(<double*>out + i * LANES, results[i])
     if count % LANES:
         write_lanes(out + whole * LANES * size, size, is_float32, results[whole], count % LANES)
+
+
+cdef inline void transpose_lanes(real* out, const vec* columns, int width, Py_ssize_t count) noexcept nogil:
+    cdef real values[LANES]
+    cdef int column, lane
+    for column in range(width):
+        store(&values[0], columns[column])
+        for lane in range(LANES):
+            if lane < count:
+                out[lane * width + column] = values[lane]
+
+
+cdef inline void write_rows(char* out, bint is_float32, const vec* columns, int width, Py_ssize_t count) noexcept nogil:
+    """Store the first min(count, LANES) lanes of `width` vectors, each lane as one row."""
+    if is_float32:
+        transpose_lanes(<float*>out, columns, width, count)
+    else:
+        transpose_lanes(<double*>out, columns, width, count)

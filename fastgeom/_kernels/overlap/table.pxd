@@ -20,6 +20,14 @@ cdef struct Results:
     bint is_float32
     bint is_zeroed  # then pairs that are apart need not be written
 
+# A value for each pair, and a row of derivatives for each of its shapes. All three arrays are contiguous.
+cdef struct GradientResults:
+    char* values
+    char* of_first
+    char* of_second
+    int columns
+    bint is_float32
+
 # The bounds of FAN_OUT children. The children of a leaf are shapes.
 cdef struct Node:
     double left[FAN_OUT]
@@ -49,6 +57,9 @@ cdef struct OverlapKernels:
     void (*pairs)(
         Shapes a, const int64_t* rows, Shapes b, const int64_t* columns, Py_ssize_t count, Measure measure, Results out
     ) noexcept nogil
+
+    # a[i] against b[i], with the derivatives by both rows.
+    void (*gradients)(Shapes a, Shapes b, Measure measure, GradientResults out) noexcept nogil
 
     # Write each shape's bounds, and its range of z unless `heights` is NULL.
     # Spare slots in the last leaf repeat the last shape.

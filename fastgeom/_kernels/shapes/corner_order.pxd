@@ -42,13 +42,15 @@ cdef inline int turn_at(const double* x, const double* y, int corner) noexcept n
     return (plus > minus) - (plus < minus)
 
 
-cdef inline void fix_corner_order(vec* xs, vec* ys, int lane) noexcept nogil:
-    """Reorder one lane's corners if its edges cross, and collapse them to a point if they are all in line."""
+cdef inline int fix_corner_order(vec* xs, vec* ys, int lane) noexcept nogil:
+    """Reorder one lane's corners if its edges cross, and collapse them to a point if they are all in line.
+
+    Give the corner that changed places with the next, or 0.
+    """
     cdef double x[4]
     cdef double y[4]
     cdef int turns[4]
-    cdef int source[4]
-    cdef int i
+    cdef int i, swapped = 0
     for i in range(4):
         x[i] = get_lane(xs[i], lane)
         y[i] = get_lane(ys[i], lane)
@@ -56,14 +58,12 @@ cdef inline void fix_corner_order(vec* xs, vec* ys, int lane) noexcept nogil:
         turns[i] = turn_at(x, y, i)
     # Two left turns and then two right ones, from whichever corner, make a figure of eight.
     if turns[0] * turns[2] < 0 and turns[1] * turns[3] < 0:
-        if turns[0] == turns[1]:
-            source[:] = [0, 1, 3, 2]
-        else:
-            source[:] = [0, 2, 1, 3]
+        swapped = 2 if turns[0] == turns[1] else 1
+        for i in range(2):
+            set_lane(xs[swapped + i], lane, x[swapped + 1 - i])
+            set_lane(ys[swapped + i], lane, y[swapped + 1 - i])
     elif turns[0] == turns[1] == turns[2] == turns[3] == 0:
-        source[:] = [0, 0, 0, 0]
-    else:
-        return
-    for i in range(4):
-        set_lane(xs[i], lane, x[source[i]])
-        set_lane(ys[i], lane, y[source[i]])
+        for i in range(4):
+            set_lane(xs[i], lane, x[0])
+            set_lane(ys[i], lane, y[0])
+    return swapped

@@ -17,6 +17,7 @@ cdef struct Quadrilateral:
     vec slope[4]  # of the edge from each corner to the next
     Bounds bounds
     Size size
+    vec swapped  # the corner that changed places with the next, to untangle the outline; 0 for none
 
 # One edge of `a` against the four edges of `b`. For each pair, `first` and `last` are the vertical gaps between the two
 # edges at the ends of the range of x that they share.
@@ -63,10 +64,11 @@ cdef inline void complete_quadrilateral(Quadrilateral* quad) noexcept nogil:
     set_sides(dx, x)
     set_sides(dy, y)
     cdef unsigned convex = clearly_convex(dx, dy)
+    quad.swapped = splat(0)
     if convex != ALL_LANES:
         for i in range(LANES):
             if not convex >> i & 1:
-                fix_corner_order(x, y, i)
+                set_lane(quad.swapped, i, fix_corner_order(x, y, i))
         set_sides(dx, x)
         set_sides(dy, y)
 

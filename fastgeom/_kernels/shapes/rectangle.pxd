@@ -25,8 +25,12 @@ cdef struct Chain:
     vec y_middle
 
 
-cdef inline void read_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
+cdef inline vec angle_of(Rows* rows) noexcept nogil:
     cdef vec angle = column(rows, rows.format.angle_column)
+    return -angle if rows.format.negates_angle else angle
+
+
+cdef inline void read_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
     box.x = column(rows, 0)
     box.y = column(rows, 1)
     cdef vec width = maximum(column(rows, rows.format.width_column), splat(0))
@@ -35,7 +39,7 @@ cdef inline void read_rectangle(Rectangle* box, Rows* rows) noexcept nogil:
     box.half_height = height * splat(0.5)
     box.size.area = width * height
     box.size.diameter = mul_add(width, width, height * height)
-    box.sin = -angle if rows.format.negates_angle else angle
+    box.sin = angle_of(rows)
 
 
 cdef inline void complete_rectangle(Rectangle* box) noexcept nogil:

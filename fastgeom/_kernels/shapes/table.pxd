@@ -4,6 +4,9 @@ from libc.stdint cimport int8_t
 
 from fastgeom._kernels.enums cimport Layout
 
+ctypedef fused real:
+    float
+    double
 
 # The struct that a row is prepared into, and so the formula for its overlap. shape.pxd lists the structs.
 cdef enum Geometry:

@@ -4,9 +4,7 @@ from libc.float cimport FLT_MAX
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
-ctypedef fused real:
-    float
-    double
+from fastgeom._kernels.shapes.table cimport real
 
 
 cdef inline Py_ssize_t first_beyond(const real* values, Py_ssize_t count, real limit) noexcept nogil:

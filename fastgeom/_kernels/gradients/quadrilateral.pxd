@@ -1,0 +1,107 @@
+# The gradient of two quadrilaterals' shared area. The point at t along an edge moves with the edge's two corners, by
+# the weights 1 - t and t. So each edge needs the integrals of 1 and of t over its parts inside the other shape.
+
+from libc.float cimport DBL_EPSILON
+
+from fastgeom._kernels.gradients.terms cimport Terms
+from fastgeom._kernels.shapes.quadrilateral cimport Quadrilateral
+from fastgeom._kernels.simd.vector cimport *
+
+
+# The other shape's corners, seen from one edge.
+cdef struct View:
+    vec along[4]  # 0 at the edge's start, and 1 at its end
+    vec across[4]  # to the left, times the edge's length
+    vec side[4]  # a half on the left, minus a half on the right, and 0 on the edge's line
+
+
+cdef inline vec winding(const Quadrilateral* quad) noexcept nogil:
+    """A sign bit, set where the corners run clockwise."""
+    return sign_bit(
+        (quad.x[2] - quad.x[0]) * (quad.y[3] - quad.y[1]) - (quad.y[2] - quad.y[0]) * (quad.x[3] - quad.x[1])
+    )
+
+
+cdef inline void view_from(
+    View* view, const Quadrilateral* own, int edge, const Quadrilateral* other, vec tolerance
+) noexcept nogil:
+    cdef int end = (edge + 1) % 4, i
+    cdef vec dx = own.x[end] - own.x[edge], dy = own.y[end] - own.y[edge], x, y
+    cdef vec scale = splat(1 + 8 * DBL_EPSILON) / mul_add(dx, dx, dy * dy)  # so the end is never just short of 1
+    cdef vec scaled_dx = dx * scale, scaled_dy = dy * scale
+    cdef mask is_near_end, is_off_line
+    tolerance = tolerance * (magnitude(dx) + magnitude(dy))
+    for i in range(4):
+        x, y = other.x[i] - own.x[edge], other.y[i] - own.y[edge]
+        view.along[i] = mul_add(x, scaled_dx, y * scaled_dy)
+        # Measured from the nearer end, a corner that nearly coincides with it keeps all its digits.
+        is_near_end = below(splat(0.5), view.along[i])
+        x, y = choose(is_near_end, other.x[i] - own.x[end], x), choose(is_near_end, other.y[i] - own.y[end], y)
+        x = neg_mul_add(dy, x, dx * y)
+        is_off_line = below(tolerance, magnitude(x))
+        view.across[i], view.side[i] = keep_where(is_off_line, x), keep_where(is_off_line, splat(0.5) ^ sign_bit(x))
+
+
+cdef inline void weigh_ends(vec* at_start, vec* at_end, const View* view) noexcept nogil:
+    """Integrate 1 - t and t over the inside. A point is inside by the signed count of the crossings beyond it."""
+    cdef vec length = splat(0), twice_moment = splat(0), share, crossing, counted
+    cdef int i, j
+    for i in range(4):
+        j = (i + 1) % 4
+        share = view.across[i] / (view.across[i] - view.across[j])
+        crossing = mul_add(share, view.along[j], neg_mul_add(share, view.along[i], view.along[i]))
+        crossing = clamp(crossing, splat(0), splat(1))  # which also drops the NaN of a parallel edge
+        counted = (view.side[j] - view.side[i]) * crossing
+        length, twice_moment = length + counted, mul_add(counted, crossing, twice_moment)
+    at_end[0] = twice_moment * splat(0.5)
+    at_start[0] = length - at_end[0]
+
+
+cdef inline void restore_order(vec* gradient, vec swapped) noexcept nogil:
+    """Undo the swap of two corners that untangled a self-crossing outline."""
+    cdef vec first
+    cdef mask is_swapped
+    cdef int field
+    for field in range(2, 6):
+        is_swapped = below(magnitude(swapped - splat(field // 2)), splat(0.5))
+        first = gradient[field]
+        gradient[field] = choose(is_swapped, gradient[field + 2], first)
+        gradient[field + 2] = choose(is_swapped, first, gradient[field + 2])
+
+
+cdef inline void sum_edges(
+    vec* of_shared, vec* of_area, const Quadrilateral* own, const Quadrilateral* other, const View* views
+) noexcept nogil:
+    cdef vec own_winding = winding(own), other_winding = winding(other)
+    cdef vec normal_x[4]  # outward, times the edge's length
+    cdef vec normal_y[4]
+    cdef vec at_start[4]
+    cdef vec at_end[4]
+    cdef int i, before
+    for i in range(4):
+        weigh_ends(&at_start[i], &at_end[i], &views[i])
+        normal_x[i] = (own.y[(i + 1) % 4] - own.y[i]) ^ own_winding
+        normal_y[i] = (own.x[i] - own.x[(i + 1) % 4]) ^ own_winding
+    for i in range(4):
+        before = (i + 3) % 4
+        of_shared[2 * i] = mul_add(normal_x[i], at_start[i], normal_x[before] * at_end[before]) ^ other_winding
+        of_shared[2 * i + 1] = mul_add(normal_y[i], at_start[i], normal_y[before] * at_end[before]) ^ other_winding
+        of_area[2 * i] = (normal_x[i] + normal_x[before]) * splat(0.5)
+        of_area[2 * i + 1] = (normal_y[i] + normal_y[before]) * splat(0.5)
+    if lane_bits(below(splat(0), own.swapped)):
+        restore_order(of_shared, own.swapped)
+        restore_order(of_area, own.swapped)
+
+
+cdef inline void differentiate_quadrilaterals(
+    Terms* terms, const Quadrilateral* a, const Quadrilateral* b
+) noexcept nogil:
+    cdef vec tolerance = (a.size.diameter + b.size.diameter) * splat(4 * DBL_EPSILON)
+    cdef View from_a[4]
+    cdef View from_b[4]
+    cdef int edge
+    for edge in range(4):
+        view_from(&from_a[edge], a, edge, b, tolerance)
+        view_from(&from_b[edge], b, edge, a, tolerance)
+    sum_edges(terms.of_shared.a, terms.of_content.a, a, b, from_a)
+    sum_edges(terms.of_shared.b, terms.of_content.b, b, a, from_b)

@@ -1,0 +1,43 @@
+"""IoU losses, and rotated-box and LiDAR functions of ``mmcv.ops`` with mmcv 2.2's arguments, shapes and dtypes.
+
+CPU tensors are read without a copy, and tensors on another device go through the CPU. Results have the device of the
+first argument, and ratios its dtype too. An area of half tensors is float32, as it may overflow half.
+
+Only :func:`iou_loss` and ``diff_iou_rotated_*`` have gradients; there, a non-finite row gives NaN for its own pair. In
+the other overlap functions it counts as empty, and in NMS and points in boxes it is an error.
+
+Every function calls a registered operator, so ``torch.jit.trace``, ``torch.compile`` and ``torch.export`` work, from
+PyTorch 2.4 on. Import this module before you load a model that was saved with one of them.
+"""
+
+from fastgeom.torch._losses import diff_iou_rotated_2d, diff_iou_rotated_3d, iou_loss
+from fastgeom.torch._nms import batched_nms, nms3d, nms3d_normal, nms_quadri, nms_rotated
+from fastgeom.torch._overlap import (
+    box_giou_3d,
+    box_giou_rotated,
+    box_iou_quadri,
+    box_iou_rotated,
+    boxes_iou3d,
+    boxes_overlap_bev,
+)
+from fastgeom.torch._points import points_in_boxes_all, points_in_boxes_cpu, points_in_boxes_part
+
+__all__ = [
+    "batched_nms",
+    "box_giou_3d",
+    "box_giou_rotated",
+    "box_iou_quadri",
+    "box_iou_rotated",
+    "boxes_iou3d",
+    "boxes_overlap_bev",
+    "diff_iou_rotated_2d",
+    "diff_iou_rotated_3d",
+    "iou_loss",
+    "nms3d",
+    "nms3d_normal",
+    "nms_quadri",
+    "nms_rotated",
+    "points_in_boxes_all",
+    "points_in_boxes_cpu",
+    "points_in_boxes_part",
+]

@@ -1,0 +1,31 @@
+"""Registration with ``torch.library``.
+
+Each operator has a real implementation, and a fake one that gives only the shapes and dtypes of the results. Saved
+models hold the operators' names and arguments, so an existing schema may only gain arguments that have defaults.
+"""
+
+from collections.abc import Callable
+from typing import Any, Final
+
+import torch
+
+# Before PyTorch 2.4 the operators are for eager mode only.
+CAN_COMPILE: Final = hasattr(torch.library, "register_fake")
+
+# The low-level interface, as `custom_op` would triple the time of a small call.
+_LIBRARY: Final = torch.library.Library("fastgeom", "DEF")  # type: ignore[no-untyped-call]
+
+
+def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_detached: bool = True) -> Any:
+    name = _LIBRARY.define(schema)  # type: ignore[no-untyped-call]
+    _LIBRARY.impl(name, real, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
+    operator = getattr(torch.ops.fastgeom, name).default
+    if CAN_COMPILE:
+        torch.library.register_fake(operator, fake, lib=_LIBRARY)
+        if is_detached:
+            _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")  # type: ignore[no-untyped-call]
+    return operator
+
+
+def is_compiling() -> bool:
+    return CAN_COMPILE and torch.compiler.is_compiling()

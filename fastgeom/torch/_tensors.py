@@ -1,0 +1,75 @@
+"""Tensors as arrays and back, and the shapes that the fake implementations need."""
+
+from typing import Final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fastgeom._drivers.common.validation import is_clean
+from fastgeom._inputs.boxes import as_rows, invalid_rows, rows_shape
+from fastgeom._inputs.kinds import COLUMNS, KINDS
+from fastgeom._inputs.options import choice, flag
+from fastgeom._kernels.enums import Layout
+from fastgeom._typing import Array, Kind
+
+#: How an operator reads its rows, by the name that its schema takes: the kind and the layout.
+ROWS: Final[dict[str, tuple[Kind, Layout]]] = {
+    "rotated": ("rotated", Layout.ROTATED),
+    "anticlockwise": ("rotated", Layout.ROTATED_ANTICLOCKWISE),
+    "quadri": ("quadri", Layout.QUADRI),
+    "bottom": ("3d", Layout.BOX_FROM_BOTTOM),
+    "center": ("3d", Layout.BOX_FROM_CENTER),
+    "bev": ("3d", Layout.FOOTPRINT),
+}
+
+
+def rotated_rows(clockwise: bool) -> str:
+    return "rotated" if clockwise is True or flag("clockwise", clockwise) else "anticlockwise"
+
+
+def rows_name(kind: str, z_origin: str, bev: bool) -> str:
+    choice("kind", kind, KINDS)
+    choice("z_origin", z_origin, {"bottom": None, "center": None})
+    from_above = flag("bev", bev)
+    return kind if kind != "3d" else "bev" if from_above else z_origin
+
+
+def check_tensor(name: str, value: object) -> None:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a tensor, got {type(value).__name__}; fastgeom itself takes arrays")
+
+
+def to_array(tensor: Tensor) -> Array:
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
+
+
+def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    tensor = torch.from_numpy(np.asarray(array))
+    return tensor if like.device.type == "cpu" and dtype in (None, tensor.dtype) else tensor.to(like.device, dtype)
+
+
+def valid_boxes(name: str, tensor: Tensor, kind: Kind) -> tuple[Array, Array | None]:
+    """Give the rows with the non-finite ones made empty, and the mask of those if there are any."""
+    boxes = to_array(tensor)
+    if is_clean(boxes, COLUMNS[kind]):
+        return boxes, None
+    boxes = as_rows(name, boxes, COLUMNS[kind])
+    is_invalid = invalid_rows(boxes)
+    return boxes if is_invalid is None else np.where(is_invalid[..., None], 0, boxes), is_invalid
+
+
+def has_no_shape(tensor: Tensor) -> bool:
+    """Whether it is what ``torch.tensor([])`` gives. The count of rows is read last, as it may be symbolic."""
+    return tensor.ndim in (1, 2) and tensor.shape[-1] == 0 and tensor.shape[0] == 0
+
+
+def leading_axes(name: str, boxes: Tensor, kind: Kind) -> tuple[int, ...]:
+    return (0,) if has_no_shape(boxes) else rows_shape(name, tuple(boxes.shape), COLUMNS[kind])[:-1]
+
+
+def computed_dtype(first: Tensor, second: Tensor) -> torch.dtype:
+    """Give the dtype of NumPy's result."""
+    typed = [tensor for tensor in (first, second) if not has_no_shape(tensor)]
+    is_short = typed and all(tensor.is_floating_point() and tensor.dtype != torch.float64 for tensor in typed)
+    return torch.float32 if is_short else torch.float64
