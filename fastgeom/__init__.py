@@ -3,8 +3,8 @@
 A map of the package, from the top down. Each part imports only from those below it.
 
 - ``torch``, ``dask``: optional adapters, which this file does not import.
-- ``_overlap``, ``_nms``, ``_sparse``, ``_points``, ``_convert``, ``_transpose``, ``fp16``: the public functions. Each
-  checks its arguments, makes a plan, allocates the result and calls one driver.
+- ``_overlap``, ``_nms``, ``_points`` and the other modules beside them: the public functions. Each checks its
+  arguments, makes a plan, allocates the result and calls one driver.
 - ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
 - ``_drivers``: they turn a plan into tasks, and run those on threads.
 - ``_kernels``: the arithmetic of one task, compiled once for each instruction set.

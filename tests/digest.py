@@ -18,6 +18,7 @@ def results(rng):
                 yield IOU[kind](rows, rows[:5], mode)
                 yield IOU[kind](rows[1:], rows[:-1], mode, True)
             yield GIOU[kind](rows, rows) if kind in GIOU else 0
+            yield from fastgeom.box_iou_grad(rows[1:], rows[:-1], kind=kind, mode="giou" if kind in GIOU else "iou")
             yield from NMS[kind](rows, scores, 0.3, return_owner=True)
             yield from fastgeom.overlapping_pairs(rows, kind=kind)
     points = rng.uniform(0, [100, 100, 5], (9001, 3))

@@ -108,7 +108,7 @@ def test_a_shared_side_counts_half(kind, mode):
 
 def test_cases_from_other_losses(shared):
     for case in shared("gradients.json")["cases"]:
-        for mode in ("iou", "giou") if "giou" in case else ("iou",):
+        for mode in ("iou", "giou") if "giou_grad_left" in case else ("iou",):
             options = {"kind": case["kind"], "mode": mode, "z_origin": "center"}
             pair, (left, right) = (
                 (case["box1"], case["box2"]),
@@ -179,3 +179,18 @@ def test_bad_arguments():
         fastgeom.box_iou_grad(np.ones((2, 5)), [[1] * 5, [np.nan] * 5])
     with pytest.raises(ValueError, match="as many boxes1 as boxes2, got 2 and 1"):
         fastgeom.box_iou_grad(np.ones((2, 5)), np.ones((1, 5)))
+
+
+@pytest.mark.parametrize(("mode", "arrivals"), [("giou", 1000), ("iou", 291)])
+def test_descent(mode, arrivals):
+    """Adam, on the logarithms of the sizes. 709 of the boxes start apart from their targets."""
+    targets, boxes = np.random.default_rng(0).uniform([0, 0, 5, 5, -3.14], [100, 100, 60, 60, 3.14], (2, 1000, 5))
+    mean = square = 0
+    for step in range(1000):
+        gradient = fastgeom.box_iou_grad(boxes, targets, mode=mode).grad1
+        gradient[:, 2:4] *= boxes[:, 2:4]
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
+        move = 0.03 * (1 - step / 1000) * mean / (np.sqrt(square) + 1e-12)
+        boxes += move * [30, 30, 0, 0, 1]
+        boxes[:, 2:4] *= np.exp(move[:, 2:4])
+    assert np.sum(fastgeom.box_iou_rotated(boxes, targets, aligned=True) > 0.95) == arrivals

@@ -34,6 +34,7 @@ CHANGING = """
         lambda: fastgeom.best_overlap(solids, solids, kind="3d"),
         lambda: fastgeom.box_iou_quadri(quads, quads[:100]),
         lambda: fastgeom.box_giou_3d(solids, solids[::-1], True),
+        lambda: fastgeom.box_iou_grad(quads, quads[0], kind="quadri"),
         lambda: fastgeom.points_in_boxes_indices(points, solids),
         lambda: fastgeom.points_in_boxes_all(points[:200], solids),
         lambda: fastgeom.transpose(quads),

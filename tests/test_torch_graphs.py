@@ -99,6 +99,7 @@ def test_torch_func():
     gradient = torch.func.grad(Loss())
     (expected,) = torch.autograd.grad(Loss()(leaf := solids.clone().requires_grad_(), scores), leaf)
     torch.testing.assert_close(gradient(solids, scores), expected)
+    torch.testing.assert_close(compiled(gradient)(solids, scores), expected)
     torch.testing.assert_close(torch.func.vmap(gradient, (0, None))(solids.expand(2, 12, 7), scores)[1], expected)
     with pytest.raises(RuntimeError, match="no second derivative"):
         torch.func.grad(lambda boxes: gradient(boxes, scores).square().sum())(solids)

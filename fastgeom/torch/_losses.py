@@ -62,6 +62,8 @@ def iou_loss(
 def _differentiable(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str) -> Tensor:
     check_tensor(name1, first)
     check_tensor(name2, second)
+    if is_compiling():  # within torch.func.grad, the compiler sees that an input needs a gradient only in its views
+        first, second = first.view_as(first), second.view_as(second)
     # A saved graph needs the operator's own backward pass. torch.func cannot use that, and needs a Function.
     is_recorded = torch.jit.is_tracing() or (is_compiling() and _is_exporting())  # type: ignore[attr-defined, no-untyped-call]
     function = _OVERLAP_GRAD if is_recorded else _Overlap.apply

@@ -13,6 +13,7 @@ from fastgeom._kernels.simd.vector cimport *
 cdef struct Alignment:
     vec x, y  # b's centre, from a's
     vec cos, sin, versine  # of that angle; the versine is 1 - cos
+    vec secant, cosecant
     vec half_width, half_height  # b's, after its quarter turns
     vec tolerance  # a distance that may be mere rounding
     vec mirror  # a sign bit, set where y is mirrored
@@ -37,6 +38,8 @@ cdef inline void align(Alignment* out, const Rectangle* a, const Rectangle* b, v
     out.sin = choose(out.is_parallel, splat(0), magnitude(sine))
     out.versine = out.sin * out.sin / (splat(1) + maximum(magnitude(c), magnitude(s)))
     out.cos = splat(1) - out.versine
+    out.cosecant = splat(1) / out.sin
+    out.secant = choose(out.is_parallel, splat(1), splat(1) / maximum(magnitude(c), magnitude(s)))
 
     cdef vec dx = b.x - a.x, dy = b.y - a.y
     out.x = mul_add(dx, a.cos, dy * a.sin)
@@ -48,8 +51,7 @@ cdef inline void align(Alignment* out, const Rectangle* a, const Rectangle* b, v
 
 
 cdef inline void undo_alignment(Gradient* gradient, const Alignment* alignment, const Rectangle* a) noexcept nogil:
-    """Turn derivatives on the common axes into those by the rows. Moving both boxes changes nothing, which gives b's X
-    and Y."""
+    """Turn derivatives on the common axes into those by the rows. b's X and Y follow from a's."""
     cdef vec x = gradient.a[X], y = gradient.a[Y] ^ alignment.mirror
     cdef vec width = gradient.b[WIDTH], height = gradient.b[HEIGHT]
     gradient.a[X], gradient.a[Y] = neg_mul_add(y, a.sin, x * a.cos), mul_add(y, a.cos, x * a.sin)

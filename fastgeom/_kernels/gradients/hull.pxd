@@ -3,7 +3,7 @@
 
 from fastgeom._kernels.gradients.alignment cimport Alignment, undo_alignment
 from fastgeom._kernels.gradients.terms cimport ANGLE, HEIGHT, WIDTH, X, Y, Gradient, step
-from fastgeom._kernels.shapes.hull cimport Point, point
+from fastgeom._kernels.shapes.point cimport Point, added, point, turned
 from fastgeom._kernels.shapes.rectangle cimport Rectangle
 from fastgeom._kernels.simd.vector cimport *
 
@@ -13,18 +13,10 @@ cdef inline Point corner(int i, vec half_width, vec half_height) noexcept nogil:
     return point(half_width if i == 0 or i == 3 else -half_width, half_height if i < 2 else -half_height)
 
 
-cdef inline Point turned(Point p, vec cos, vec sin) noexcept nogil:
-    return point(neg_mul_add(p.y, sin, p.x * cos), mul_add(p.y, cos, p.x * sin))
-
-
 cdef inline Point bridge_normal(Point of_a, Point of_b, vec share_before, vec share_after) noexcept nogil:
     """Half the outward normal, times the length, of the bridge that a change in a's share of the outline calls for."""
     cdef vec weight = (share_before - share_after) * splat(0.5)
     return point((of_b.y - of_a.y) * weight, (of_a.x - of_b.x) * weight)
-
-
-cdef inline Point added(Point p, Point q) noexcept nogil:
-    return point(p.x + q.x, p.y + q.y)
 
 
 cdef inline void sum_outline(

@@ -2,21 +2,21 @@
 
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX
 
-from fastgeom._kernels.compiler cimport ceil_div
+from fastgeom._kernels.compiler cimport ceil_div, static_assert
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.gradients.prism cimport differentiate_prisms
 from fastgeom._kernels.gradients.quadrilateral cimport differentiate_quadrilaterals
 from fastgeom._kernels.gradients.rectangle cimport differentiate_rectangles
-from fastgeom._kernels.gradients.terms cimport ANGLE, HEIGHT, MOST_FIELDS, TALLNESS, WIDTH, Z, Terms, step
+from fastgeom._kernels.gradients.terms cimport (
+    ANGLE, GRADIENT_BATCH, HEIGHT, MOST_FIELDS, TALLNESS, WIDTH, Z, Terms, step,
+)
 from fastgeom._kernels.overlap.measure cimport generalised_iou, overlap_ratio, whole_of
 from fastgeom._kernels.overlap.pairs cimport prepare_batch
-from fastgeom._kernels.overlap.results cimport write_lanes, write_rows
+from fastgeom._kernels.overlap.results cimport write_rows, write_run
 from fastgeom._kernels.overlap.table cimport GradientResults
 from fastgeom._kernels.shapes.batch cimport BATCH
-from fastgeom._kernels.shapes.prism cimport intersect_footprints
-from fastgeom._kernels.shapes.rows cimport Rows, rows_at
-from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, content, intersect
-from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, float_size
+from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, content
+from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, float_size, slice_shapes
 from fastgeom._kernels.simd.vector cimport *
 
 ctypedef fused Differentiable:
@@ -54,84 +54,69 @@ cdef inline vec measure_pair(Chain* chain, const Terms* terms, vec a, vec b, Mea
     return value
 
 
-cdef inline void apply_chain(
-    Differentiable* geometry, vec* row, RowFormat format, const Chain* chain, vec by_own, const vec* of_shared,
-    const vec* of_own, const vec* of_enclosing, vec largest,
-) noexcept nogil:
-    """Give one shape's derivatives in the order of its columns. They are finite: at most `largest`, and 0 for NaN."""
-    cdef int fields = 8 if Differentiable is Quadrilateral else TALLNESS + 1 if Differentiable is Prism else ANGLE + 1
-    cdef int field
-    cdef vec total
-    for field in range(fields):
-        total = mul_add(chain.by_shared, of_shared[field], by_own * of_own[field])
-        if of_enclosing:
-            total = mul_add(chain.by_enclosing, of_enclosing[field], total)
-        total = mul_add(total, chain.reciprocal, splat(0))  # adding 0 turns -0 into 0
-        total = keep_where(at_most(total, total), clamp(total, -largest, largest))
-        row[field if Differentiable is Quadrilateral else column_of(field, format)] = total
-
-
 cdef inline int column_of(int field, RowFormat format) noexcept nogil:
     if field == WIDTH or field == HEIGHT:
         return format.width_column + field - WIDTH
     return format.angle_column if field == ANGLE else 2 if field == Z else 5 if field == TALLNESS else field
 
 
-cdef inline void differentiate(
-    Terms* terms, Differentiable* a, Differentiable* b, Rows rows_a, Rows rows_b, bint wants_enclosing
+cdef inline void write_gradient(
+    Differentiable* geometry, GradientResults out, Py_ssize_t start, Shapes shapes, bint is_first, const Chain* chain,
+    Terms* terms, bint has_enclosing,
 ) noexcept nogil:
-    if Differentiable is Rectangle:
-        differentiate_rectangles(terms, a, b, &rows_a, &rows_b, wants_enclosing)
-    elif Differentiable is Prism:
-        differentiate_prisms(terms, a, b, &rows_a, &rows_b, wants_enclosing)
-    else:
-        differentiate_quadrilaterals(terms, a, b)
+    """Store one vector of one set's derivatives. They are finite: at most the dtype's largest, and 0 for NaN."""
+    cdef int fields = 8 if Differentiable is Quadrilateral else TALLNESS + 1 if Differentiable is Prism else ANGLE + 1
+    cdef const vec* of_shared = &terms.of_shared.a[0] if is_first else &terms.of_shared.b[0]
+    cdef const vec* of_own = &terms.of_content.a[0] if is_first else &terms.of_content.b[0]
+    cdef const vec* of_enclosing = &terms.of_enclosing.a[0] if is_first else &terms.of_enclosing.b[0]
+    cdef vec by_own = chain.by_a if is_first else chain.by_b, largest = splat(FLT_MAX if out.is_float32 else DBL_MAX)
+    cdef vec row[MOST_FIELDS]
+    cdef vec total
+    cdef int field
+    row[2] = row[5] = splat(0)  # a footprint's z and dz
+    for field in range(fields):
+        total = mul_add(chain.by_shared, of_shared[field], by_own * of_own[field])
+        if has_enclosing:
+            total = mul_add(chain.by_enclosing, of_enclosing[field], total)
+        total = mul_add(total, chain.reciprocal, splat(0))  # adding 0 turns -0 into 0
+        total = keep_where(at_most(total, total), clamp(total, -largest, largest))
+        row[field if Differentiable is Quadrilateral else column_of(field, shapes.format)] = total
+    cdef char* rows = (out.of_first if is_first else out.of_second) + start * out.columns * float_size(out.is_float32)
+    write_rows(rows, out.is_float32, row, out.columns if Differentiable is Rectangle else fields, shapes.count - start)
 
 
 cdef inline void differentiate_pairs(
-    Differentiable* geometry, const Shapes* first, const Shapes* second, Measure measure, GradientResults out
+    Differentiable* geometry, Shapes first, Shapes second, Measure measure, GradientResults out
 ) noexcept nogil:
-    cdef Differentiable prepared_a[BATCH]
-    cdef Differentiable prepared_b[BATCH]
-    cdef Differentiable* a[BATCH]
-    cdef Differentiable* b[BATCH]
-    cdef vec areas[BATCH]
-    cdef vec row_a[MOST_FIELDS]
-    cdef vec row_b[MOST_FIELDS]
-    cdef Terms terms
-    cdef Chain chain
-    cdef vec value, largest = splat(FLT_MAX if out.is_float32 else DBL_MAX)
-    cdef const vec* enclosing_by_a = NULL
-    cdef const vec* enclosing_by_b = NULL
-    cdef Py_ssize_t start = 0, count = first.count, k, vectors, size = float_size(out.is_float32)
-    if measure == Measure.GIOU:
-        enclosing_by_a, enclosing_by_b = terms.of_enclosing.a, terms.of_enclosing.b
-    for k in range(MOST_FIELDS):  # a footprint leaves z and dz at 0
-        row_a[k] = row_b[k] = splat(0)
-    while start < count:
-        vectors = min(ceil_div(count - start, LANES), <Py_ssize_t>BATCH)
-        prepare_batch(&prepared_a[0], &a[0], vectors, first, NULL, start, count)
-        prepare_batch(&prepared_b[0], &b[0], vectors, second, NULL, start, count)
-        if Differentiable is Prism:
-            intersect_footprints(&a[0], &b[0], vectors, areas)
+    static_assert(<int>GRADIENT_BATCH <= <int>BATCH)
+    cdef Differentiable prepared_a[GRADIENT_BATCH]
+    cdef Differentiable prepared_b[GRADIENT_BATCH]
+    cdef Differentiable* a[GRADIENT_BATCH]
+    cdef Differentiable* b[GRADIENT_BATCH]
+    cdef Terms terms[GRADIENT_BATCH]
+    cdef Chain chains[GRADIENT_BATCH]
+    cdef vec values[GRADIENT_BATCH]
+    cdef bint is_giou = measure == Measure.GIOU
+    cdef Py_ssize_t start = 0, stop, k, vectors
+    while start < first.count:
+        stop = min(start + GRADIENT_BATCH * LANES, first.count)
+        vectors = ceil_div(stop - start, LANES)
+        prepare_batch(&prepared_a[0], &a[0], vectors, &first, NULL, start, stop)
+        prepare_batch(&prepared_b[0], &b[0], vectors, &second, NULL, start, stop)
+        if Differentiable is Rectangle:
+            differentiate_rectangles(
+                terms, a, b, slice_shapes(first, start, stop), slice_shapes(second, start, stop), is_giou
+            )
+        elif Differentiable is Prism:
+            differentiate_prisms(
+                terms, a, b, slice_shapes(first, start, stop), slice_shapes(second, start, stop), is_giou
+            )
         else:
-            intersect(&a[0], &b[0], vectors, areas)
+            differentiate_quadrilaterals(terms, a, b, vectors)
         for k in range(vectors):
-            terms.shared = areas[k]
-            differentiate(
-                &terms, a[k], b[k], rows_at(first, NULL, start, count), rows_at(second, NULL, start, count),
-                measure == Measure.GIOU,
-            )
-            value = measure_pair(&chain, &terms, content(a[k]), content(b[k]), measure)
-            apply_chain(
-                geometry, row_a, first.format, &chain, chain.by_a, terms.of_shared.a, terms.of_content.a,
-                enclosing_by_a, largest,
-            )
-            apply_chain(
-                geometry, row_b, first.format, &chain, chain.by_b, terms.of_shared.b, terms.of_content.b,
-                enclosing_by_b, largest,
-            )
-            write_lanes(out.values + start * size, size, out.is_float32, value, count - start)
-            write_rows(out.of_first + start * out.columns * size, out.is_float32, row_a, out.columns, count - start)
-            write_rows(out.of_second + start * out.columns * size, out.is_float32, row_b, out.columns, count - start)
-            start += LANES
+            values[k] = measure_pair(&chains[k], &terms[k], content(a[k]), content(b[k]), measure)
+        write_run(out.values + start * float_size(out.is_float32), out.is_float32, values, stop - start)
+        for k in range(vectors):
+            write_gradient(geometry, out, start + k * LANES, first, True, &chains[k], &terms[k], is_giou)
+            write_gradient(geometry, out, start + k * LANES, second, False, &chains[k], &terms[k], is_giou)
+        start = stop

@@ -2,10 +2,12 @@
 
 from libc.float cimport DBL_EPSILON
 
+from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.gradients.rectangle cimport differentiate_rectangles
-from fastgeom._kernels.gradients.terms cimport ANGLE, TALLNESS, Z, Terms, step
+from fastgeom._kernels.gradients.terms cimport ANGLE, GRADIENT_BATCH, TALLNESS, Z, Terms, step
 from fastgeom._kernels.shapes.prism cimport Prism, joint_height, shared_height
-from fastgeom._kernels.shapes.rows cimport Rows
+from fastgeom._kernels.shapes.rectangle cimport Rectangle
+from fastgeom._kernels.shapes.table cimport Shapes
 from fastgeom._kernels.simd.vector cimport *
 
 
@@ -18,12 +20,10 @@ cdef inline void extrude(vec* out, vec area, vec height, vec top, vec bottom, bi
     out[TALLNESS] = area * ((top + bottom) * splat(0.5) if z_is_centre else top)
 
 
-cdef inline void differentiate_prisms(
-    Terms* terms, const Prism* a, const Prism* b, Rows* rows_a, Rows* rows_b, bint wants_enclosing
+cdef inline void add_heights(
+    Terms* terms, const Prism* a, const Prism* b, bint is_centred, bint wants_enclosing
 ) noexcept nogil:
-    """`terms.shared` comes as the footprints' shared area, and becomes the volume."""
-    differentiate_rectangles(terms, &a.footprint, &b.footprint, rows_a, rows_b, wants_enclosing)
-    cdef bint is_centred = rows_a.format.z_is_centre
+    """Turn the footprints' terms into the boxes'."""
     cdef vec one = splat(1), rise = b.z - a.z, tolerance = minimum(a.height, b.height) * splat(4 * DBL_EPSILON)
     cdef vec a_is_taller = step((a.above_z - b.above_z) - rise, tolerance), b_is_taller = one - a_is_taller
     cdef vec a_is_deeper = step((a.below_z - b.below_z) + rise, tolerance), b_is_deeper = one - a_is_deeper
@@ -39,3 +39,16 @@ cdef inline void differentiate_prisms(
         extrude(terms.of_enclosing.a, terms.enclosing, height, a_is_taller, a_is_deeper, is_centred)
         extrude(terms.of_enclosing.b, terms.enclosing, height, b_is_taller, b_is_deeper, is_centred)
         terms.enclosing = terms.enclosing * height
+
+
+cdef inline void differentiate_prisms(
+    Terms* terms, Prism** a, Prism** b, Shapes first, Shapes second, bint wants_enclosing
+) noexcept nogil:
+    cdef Rectangle* footprints_a[GRADIENT_BATCH]
+    cdef Rectangle* footprints_b[GRADIENT_BATCH]
+    cdef Py_ssize_t k, vectors = ceil_div(first.count, LANES)
+    for k in range(vectors):
+        footprints_a[k], footprints_b[k] = &a[k].footprint, &b[k].footprint
+    differentiate_rectangles(terms, footprints_a, footprints_b, first, second, wants_enclosing)
+    for k in range(vectors):
+        add_heights(&terms[k], a[k], b[k], first.format.z_is_centre, wants_enclosing)

@@ -3,8 +3,9 @@
 
 from libc.float cimport DBL_EPSILON
 
-from fastgeom._kernels.gradients.terms cimport Terms
-from fastgeom._kernels.shapes.quadrilateral cimport Quadrilateral
+from fastgeom._kernels.gradients.terms cimport GRADIENT_BATCH, Terms
+from fastgeom._kernels.shapes.point cimport Point, choose_point, point
+from fastgeom._kernels.shapes.quadrilateral cimport Quadrilateral, intersect_quadrilaterals
 from fastgeom._kernels.simd.vector cimport *
 
 
@@ -23,23 +24,23 @@ cdef inline vec winding(const Quadrilateral* quad) noexcept nogil:
 
 
 cdef inline void view_from(
-    View* view, const Quadrilateral* own, int edge, const Quadrilateral* other, vec tolerance
+    View* view, vec dx, vec dy, const Point* starts, const Point* ends, vec tolerance
 ) noexcept nogil:
-    cdef int end = (edge + 1) % 4, i
-    cdef vec dx = own.x[end] - own.x[edge], dy = own.y[end] - own.y[edge], x, y
+    """`starts` and `ends` are the corners' offsets from the edge's two ends. All may be negated, with dx and dy."""
     cdef vec scale = splat(1 + 8 * DBL_EPSILON) / mul_add(dx, dx, dy * dy)  # so the end is never just short of 1
-    cdef vec scaled_dx = dx * scale, scaled_dy = dy * scale
-    cdef mask is_near_end, is_off_line
+    cdef vec scaled_dx = dx * scale, scaled_dy = dy * scale, across
+    cdef mask is_off_line
+    cdef Point offset
+    cdef int i
     tolerance = tolerance * (magnitude(dx) + magnitude(dy))
     for i in range(4):
-        x, y = other.x[i] - own.x[edge], other.y[i] - own.y[edge]
-        view.along[i] = mul_add(x, scaled_dx, y * scaled_dy)
+        view.along[i] = mul_add(starts[i].x, scaled_dx, starts[i].y * scaled_dy)
         # Measured from the nearer end, a corner that nearly coincides with it keeps all its digits.
-        is_near_end = below(splat(0.5), view.along[i])
-        x, y = choose(is_near_end, other.x[i] - own.x[end], x), choose(is_near_end, other.y[i] - own.y[end], y)
-        x = neg_mul_add(dy, x, dx * y)
-        is_off_line = below(tolerance, magnitude(x))
-        view.across[i], view.side[i] = keep_where(is_off_line, x), keep_where(is_off_line, splat(0.5) ^ sign_bit(x))
+        offset = choose_point(below(splat(0.5), view.along[i]), ends[i], starts[i])
+        across = neg_mul_add(dy, offset.x, dx * offset.y)
+        is_off_line = below(tolerance, magnitude(across))
+        view.across[i] = keep_where(is_off_line, across)
+        view.side[i] = keep_where(is_off_line, splat(0.5) ^ sign_bit(across))
 
 
 cdef inline void weigh_ends(vec* at_start, vec* at_end, const View* view) noexcept nogil:
@@ -93,15 +94,30 @@ cdef inline void sum_edges(
         restore_order(of_area, own.swapped)
 
 
-cdef inline void differentiate_quadrilaterals(
-    Terms* terms, const Quadrilateral* a, const Quadrilateral* b
-) noexcept nogil:
+cdef inline void differentiate_pair(Terms* terms, const Quadrilateral* a, const Quadrilateral* b) noexcept nogil:
     cdef vec tolerance = (a.size.diameter + b.size.diameter) * splat(4 * DBL_EPSILON)
+    cdef Point by_a[4][4]  # b's corners less a's, by a's corner and then b's
+    cdef Point by_b[4][4]  # the same, by b's corner first
     cdef View from_a[4]
     cdef View from_b[4]
-    cdef int edge
-    for edge in range(4):
-        view_from(&from_a[edge], a, edge, b, tolerance)
-        view_from(&from_b[edge], b, edge, a, tolerance)
+    cdef int i, j
+    for i in range(4):
+        for j in range(4):
+            by_a[i][j] = by_b[j][i] = point(b.x[j] - a.x[i], b.y[j] - a.y[i])
+    for i in range(4):
+        j = (i + 1) % 4
+        view_from(&from_a[i], a.x[j] - a.x[i], a.y[j] - a.y[i], by_a[i], by_a[j], tolerance)
+        view_from(&from_b[i], b.x[i] - b.x[j], b.y[i] - b.y[j], by_b[i], by_b[j], tolerance)
     sum_edges(terms.of_shared.a, terms.of_content.a, a, b, from_a)
     sum_edges(terms.of_shared.b, terms.of_content.b, b, a, from_b)
+
+
+cdef inline void differentiate_quadrilaterals(
+    Terms* terms, Quadrilateral** a, Quadrilateral** b, Py_ssize_t vectors
+) noexcept nogil:
+    cdef vec areas[GRADIENT_BATCH]
+    cdef Py_ssize_t k
+    intersect_quadrilaterals(a, b, vectors, areas)
+    for k in range(vectors):
+        terms[k].shared = areas[k]
+        differentiate_pair(&terms[k], a[k], b[k])

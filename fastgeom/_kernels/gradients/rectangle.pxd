@@ -3,12 +3,14 @@
 
 from libc.math cimport INFINITY
 
+from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.gradients.alignment cimport Alignment, align, undo_alignment
 from fastgeom._kernels.gradients.hull cimport differentiate_hull
-from fastgeom._kernels.gradients.terms cimport ANGLE, HEIGHT, WIDTH, X, Y, Terms, step
+from fastgeom._kernels.gradients.terms cimport ANGLE, GRADIENT_BATCH, HEIGHT, WIDTH, X, Y, Gradient, Terms, step
 from fastgeom._kernels.shapes.hull cimport hull_area
-from fastgeom._kernels.shapes.rectangle cimport Rectangle, angle_of
-from fastgeom._kernels.shapes.rows cimport Rows
+from fastgeom._kernels.shapes.rectangle cimport Rectangle, angle_of, intersect_rectangles
+from fastgeom._kernels.shapes.rows cimport Rows, rows_at
+from fastgeom._kernels.shapes.table cimport Shapes
 from fastgeom._kernels.simd.vector cimport *
 
 
@@ -32,18 +34,16 @@ cdef inline Direction opposite(Direction forward) noexcept nogil:
     return direction(forward.own, forward.other, -forward.centre)
 
 
-cdef inline Inside clip_side(
-    Direction outward, Direction along, const Alignment* turn, vec secant, vec cosecant
-) noexcept nogil:
+cdef inline Inside clip_side(Direction outward, Direction along, const Alignment* turn) noexcept nogil:
     """Clip a side to the other rectangle's two slabs: the one that it crosses, and the one that it runs along."""
     cdef vec middle = neg_mul_add(turn.sin, outward.own, along.centre)
-    cdef vec start = maximum((-along.other - middle) * secant, -along.own)
-    cdef vec stop = minimum((along.other - middle) * secant, along.own)
+    cdef vec start = maximum((-along.other - middle) * turn.secant, -along.own)
+    cdef vec stop = minimum((along.other - middle) * turn.secant, along.own)
     # From the side's middle to the second slab's two lines. In the first, equal sizes cancel exactly.
     cdef vec ahead = mul_add(turn.versine, outward.own, outward.other - outward.own) - outward.centre
     cdef vec behind = mul_add(turn.cos, outward.own, outward.other + outward.centre)
-    start = maximum(choose(turn.is_parallel, splat(-INFINITY), -behind * cosecant), start)
-    stop = minimum(choose(turn.is_parallel, splat(INFINITY), ahead * cosecant), stop)
+    start = maximum(choose(turn.is_parallel, splat(-INFINITY), -behind * turn.cosecant), start)
+    stop = minimum(choose(turn.is_parallel, splat(INFINITY), ahead * turn.cosecant), stop)
     cdef Inside inside
     inside.length = maximum(stop - start, splat(0))
     if lane_bits(turn.is_parallel):
@@ -54,14 +54,12 @@ cdef inline Inside clip_side(
     return inside
 
 
-cdef inline void sum_sides(
-    vec* out, Direction x, Direction y, const Alignment* turn, vec secant, vec cosecant
-) noexcept nogil:
+cdef inline void sum_sides(vec* out, Direction x, Direction y, const Alignment* turn) noexcept nogil:
     """The derivatives by one rectangle's fields, on its own axes. The other is turned anticlockwise from it."""
-    cdef Inside right = clip_side(x, y, turn, secant, cosecant)
-    cdef Inside top = clip_side(y, opposite(x), turn, secant, cosecant)
-    cdef Inside left = clip_side(opposite(x), opposite(y), turn, secant, cosecant)
-    cdef Inside bottom = clip_side(opposite(y), x, turn, secant, cosecant)
+    cdef Inside right = clip_side(x, y, turn)
+    cdef Inside top = clip_side(y, opposite(x), turn)
+    cdef Inside left = clip_side(opposite(x), opposite(y), turn)
+    cdef Inside bottom = clip_side(opposite(y), x, turn)
     out[X], out[Y] = right.length - left.length, top.length - bottom.length
     out[WIDTH], out[HEIGHT] = (right.length + left.length) * splat(0.5), (top.length + bottom.length) * splat(0.5)
     out[ANGLE] = ((right.moment + left.moment) + (top.moment + bottom.moment)) * splat(-0.5)
@@ -72,27 +70,41 @@ cdef inline void differentiate_area(vec* out, const Rectangle* box) noexcept nog
     out[WIDTH], out[HEIGHT] = box.half_height + box.half_height, box.half_width + box.half_width
 
 
-cdef inline void differentiate_rectangles(
-    Terms* terms, const Rectangle* a, const Rectangle* b, Rows* rows_a, Rows* rows_b, bint wants_enclosing
-) noexcept nogil:
-    cdef Alignment turn
-    align(&turn, a, b, angle_of(rows_a), angle_of(rows_b))
-    cdef vec secant = splat(1) / turn.cos, cosecant = splat(1) / turn.sin
+cdef inline void differentiate_shared_area(Gradient* out, const Alignment* turn, const Rectangle* a) noexcept nogil:
     sum_sides(
-        terms.of_shared.a,
-        direction(a.half_width, turn.half_width, -mul_add(turn.x, turn.cos, turn.y * turn.sin)),
-        direction(a.half_height, turn.half_height, neg_mul_add(turn.y, turn.cos, turn.x * turn.sin)),
-        &turn, secant, cosecant,
+        out.a, direction(a.half_width, turn.half_width, -mul_add(turn.x, turn.cos, turn.y * turn.sin)),
+        direction(a.half_height, turn.half_height, neg_mul_add(turn.y, turn.cos, turn.x * turn.sin)), turn,
     )
     # From `b`, it is in a mirror image that `a` is turned anticlockwise.
     sum_sides(
-        terms.of_shared.b, direction(turn.half_width, a.half_width, turn.x),
-        direction(turn.half_height, a.half_height, -turn.y), &turn, secant, cosecant,
+        out.b, direction(turn.half_width, a.half_width, turn.x), direction(turn.half_height, a.half_height, -turn.y),
+        turn,
     )
-    terms.of_shared.b[ANGLE] = -terms.of_shared.b[ANGLE]
-    undo_alignment(&terms.of_shared, &turn, a)
-    differentiate_area(terms.of_content.a, a)
-    differentiate_area(terms.of_content.b, b)
-    if wants_enclosing:
-        terms.enclosing = hull_area(a, b)
-        differentiate_hull(&terms.of_enclosing, &turn, a)
+    out.b[ANGLE] = -out.b[ANGLE]
+
+
+cdef inline void differentiate_rectangles(
+    Terms* terms, Rectangle** a, Rectangle** b, Shapes first, Shapes second, bint wants_enclosing
+) noexcept nogil:
+    """Fill the terms of one batch: `a` and `b` are prepared from the rows `first` and `second`."""
+    cdef Py_ssize_t k, vectors = ceil_div(first.count, LANES)
+    cdef Alignment turns[GRADIENT_BATCH]
+    cdef vec angles[GRADIENT_BATCH][2]
+    cdef vec areas[GRADIENT_BATCH]
+    cdef Rows rows_a, rows_b
+    intersect_rectangles(a, b, vectors, areas)
+    for k in range(vectors):
+        rows_a, rows_b = rows_at(&first, NULL, k * LANES, first.count), rows_at(&second, NULL, k * LANES, first.count)
+        angles[k][0], angles[k][1] = angle_of(&rows_a), angle_of(&rows_b)
+    for k in range(vectors):
+        align(&turns[k], a[k], b[k], angles[k][0], angles[k][1])
+    for k in range(vectors):
+        differentiate_shared_area(&terms[k].of_shared, &turns[k], a[k])
+    for k in range(vectors):
+        terms[k].shared = areas[k]
+        undo_alignment(&terms[k].of_shared, &turns[k], a[k])
+        differentiate_area(terms[k].of_content.a, a[k])
+        differentiate_area(terms[k].of_content.b, b[k])
+    for k in range(vectors if wants_enclosing else 0):
+        terms[k].enclosing = hull_area(a[k], b[k])
+        differentiate_hull(&terms[k].of_enclosing, &turns[k], a[k])

@@ -5,6 +5,7 @@ from fastgeom._kernels.simd.vector cimport *
 
 cdef enum:
     MOST_FIELDS = 8
+    GRADIENT_BATCH = 8  # vectors; their terms fit in the first-level cache
 
 # The order of a box's derivatives. A rectangle has the first five. A quadrilateral's are in the order of its row.
 cdef enum:

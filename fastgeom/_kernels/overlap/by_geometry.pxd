@@ -72,7 +72,7 @@ cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
     elif Call is PairsCall:
         measure_pairs(geometry, call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
     elif Call is GradientsCall:
-        differentiate_pairs(geometry, &call.a, &call.b, call.measure, call.out)
+        differentiate_pairs(geometry, call.a, call.b, call.measure, call.out)
     elif Call is LeavesCall:
         bound_shapes(geometry, call.shapes, call.leaves, call.heights)
     else:

@@ -42,14 +42,15 @@ cdef inline void transpose_lanes(real* out, const vec* columns, int width, Py_ss
     cdef int column, lane
     for column in range(width):
         store(&values[0], columns[column])
-        for lane in range(LANES):
-            if lane < count:
-                out[lane * width + column] = values[lane]
+        for lane in range(LANES if count >= LANES else count):
+            out[lane * width + column] = values[lane]
 
 
 cdef inline void write_rows(char* out, bint is_float32, const vec* columns, int width, Py_ssize_t count) noexcept nogil:
     """Store the first min(count, LANES) lanes of `width` vectors, each lane as one row."""
-    if is_float32:
+    if is_float32 and count >= LANES:  # the usual case, with a constant count
+        transpose_lanes(<float*>out, columns, width, LANES)
+    elif is_float32:
         transpose_lanes(<float*>out, columns, width, count)
     else:
         transpose_lanes(<double*>out, columns, width, count)

@@ -1,27 +1,13 @@
 # The convex hull of two rectangles, for GIoU.
 
+from fastgeom._kernels.shapes.point cimport Point, choose_point, point
 from fastgeom._kernels.shapes.rectangle cimport Pose, Rectangle, pose_of
 from fastgeom._kernels.shapes.snapping cimport area_tolerance
 from fastgeom._kernels.simd.vector cimport *
 
 
-cdef struct Point:
-    vec x, y
-
-
-cdef inline Point point(vec x, vec y) noexcept nogil:
-    cdef Point result
-    result.x = x
-    result.y = y
-    return result
-
-
 cdef inline mask reaches_further(Point a, Point b, Point direction) noexcept nogil:
     return below(splat(0), mul_add(a.x - b.x, direction.x, (a.y - b.y) * direction.y))
-
-
-cdef inline Point choose_point(mask condition, Point if_true, Point if_false) noexcept nogil:
-    return point(choose(condition, if_true.x, if_false.x), choose(condition, if_true.y, if_false.y))
 
 
 cdef inline vec hull_area(const Rectangle* a, const Rectangle* b) noexcept nogil:

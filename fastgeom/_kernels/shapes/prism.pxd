@@ -45,17 +45,12 @@ cdef inline vec joint_height(const Prism* a, const Prism* b) noexcept nogil:
     return maximum(a.above_z, b.above_z + rise) + maximum(a.below_z, b.below_z - rise)
 
 
-cdef inline void intersect_footprints(Prism** a, Prism** b, Py_ssize_t count, vec* areas) noexcept nogil:
+cdef inline void intersect_prisms(Prism** a, Prism** b, Py_ssize_t count, vec* volumes) noexcept nogil:
     cdef Rectangle* footprints_a[BATCH]
     cdef Rectangle* footprints_b[BATCH]
     cdef Py_ssize_t i
     for i in range(count):
         footprints_a[i], footprints_b[i] = &a[i].footprint, &b[i].footprint
-    intersect_rectangles(footprints_a, footprints_b, count, areas)
-
-
-cdef inline void intersect_prisms(Prism** a, Prism** b, Py_ssize_t count, vec* volumes) noexcept nogil:
-    cdef Py_ssize_t i
-    intersect_footprints(a, b, count, volumes)
+    intersect_rectangles(footprints_a, footprints_b, count, volumes)
     for i in range(count):
         volumes[i] = volumes[i] * shared_height(a[i], b[i])
