@@ -8,13 +8,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import busy, faults, half, importing, iou, layouts, lidar, report, sparse, training, transpose
+from benchmarks import busy, faults, half, importing, iou, layouts, lidar, report, scoring, sparse, training, transpose
 
 TIMED = {
     "iou": iou,
     "lidar": lidar,
     "sparse": sparse,
     "training": training,
+    "scoring": scoring,
     "transpose": transpose,
     "half": half,
     "import": importing,

@@ -14,7 +14,17 @@ from fastgeom import _runtime
 
 HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio"]
 # A peer that gives another answer has a longer name in the tables, and so stays out of the chart.
-CHARTED_PEERS = ("powerboxes", "mmcv", "shapely", "torchvision", "SciPy", "OpenCV", "NumPy on sorted x")
+CHARTED_PEERS = (
+    "powerboxes",
+    "mmcv",
+    "shapely",
+    "torchvision",
+    "SciPy",
+    "OpenCV",
+    "hotcoco",
+    "pytorch3d",
+    "NumPy on sorted x",
+)
 
 
 def duration(seconds: float) -> str:

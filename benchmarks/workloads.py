@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+import fastgeom
+
 
 def boxes(seed, count, span, sizes):
     rng = np.random.default_rng(seed)
@@ -107,3 +109,21 @@ def shelves(lattice, shuffled):
     points = np.repeat(places, 4, axis=0) + rng.uniform([-0.9, -0.9, 0.1], [0.9, 0.9, 1.9], (4 * len(places), 3))
     cubes = np.column_stack([places, np.tile([2, 2, 2, 0], (len(places), 1))])
     return [(rng.permutation(one) if shuffled else one).astype(np.float32) for one in (points, cubes)]
+
+
+def scoring(copies=1):
+    """Give DOTA's detections, and a noisy copy of those that NMS keeps as the truth, as `evaluate`'s arguments."""
+    data = real_data("dota_premerge.npz")
+    if data is None:
+        return None
+    found, is_true = fastgeom.box_convert(data["quads"], "quadri", "rotated").astype(np.float32), data["kept_published"]
+    one = {"boxes": found, "scores": data["scores"].astype(np.float32), "labels": data["labels"]}
+    one |= {"truth": jitter(24, found[is_true], (1.5, 1.5, 0, 0, 0.03)), "truth_labels": data["labels"][is_true]}
+    images = data["image"] + len(data["image_names"]) * np.arange(copies)[:, None]
+    many = {name: np.concatenate([field] * copies) for name, field in one.items()}
+    return many | {"images": images.ravel(), "truth_images": images[:, is_true].ravel()}
+
+
+def point_sets():
+    rng = np.random.default_rng(25)
+    return (rng.uniform(0, 1000, (100_000, 1, 2)) + rng.normal(0, 20, (100_000, 9, 2))).astype(np.float32)

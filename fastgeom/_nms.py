@@ -1,6 +1,6 @@
 """Non-maximum suppression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from fastgeom._drivers.overlap.small_nms import MAX_BOXES, suppress_few
 from fastgeom._inputs.arrays import check_not_missing
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, as_set, padded_threshold
 from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
-from fastgeom._inputs.labels import as_labels
+from fastgeom._inputs.labels import as_labels, thresholds_by_row
 from fastgeom._inputs.options import MODES, choice, integer
 from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._runtime import team_for
@@ -26,7 +26,7 @@ _GROWTH: Final = 4  # so all the tries that keep too few cost at most a third of
 def nms_rotated(
     boxes: ArrayLike,
     scores: ArrayLike,
-    iou_threshold: float,
+    iou_threshold: float | Mapping[Any, float],
     labels: ArrayLike | None = None,
     clockwise: bool = True,
     *,
@@ -43,8 +43,8 @@ def nms_rotated(
         Rows of ``cx, cy, w, h, angle``. Empty boxes overlap nothing, so they are kept.
     scores : array_like, shape (N,)
         Any real numbers but NaN, compared at their own precision.
-    iou_threshold : float
-        From 0 to 1. An overlap of exactly the threshold does not suppress.
+    iou_threshold : float, or a mapping from each label to one
+        From 0 to 1. An overlap of exactly the threshold does not suppress. A label with several parts is a tuple.
     labels : array_like, shape (N,) or (N, K), optional
         Integers, whole-valued floats or strings. Only boxes with equal labels suppress each other. A label may have
         several parts, which must all be equal: the columns of an array, or a tuple such as ``(image, cls)``.
@@ -94,7 +94,7 @@ def nms_rotated(
 def nms_quadri(
     boxes: ArrayLike,
     scores: ArrayLike,
-    iou_threshold: float,
+    iou_threshold: float | Mapping[Any, float],
     labels: ArrayLike | None = None,
     *,
     mode: Literal["iou", "ios"] = "iou",
@@ -117,7 +117,7 @@ def nms_quadri(
 def nms_3d(
     boxes: ArrayLike,
     scores: ArrayLike,
-    iou_threshold: float,
+    iou_threshold: float | Mapping[Any, float],
     labels: ArrayLike | None = None,
     *,
     z_origin: ZOrigin = "bottom",
@@ -154,7 +154,7 @@ def nms_of(
     columns: int,
     layout: Layout,
     scores: Any,
-    iou_threshold: float,
+    iou_threshold: float | Mapping[Any, float],
     labels: ArrayLike | None,
     mode: str,
     max_keep: int | None,
@@ -162,13 +162,17 @@ def nms_of(
     threads: int | None,
 ) -> Array | tuple[Array, Array]:
     # A tracker makes tiny calls all day, and checking those in Python would take longer than the NMS.
+    threshold: Any
     if are_clean_detections(boxes, columns, MAX_BOXES, scores, iou_threshold):
-        threshold = iou_threshold * THRESHOLD_PADDING
+        threshold = iou_threshold * THRESHOLD_PADDING  # type: ignore[operator]
     else:
         boxes = as_set("boxes", boxes, columns)
-        scores, threshold = as_scores(scores, len(boxes)), padded_threshold("iou_threshold", iou_threshold)
+        scores = as_scores(scores, len(boxes))
+        threshold = None if isinstance(iou_threshold, Mapping) else padded_threshold("iou_threshold", iou_threshold)
     count, measure = len(boxes), choice("mode", mode, _MODES)
     codes = None if labels is None else as_labels(("labels", labels, count))[0]
+    if threshold is None:
+        threshold = thresholds_by_row(iou_threshold, labels, codes)  # type: ignore[arg-type]
     most = count if max_keep is None else min(integer("max_keep", max_keep, 0), count)
     if return_owner is not False:
         check_not_missing("return_owner", return_owner)
@@ -187,15 +191,16 @@ def _suppress_many(
     boxes: Array,
     scores: Array,
     codes: Array | None,
-    rule: tuple[Layout, Measure, float, int],
+    rule: tuple[Layout, Measure, float | Array, int],
     owner: Array | None,
     threads: int | None,
 ) -> Array:
-    """Try the best boxes alone first, where ``max_keep``, the last of ``rule``, may be reached among them."""
-    team, max_keep = team_for(threads, len(boxes) >= _SMALLEST_SPLIT), rule[-1]
+    """Try the best boxes alone first, where ``max_keep`` may be reached among them."""
+    team, (layout, measure, threshold, max_keep) = team_for(threads, len(boxes) >= _SMALLEST_SPLIT), rule
     for rows in _best_rows(scores, max_keep):
         some_codes, some_team = None if codes is None else codes[rows], team if len(rows) >= _SMALLEST_SPLIT else ALONE
-        kept: Array = rows[suppress(boxes[rows], scores[rows], some_codes, *rule, None, some_team)]
+        some_rule = layout, measure, threshold if isinstance(threshold, float) else threshold[rows], max_keep
+        kept: Array = rows[suppress(boxes[rows], scores[rows], some_codes, *some_rule, None, some_team)]
         if len(kept) == max_keep:
             if owner is not None:
                 owner.fill(-1)

@@ -1,9 +1,8 @@
 """Plane geometry for the conversions. Arrays are float64, with one field to a row."""
 
-import itertools
-
 import numpy as np
 
+from fastgeom._shapes import rectangles_round
 from fastgeom._typing import Array
 
 
@@ -19,22 +18,8 @@ def corners(rotated: Array) -> Array:
 
 def enclosing_rectangle(quads: Array) -> Array:
     """Give the rectangle of least area, with its width as near as can be to the direction of the first edge."""
-    origin = quads[0] + 1j * quads[1]
-    points = quads[::2] + 1j * quads[1::2] - origin
-    least, best = np.full(origin.shape, np.inf), np.ones_like(origin)
-    for i, j in itertools.combinations(range(4), 2):  # one of its sides passes through two corners
-        direction = points[j] - points[i]
-        length = np.abs(direction)
-        direction = np.divide(direction, length, out=np.ones_like(direction), where=length > 1e-300)
-        turned = points * direction.conj()
-        area = np.ptp(turned.real, axis=0) * np.ptp(turned.imag, axis=0)
-        least, best = np.minimum(area, least), np.where(area < least, direction, best)
-    quarter_turns = np.rint(np.angle(points[1] * best.conj()) / (np.pi / 2)).astype(int)
-    best = best * np.array([1, 1j, -1, -1j])[quarter_turns % 4]
-    turned = points * best.conj()
-    (left, bottom), (right, top) = (pick([turned.real, turned.imag], axis=1) for pick in (np.min, np.max))
-    centre = origin + best * ((left + right) / 2 + 1j * (bottom + top) / 2)
-    return np.array([centre.real, centre.imag, right - left, top - bottom, np.angle(best)])
+    points = np.ascontiguousarray(quads.T).reshape(-1, 2)
+    return rectangles_round(points, np.arange(0, len(points) + 1, 4, dtype=np.int64), np.float64, 1).T
 
 
 def _within_a_turn(angle: Array) -> Array:

@@ -143,6 +143,14 @@ def exact_overlap(row_a, row_b):
     return {mode: float(shared / whole) for mode, whole in wholes.items()}, diameter_a * diameter_b / wholes["ios"]
 
 
+def least_rectangle_area(points):
+    """Try every side of shapely's convex hull."""
+    hull = shapely.get_coordinates(shapely.convex_hull(shapely.multipoints(points - points[0]))) @ [1, 1j]
+    sides = np.diff(hull)
+    turned = hull * (abs(sides) / sides)[:, None]
+    return (np.ptp(turned.real, axis=1) * np.ptp(turned.imag, axis=1)).min() if len(sides) else 0.0
+
+
 def scipy_inside(points, boxes, margin=(0, 0, 0)):
     """The (P, T) mask, with z at the bottom. Points within rounding of a turned face may fall either way."""
     mask = np.zeros((len(points), len(boxes)), bool)

@@ -31,6 +31,8 @@ INTERRUPTED = """
         "best_overlap(quads, quads, kind='quadri')",
         "overlapping_pairs(needles, threshold=0.5)",
         "nms_rotated(needles, np.ones(10**6), 0.5)",
+        "soft_nms(needles, np.ones(10**6))",
+        "metrics.evaluate(needles, np.ones(10**6), needles)",
     ],
 )
 def test_ctrl_c_stops_a_call_midway(python, call):

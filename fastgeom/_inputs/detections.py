@@ -46,6 +46,29 @@ def padded_threshold(name: str, threshold: Any, most: float = 1) -> float:
     return float(threshold * THRESHOLD_PADDING)
 
 
+def as_indices(name: str, value: ArrayLike, least: int, count: int) -> Array:
+    """Give a checked int64 copy of some rows of ``count`` boxes."""
+    given = as_array(name, value)
+    if given.ndim != 1 or (given.dtype.kind not in "iu" and given.size):
+        raise TypeError(f"{name} must be a list of indices, as NMS gives it, got {given.dtype} of shape {given.shape}")
+    given = given.copy()
+    for index in (given.min(), given.max()) if given.size else ():
+        if not least <= int(index) < count:
+            raise ValueError(f"{name} must hold rows of the {count:,} boxes{' or -1' * (least < 0)}, got {index}")
+    return given.astype(np.int64, copy=False)
+
+
+def as_weights(value: ArrayLike, count: int) -> Array:
+    """Give float64 weights, scaled so that no sum of them overflows."""
+    weights = as_real("weights", value).astype(FLOAT64)
+    check_one_per_box("weights", weights.shape, count)
+    largest = weights.max(initial=0)
+    if not 0 <= weights.min(initial=0) <= largest < np.inf:
+        row = np.argmin((weights >= 0) & (weights < np.inf))
+        raise ValueError(f"weights must be finite and not negative, but row {row} is {weights[row]}")
+    return weights if 1e-100 < largest < 1e100 else weights / (largest or 1)
+
+
 def check_one_per_box(name: str, shape: tuple[int, ...], count: int, other_forms: str = "") -> None:
     if shape != (count,):
         raise ValueError(f"{name} must have shape ({count},), one for each box{other_forms}, got {shape}")

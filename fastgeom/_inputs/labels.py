@@ -7,7 +7,7 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._inputs.arrays import as_exact_array, check_not_missing, length_of
-from fastgeom._inputs.detections import check_one_per_box
+from fastgeom._inputs.detections import check_one_per_box, padded_threshold
 from fastgeom._typing import Array, ArrayLike
 
 _INT64: Final = np.dtype(np.int64)
@@ -61,6 +61,43 @@ def labels_of_sets(
     return codes1, codes2
 
 
+def dense_codes(codes: Array) -> tuple[Array, Array]:
+    """Renumber codes from 0 in rising order. Give the new codes, and for each of them a row that has it."""
+    if not len(codes):
+        return codes, codes
+    lowest = int(codes.min())
+    spread = int(codes.max()) - lowest + 1
+    if spread > 4 * len(codes):
+        _, rows, dense = np.unique(codes, return_index=True, return_inverse=True)
+        return dense.astype(_INT64, copy=False), rows
+    rows, offsets = np.full(spread, -1), codes - lowest
+    rows[offsets] = np.arange(len(codes))
+    return (np.cumsum(rows >= 0, dtype=_INT64) - 1)[offsets], rows[rows >= 0]
+
+
+def labels_at(name: str, value: ArrayLike, count: int, rows: Array) -> list[Any]:
+    """Give the labels of some rows as Python's objects. One with several parts is a tuple."""
+    parts = [_as_part(name, part, count)[rows].tolist() for part in label_parts(name, value, count)]
+    parts = [[label if isinstance(label, str | bytes) else int(label) for label in part] for part in parts]
+    return parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
+
+
+def thresholds_by_row(thresholds: Mapping[Any, Any], labels: ArrayLike | None, codes: Array | None) -> Array:
+    """Give each row the padded threshold of its label."""
+    if labels is None or codes is None:
+        raise ValueError("iou_threshold is a mapping from label to threshold, so labels must be given")
+    dense, rows = dense_codes(codes)
+    values = []
+    for label in labels_at("labels", labels, len(codes), rows):
+        try:
+            values.append(padded_threshold(f"iou_threshold[{label!r}]", thresholds[label]))
+        except KeyError:
+            raise ValueError(
+                f"iou_threshold must have a threshold for each label, but has none for {label!r}"
+            ) from None
+    return np.array(values, float)[dense]
+
+
 def _as_part(name: str, part: ArrayLike, count: int) -> Array:
     array = as_exact_array(name, part)
     check_one_per_box(name, array.shape, count, f"; or ({count}, k), or be a tuple of k such arrays")
@@ -87,13 +124,15 @@ def _codes(arrays: Mapping[str, Array]) -> list[Array]:
     codes: dict[Any, int] = {}
     results = []
     for name, array in arrays.items():
-        known = len(codes)
+        labels = array.tolist()
         try:
-            results.append(np.array([codes.setdefault(label, len(codes)) for label in array.tolist()], _INT64))
+            new = [label for label in dict.fromkeys(labels) if label not in codes]
         except TypeError as error:
             raise TypeError(f"{name} must hold integers, whole-valued floats or strings: {error}") from None
-        for label in list(codes)[known:]:
+        for label in new:
             _check_label(name, label)
+            codes[label] = len(codes)
+        results.append(np.fromiter(map(codes.__getitem__, labels), _INT64, len(labels)))
     if len({isinstance(label, str) + 2 * isinstance(label, bytes) for label in codes}) > 1:
         raise TypeError(f"{' and '.join(arrays)} must be all numbers, all str or all bytes, got a mixture")
     return results

@@ -16,6 +16,18 @@ cpdef enum Measure:
     INTERSECTION
     GIOU  # not for quadrilaterals
 
+# Which label a detection takes.
+cpdef enum MatchRule:
+    BEST_OF_ALL  # PASCAL VOC's: if the best is taken, it gets none
+    BEST_FREE  # COCO's: one that is not ignored comes first
+    FIRST_FREE  # ICDAR's
+
+# What a detection counts as.
+cpdef enum Verdict:
+    WRONG
+    RIGHT
+    UNCOUNTED
+
 cpdef enum HalfFunction:
     IS_NAN
     IS_INF

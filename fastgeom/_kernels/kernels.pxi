@@ -8,8 +8,9 @@ from cpython.pycapsule cimport PyCapsule_New
 
 from fastgeom._kernels.arrays.half cimport map_halves
 from fastgeom._kernels.arrays.transpose cimport end_streams, regroup_planes, stream, stream_planes, transpose_block
+from fastgeom._kernels.fitting.directions cimport side_directions
 from fastgeom._kernels.overlap.by_geometry cimport (
-    fill_leaves, matrix_scratch_bytes, overlap_gradients, overlap_matrix, overlap_pairs,
+    fill_leaves, matrix_scratch_bytes, overlap_gradients, overlap_matrix, overlap_pairs, shape_contents,
 )
 from fastgeom._kernels.overlap.tree cimport search_tree
 from fastgeom._kernels.points.boxes cimport prepare_boxes
@@ -27,12 +28,15 @@ kernels.overlap.matrix_scratch_bytes = matrix_scratch_bytes
 kernels.overlap.matrix = overlap_matrix
 kernels.overlap.pairs = overlap_pairs
 kernels.overlap.gradients = overlap_gradients
+kernels.overlap.contents = shape_contents
 kernels.overlap.fill_leaves = fill_leaves
 kernels.overlap.search_tree = search_tree
 
 kernels.points.prepare_boxes = prepare_boxes
 kernels.points.start_search = start_search
 kernels.points.test_next_boxes = test_next_boxes
+
+kernels.fitting.side_directions = side_directions
 
 kernels.arrays.transpose_block = transpose_block
 kernels.arrays.regroup_planes = regroup_planes

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
+from libcpp.algorithm cimport upper_bound
 
 from fastgeom._drivers.common.team cimport Worker
 
@@ -54,3 +55,10 @@ cdef inline int bit_length(uint64_t value) noexcept nogil:
         value >>= 1
         length += 1
     return length
+
+
+cdef inline Py_ssize_t run_start(const int64_t* keys, Py_ssize_t count, Py_ssize_t position) noexcept nogil:
+    """In sorted keys, give the first place from `position` on at which a run of equal keys starts, or `count`."""
+    if position == 0 or position >= count:
+        return min(position, count)
+    return upper_bound(keys + position, keys + count, keys[position - 1]) - keys

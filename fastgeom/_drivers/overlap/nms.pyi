@@ -7,7 +7,7 @@ def suppress(
     labels: Array | None,
     layout: int,
     measure: int,
-    threshold: float,
+    threshold: float | Array,
     max_keep: int,
     owners: Array | None,
     team: Team,

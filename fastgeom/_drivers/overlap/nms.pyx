@@ -20,7 +20,7 @@ from fastgeom._drivers.common.team cimport (
 from fastgeom._drivers.overlap.index cimport (
     CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sort_space,
 )
-from fastgeom._drivers.overlap.scores cimport Scores, falling_key, scores_of
+from fastgeom._drivers.overlap.scores cimport Scores, Thresholds, falling_key, scores_of, threshold_at, thresholds_of
 from fastgeom._kernels.compiler cimport ceil_div, prefetch, static_assert
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport Range
@@ -50,7 +50,7 @@ cdef struct Scratch:
 cdef cppclass Job:
     Index index
     Measure measure
-    double threshold
+    Thresholds thresholds
     bint wants_owners
     const int64_t* known_owners  # by row, if the kept boxes are known already and only their neighbours are wanted
     Scores scores
@@ -81,7 +81,7 @@ cdef Outcome start_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     for box in range(region.start, region.stop):
         prefetch(scores.data + rows[min(box + 32, region.stop - 1)] * scores.item_size)
         keys[box], owners[box] = falling_key(scores, rows[box]), UNDECIDED
-    if job.known_owners or job.threshold >= 1:  # no overlap exceeds 1, so then every box is kept without a search
+    if job.known_owners or job.thresholds.common >= 1:  # no overlap exceeds 1, so then every box is kept unsearched
         for box in range(region.start, region.stop):
             if not job.known_owners or job.known_owners[rows[box]] == rows[box]:
                 owners[box] = <int32_t>box
@@ -103,6 +103,7 @@ cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch, Py_ssize_t
     """
     cdef Py_ssize_t i, count = 0
     cdef int32_t other, owner, best = box
+    cdef double threshold = threshold_at(job.thresholds, job.index.rows[box])
     for i in range(near_count):
         other = <int32_t>scratch.near[i]
         owner = job.owners[other].load()
@@ -111,7 +112,7 @@ cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch, Py_ssize_t
     if count:
         overlaps_of(&job.index, box, scratch.candidates, count, False, job.measure, scratch.values)
     for i in range(count):
-        if scratch.values[i] > job.threshold and is_better(job, scratch.candidates[i], best):
+        if scratch.values[i] > threshold and is_better(job, scratch.candidates[i], best):
             best = <int32_t>scratch.candidates[i]
     return best
 
@@ -120,6 +121,7 @@ cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch, Py_ssize
     cdef Py_ssize_t i, count = 0
     cdef int32_t other, owner
     cdef bint may_own
+    cdef double threshold = threshold_at(job.thresholds, job.index.rows[kept])
     for i in range(near_count):
         other = <int32_t>scratch.near[i]
         owner = job.owners[other].load()
@@ -131,7 +133,7 @@ cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch, Py_ssize
     if count:
         overlaps_of(&job.index, kept, scratch.candidates, count, True, job.measure, scratch.values)
     for i in range(count):
-        if scratch.values[i] > job.threshold:
+        if scratch.values[i] > threshold:
             suppress_by(job, scratch.candidates[i], kept)
 
 
@@ -227,7 +229,7 @@ cdef Outcome list_task(void* context, Py_ssize_t _, Worker* worker) noexcept nog
 
 
 def suppress(
-    cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Measure measure, double threshold,
+    cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Measure measure, threshold,
     Py_ssize_t max_keep, cnp.ndarray owner_rows, Team team, bint kept_are_known=False,
 ):
     """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given.
@@ -245,7 +247,7 @@ def suppress(
     memory = build_index(&job.index, boxes, layout, labels, team), allocate(size, &base)
     static_assert(sizeof(job.owners[0]) == sizeof(int32_t))  # outside `decide_task` they are used as plain integers
     job.keys, job.owners = <uint64_t*>(base + keys_at), <atomic[int32_t]*>(base + owners_at)
-    job.measure, job.threshold, job.wants_owners = measure, threshold, owner_rows is not None
+    job.measure, job.thresholds, job.wants_owners = measure, thresholds_of(threshold), owner_rows is not None
     job.scores = scores_of(scores)
     job.known_owners = NULL
     if kept_are_known:

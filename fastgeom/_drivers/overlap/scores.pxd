@@ -1,4 +1,4 @@
-# Scores of any supported dtype, as unsigned keys that fall as the score rises.
+# What NMS knows of each row: its score, as an unsigned key that falls as the score rises, and its threshold.
 
 cimport numpy as cnp
 from libc.stdint cimport uint32_t, uint64_t
@@ -10,6 +10,10 @@ cdef struct Scores:
     const char* data
     Py_ssize_t item_size
     bint is_float, is_signed  # an integer has 64 bits
+
+cdef struct Thresholds:
+    const double* by_row  # NULL where all have the common one
+    double common
 
 
 cdef inline Scores scores_of(cnp.ndarray scores) noexcept:
@@ -29,3 +33,14 @@ cdef inline uint64_t falling_key(Scores scores, Py_ssize_t row) noexcept nogil:
     if scores.is_float:
         return bits if bits & sign else sign - bits
     return ~(bits ^ sign) if scores.is_signed else ~bits
+
+
+cdef inline Thresholds thresholds_of(threshold) except *:
+    """From one float, or a contiguous float64 array with one for each row."""
+    if cnp.PyArray_Check(threshold):
+        return Thresholds(<double*>cnp.PyArray_DATA(threshold), 0)
+    return Thresholds(NULL, threshold)
+
+
+cdef inline double threshold_at(Thresholds thresholds, Py_ssize_t row) noexcept nogil:
+    return thresholds.by_row[row] if thresholds.by_row else thresholds.common

@@ -8,7 +8,7 @@ def suppress_few(
     labels: Array | None,
     layout: int,
     measure: int,
-    threshold: float,
+    threshold: float | Array,
     max_keep: int,
     owners: Array | None,
 ) -> Array: ...

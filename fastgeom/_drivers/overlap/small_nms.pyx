@@ -7,7 +7,7 @@ from fastgeom._drivers.common.arguments cimport first_frame
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, alone, run
-from fastgeom._drivers.overlap.scores cimport Scores, falling_key, scores_of
+from fastgeom._drivers.overlap.scores cimport Scores, Thresholds, falling_key, scores_of, threshold_at, thresholds_of
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, doubles_at
 from fastgeom._kernels.shapes.table cimport Shapes
@@ -26,7 +26,7 @@ cdef struct Job:
     Scores scores
     const int64_t* labels  # NULL if there are none
     Measure measure
-    double threshold
+    Thresholds thresholds
     Py_ssize_t max_keep, kept_count
     int64_t kept[MOST]
     int64_t owners[MOST]
@@ -46,6 +46,7 @@ cdef inline bint may_overlap(const Job* job, const Node* leaves, size_t a, size_
 cdef Outcome greedy_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Py_ssize_t count = job.shapes.count, pairs = 0, pair = 0, i, j, box
+    cdef double threshold
     cdef Keyed order[2 * MOST]
     cdef Node leaves[LEAVES]
     cdef int64_t better[MOST_PAIRS]
@@ -64,18 +65,19 @@ cdef Outcome greedy_task(void* context, Py_ssize_t _, Worker* worker) noexcept n
 
     for i in range(count):
         box = order[i].payload
+        threshold = threshold_at(job.thresholds, box)
         if job.owners[box] < 0 and job.kept_count < job.max_keep:
             job.kept[job.kept_count] = job.owners[box] = box
             job.kept_count += 1
         while pair < pairs and better[pair] == box:
-            if job.owners[box] == box and job.owners[worse[pair]] < 0 and overlaps[pair] > job.threshold:
+            if job.owners[box] == box and job.owners[worse[pair]] < 0 and overlaps[pair] > threshold:
                 job.owners[worse[pair]] = box
             pair += 1
     return FINISHED
 
 
 def suppress_few(
-    cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Measure measure, double threshold,
+    cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Measure measure, threshold,
     Py_ssize_t max_keep, cnp.ndarray owner_rows,
 ):
     """Do as `nms.suppress` does, for up to MAX_BOXES boxes."""
@@ -85,7 +87,7 @@ def suppress_few(
     job.labels = NULL
     if labels is not None:
         job.labels = <int64_t*>cnp.PyArray_DATA(labels)
-    job.measure, job.threshold, job.max_keep, job.kept_count = measure, threshold, max_keep, 0
+    job.measure, job.thresholds, job.max_keep, job.kept_count = measure, thresholds_of(threshold), max_keep, 0
     if job.shapes.count > MOST:
         raise ValueError(f"suppress_few takes at most {MAX_BOXES} boxes, got {job.shapes.count}")
     if job.shapes.count:

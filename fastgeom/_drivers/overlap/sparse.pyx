@@ -16,6 +16,7 @@ from fastgeom._drivers.common.team cimport (
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, same_label
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport FAN_OUT, Range, doubles_at
+from fastgeom._kernels.shapes.table cimport set_number
 
 import numpy as np
 
@@ -60,13 +61,6 @@ cdef cppclass Job:
     vector[Py_ssize_t] band_starts
 
 
-cdef inline void set_value(Job* job, Py_ssize_t i, double value) noexcept nogil:
-    if job.is_float32:
-        (<float*>job.values)[i] = <float>value
-    else:
-        (<double*>job.values)[i] = value
-
-
 cdef Outcome keep_best(Job* job, const Candidates* pairs) noexcept nogil:
     cdef Py_ssize_t i, row, column
     cdef double value, best
@@ -77,7 +71,7 @@ cdef Outcome keep_best(Job* job, const Candidates* pairs) noexcept nogil:
         best = (<float*>job.values)[row] if job.is_float32 else (<double*>job.values)[row]
         if value > best or value == best and column < job.columns[row]:
             job.columns[row] = column
-            set_value(job, row, value)
+            set_number(job.values, row, job.is_float32, value)
     return FINISHED
 
 
@@ -175,7 +169,7 @@ cdef Outcome band_task(void* context, Py_ssize_t band, Worker* worker) noexcept 
         job.rows[start + i] = pairs[i].key >> job.column_bits
         job.columns[start + i] = pairs[i].key & ((<uint64_t>1 << job.column_bits) - 1)
         memcpy(&value, &pairs[i].payload, 8)
-        set_value(job, start + i, value)
+        set_number(job.values, start + i, job.is_float32, value)
     return FINISHED
 
 

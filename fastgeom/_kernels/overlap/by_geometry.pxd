@@ -7,7 +7,7 @@ from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.gradients.pairs cimport differentiate_pairs
 from fastgeom._kernels.overlap.matrix cimport measure_matrix, tile_bytes
-from fastgeom._kernels.overlap.pairs cimport measure_pairs
+from fastgeom._kernels.overlap.pairs cimport measure_contents, measure_pairs
 from fastgeom._kernels.overlap.table cimport GradientResults, Heights, Node, Results
 from fastgeom._kernels.overlap.tree cimport bound_shapes
 from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, Shape
@@ -39,6 +39,10 @@ cdef struct GradientsCall:
     Measure measure
     GradientResults out
 
+cdef struct ContentsCall:
+    Shapes shapes
+    Results out
+
 cdef struct LeavesCall:
     Shapes shapes
     Node* leaves
@@ -49,6 +53,7 @@ ctypedef fused Call:
     MatrixCall
     PairsCall
     GradientsCall
+    ContentsCall
     LeavesCall
 
 
@@ -73,6 +78,8 @@ cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
         measure_pairs(geometry, call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
     elif Call is GradientsCall:
         differentiate_pairs(geometry, call.a, call.b, call.measure, call.out)
+    elif Call is ContentsCall:
+        measure_contents(geometry, call.shapes, call.out)
     elif Call is LeavesCall:
         bound_shapes(geometry, call.shapes, call.leaves, call.heights)
     else:
@@ -100,6 +107,11 @@ cdef inline void overlap_pairs(
 cdef inline void overlap_gradients(Shapes a, Shapes b, Measure measure, GradientResults out) noexcept nogil:
     cdef GradientsCall call = GradientsCall(a, b, measure, out)
     run_for_geometry(a.format.geometry, &call)
+
+
+cdef inline void shape_contents(Shapes shapes, Results out) noexcept nogil:
+    cdef ContentsCall call = ContentsCall(shapes, out)
+    run_for_geometry(shapes.format.geometry, &call)
 
 
 cdef inline void fill_leaves(Shapes shapes, Node* leaves, Heights* heights) noexcept nogil:

@@ -1,14 +1,14 @@
-# The overlap of listed pairs of shapes, one pair to a lane.
+# The overlap of listed pairs of shapes, one pair to a lane; and each shape's own content.
 
 from libc.stdint cimport int64_t
 
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.overlap.measure cimport measure_batch
-from fastgeom._kernels.overlap.results cimport write_run
+from fastgeom._kernels.overlap.results cimport write_lanes, write_run
 from fastgeom._kernels.overlap.table cimport Results
 from fastgeom._kernels.shapes.batch cimport BATCH
-from fastgeom._kernels.shapes.shape cimport Shape, prepare
+from fastgeom._kernels.shapes.shape cimport Shape, content, prepare
 from fastgeom._kernels.shapes.table cimport Shapes, float_size
 from fastgeom._kernels.simd.vector cimport LANES, vec
 
@@ -42,3 +42,11 @@ cdef inline void measure_pairs(
         measure_batch(&a[0], &b[0], vectors, measure, values)
         write_run(out.data + start * size, out.is_float32, values, min(vectors * LANES, count - start))
         start += vectors * LANES
+
+
+cdef inline void measure_contents(Shape* geometry, Shapes shapes, Results out) noexcept nogil:
+    cdef Shape shape
+    cdef Py_ssize_t k, size = float_size(out.is_float32)
+    for k in range(ceil_div(shapes.count, LANES)):
+        prepare(&shape, 1, &shapes, NULL, k * LANES, shapes.count)
+        write_lanes(out.data + k * LANES * size, size, out.is_float32, content(&shape), shapes.count - k * LANES)

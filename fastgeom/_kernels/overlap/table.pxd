@@ -61,6 +61,9 @@ cdef struct OverlapKernels:
     # a[i] against b[i], with the derivatives by both rows.
     void (*gradients)(Shapes a, Shapes b, Measure measure, GradientResults out) noexcept nogil
 
+    # Each shape's area or volume.
+    void (*contents)(Shapes shapes, Results out) noexcept nogil
+
     # Write each shape's bounds, and its range of z unless `heights` is NULL.
     # Spare slots in the last leaf repeat the last shape.
     void (*fill_leaves)(Shapes shapes, Node* leaves, Heights* heights) noexcept nogil

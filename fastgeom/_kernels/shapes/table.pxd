@@ -68,5 +68,12 @@ cdef inline double number_at(const Shapes* shapes, Py_ssize_t row, int column) n
     return (<const float*>address)[column] if shapes.is_float32 else (<const double*>address)[column]
 
 
+cdef inline void set_number(char* numbers, Py_ssize_t i, bint is_float32, double value) noexcept nogil:
+    if is_float32:
+        (<float*>numbers)[i] = <float>value
+    else:
+        (<double*>numbers)[i] = value
+
+
 cdef inline bint has_height(const Shapes* shapes) noexcept nogil:
     return shapes.format.geometry == PRISM

@@ -1,0 +1,118 @@
+"""Scoring a detector, and merging its boxes."""
+
+import contextlib
+import io
+from functools import partial
+
+import numpy as np
+import shapely
+
+import fastgeom
+from benchmarks import checks, peers, workloads
+from benchmarks.timing import THREADS, cost, race, speedups
+
+evaluate = partial(fastgeom.metrics.evaluate, protocol="coco", threads=THREADS)
+
+
+def hotcoco_call(data):
+    hotcoco = peers.module("hotcoco")
+    if hotcoco is None:
+        return None
+
+    def annotations(boxes, images, labels):
+        upright = fastgeom.box_convert(boxes, "rotated", "xyxy").astype(float)
+        upright[:, 2:] -= upright[:, :2]
+        rows = zip(boxes.tolist(), upright.tolist(), images.tolist(), labels.tolist(), strict=True)
+        return [
+            {
+                "id": i + 1,
+                "obb": box,
+                "bbox": bbox,
+                "area": box[2] * box[3],
+                "iscrowd": 0,
+                "image_id": image,
+                "category_id": label,
+            }
+            for i, (box, bbox, image, label) in enumerate(rows)
+        ]
+
+    index = {
+        "images": [{"id": image, "width": 1, "height": 1} for image in np.unique(data["images"]).tolist()],
+        "categories": [{"id": label, "name": str(label)} for label in np.unique(data["labels"]).tolist()],
+    }
+    found = annotations(data["boxes"], data["images"], data["labels"])
+    found = [{**one, "score": score} for one, score in zip(found, data["scores"].tolist(), strict=True)]
+    truth = annotations(data["truth"], data["truth_images"], data["truth_labels"])
+    sides = [hotcoco.COCO({**index, "annotations": side}) for side in (truth, found)]
+
+    def call():
+        evaluator = hotcoco.COCOeval(*sides, "obb")
+        parameters = evaluator.params
+        parameters.area_rng, parameters.area_rng_lbl, parameters.max_dets = [[0, 1e18]], ["all"], [10**6]
+        evaluator.params = parameters
+        with contextlib.redirect_stdout(io.StringIO()):
+            evaluator.evaluate()
+            evaluator.accumulate()
+        return np.asarray(evaluator.eval["precision"])[..., 0, 0].mean(axis=1).T
+
+    return call
+
+
+def scoring():
+    data = workloads.scoring()
+    if data is None:
+        print("Skipped scoring: FASTGEOM_TEST_DATA is not set.")
+        return
+    calls = {"fastgeom": partial(evaluate, **data), "ten": partial(evaluate, **workloads.scoring(10))}
+    times = race({**calls, "hotcoco": hotcoco_call(data)})
+    report = times["fastgeom"].result
+    np.testing.assert_allclose(times["ten"].result.recall, report.recall)
+    if "hotcoco" in times:
+        np.testing.assert_allclose(times["hotcoco"].result, report.ap, atol=1e-4)
+    yield from speedups("COCO mAP of 97,660 DOTA detections", times["fastgeom"], times, "hotcoco")
+    yield cost("The same, with ten times the images", times["ten"], "the first", times["fastgeom"])
+
+
+def merging():
+    boxes, scores = workloads.detections()
+    nms = partial(fastgeom.nms_rotated, boxes, scores, 0.3, threads=THREADS)
+    kept, owner = nms(return_owner=True)
+    merge = partial(fastgeom.merge_boxes, boxes, kept, owner, threads=THREADS)
+    calls = {
+        "Soft-NMS": partial(fastgeom.soft_nms, boxes, scores, threads=THREADS),
+        "Weighted means": partial(merge, scores),
+        "Enclosing rectangles": partial(merge, method="enclose"),
+    }
+    times = race({**calls, "NMS": nms})
+
+    order, new_scores = times["Soft-NMS"].result
+    for place in checks.sample(len(order), 200):
+        box, better = order[place], order[:place]
+        iou = checks.iou_of(
+            checks.polygons(boxes[[box]]), checks.polygons(boxes[better[checks.near(boxes[better], boxes[box])]])
+        )
+        np.testing.assert_allclose(new_scores[place], scores[box] * np.exp(-2 * np.sum(iou**2)), rtol=1e-5)
+    for place in checks.sample(len(kept), 200):
+        members = owner == kept[place]
+        centre = np.average(boxes[members, :2].astype(float), 0, scores[members].astype(float))
+        np.testing.assert_allclose(times["Weighted means"].result[place, :2], centre, atol=1e-3)
+        least = shapely.oriented_envelope(shapely.union_all(checks.polygons(boxes[members]))).area
+        np.testing.assert_allclose(times["Enclosing rectangles"].result[place, 2:4].prod(), least, rtol=1e-5)
+    for name in calls:
+        yield cost(f"{name} of 20,000 detections", times[name], "NMS", times["NMS"])
+
+
+def rectangles():
+    cv2, sets = peers.module("cv2", "opencv-python-headless"), workloads.point_sets()
+    calls = {"fastgeom": partial(fastgeom.min_area_rect, sets, threads=THREADS)}
+    times = race({**calls, "OpenCV": cv2 and partial(lambda each: list(map(cv2.minAreaRect, each)), list(sets))})
+    areas = times["fastgeom"].result[:, 2:4].prod(axis=1)
+    np.testing.assert_allclose(
+        areas[:2000], shapely.area(shapely.oriented_envelope(shapely.multipoints(sets[:2000]))), 1e-5
+    )
+    if cv2:
+        assert np.mean(np.isclose([w * h for _, (w, h), _ in times["OpenCV"].result], areas, rtol=1e-3)) > 0.99
+    yield from speedups("Least rectangles round 100,000 sets of 9 points", times["fastgeom"], times, "OpenCV")
+
+
+BENCHMARKS = [scoring, merging, rectangles]

@@ -1,0 +1,3 @@
+from fastgeom._typing import Array
+
+def sorted_rows(keys: Array, rows: Array | None = None) -> Array: ...

@@ -1,0 +1,1 @@
+"""Rectangles round points, and boxes merged from several."""

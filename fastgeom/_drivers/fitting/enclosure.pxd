@@ -1,0 +1,157 @@
+# The least rectangle round a set of points of any size.
+
+from libc.math cimport INFINITY, atan2, fabs, sqrt
+from libc.stdint cimport uint64_t
+
+from fastgeom._drivers.common.buffers cimport Buffer
+from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
+from fastgeom._drivers.common.team cimport Worker
+from fastgeom._kernels.compiler cimport read_at
+from fastgeom._kernels.fitting.table cimport Vector2
+
+
+cdef enum:
+    LONG_SET = 1 << 20  # points; a larger set is fitted on the calling thread, which sees Ctrl-C
+
+cdef struct Enclosure:
+    Vector2 centre, direction  # of the width; it has length 1
+    double width, height
+
+cdef cppclass HullScratch:
+    Buffer[Vector2] points, hull
+    Buffer[Keyed] order
+
+
+cdef inline Vector2 difference(Vector2 a, Vector2 b) noexcept nogil:
+    return Vector2(a.x - b.x, a.y - b.y)
+
+
+cdef inline double dot(Vector2 a, Vector2 b) noexcept nogil:
+    return a.x * b.x + a.y * b.y
+
+
+cdef inline double cross(Vector2 a, Vector2 b) noexcept nogil:
+    return a.x * b.y - a.y * b.x
+
+
+cdef inline double angle_of(Enclosure box) noexcept nogil:
+    return atan2(box.direction.y + 0.0, box.direction.x)  # adding 0 turns -0 into 0
+
+
+cdef inline Enclosure enclose_along(
+    Vector2 side, Vector2 wanted, const Vector2* points, Py_ssize_t count
+) noexcept nogil:
+    """Give the rectangle with a side along `side`, and its width as near as can be to the direction `wanted`."""
+    cdef double length = sqrt(dot(side, side)), left = 0, right = 0, bottom = 0, top = 0, x, y
+    cdef Vector2 unit = Vector2(side.x / length, side.y / length), offset
+    cdef Py_ssize_t i
+    if fabs(cross(unit, wanted)) > fabs(dot(unit, wanted)):
+        unit = Vector2(-unit.y, unit.x)
+    if dot(unit, wanted) < 0:
+        unit = Vector2(-unit.x, -unit.y)
+    for i in range(1, count):
+        offset = difference(points[i], points[0])
+        x, y = dot(unit, offset), cross(unit, offset)
+        left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
+    x, y = (left + right) / 2, (bottom + top) / 2
+    offset = Vector2(points[0].x + (x * unit.x - y * unit.y), points[0].y + (x * unit.y + y * unit.x))
+    return Enclosure(offset, unit, right - left, top - bottom)
+
+
+cdef inline uint64_t rising_key(double value) noexcept nogil:
+    value += 0.0
+    cdef uint64_t bits = read_at[uint64_t](<char*>&value), sign = <uint64_t>1 << 63
+    return ~bits if bits & sign else bits | sign
+
+
+cdef inline Py_ssize_t list_outer(const Vector2* points, Py_ssize_t count, Keyed* items) noexcept nogil:
+    """List the points by their x, less those strictly inside the quadrilateral of the four diagonal extremes."""
+    cdef Vector2 corners[4]
+    cdef Vector2 sides[4]
+    cdef Py_ssize_t extremes[4]
+    cdef double reach[4]
+    cdef double along[4]
+    cdef Py_ssize_t i, k, listed = 0
+    cdef bint is_inside
+    for k in range(4):
+        extremes[k], reach[k] = 0, -INFINITY
+    for i in range(count):
+        along[0], along[1] = points[i].x + points[i].y, points[i].y - points[i].x
+        along[2], along[3] = -along[0], -along[1]
+        for k in range(4):
+            extremes[k], reach[k] = i if along[k] > reach[k] else extremes[k], max(reach[k], along[k])
+    for k in range(4):
+        corners[k], sides[k] = points[extremes[k]], difference(points[extremes[(k + 1) % 4]], points[extremes[k]])
+    for i in range(count):
+        is_inside = True
+        for k in range(4):
+            is_inside &= cross(sides[k], difference(points[i], corners[k])) > 0
+        items[listed] = Keyed(rising_key(points[i].x), i)
+        listed += not is_inside
+    return listed
+
+
+cdef inline Py_ssize_t add_chain(
+    Vector2* chain, const Vector2* points, const Keyed* order, Py_ssize_t count, int step
+) noexcept nogil:
+    """Andrew's monotone chain: the lower one with a step of 1, the upper with -1. Give its length."""
+    cdef Py_ssize_t i, size = 0
+    cdef Vector2 point
+    for i in range(count):
+        point = points[order[i * step].payload]
+        if size and point.x == chain[size - 1].x:  # of the points with one x, only the outermost counts
+            if step * point.y >= step * chain[size - 1].y:
+                continue
+            size -= 1
+        while size > 1 and cross(difference(chain[size - 1], chain[size - 2]), difference(point, chain[size - 1])) <= 0:
+            size -= 1
+        chain[size] = point
+        size += 1
+    return size
+
+
+cdef inline Vector2 side_by_calipers(const Vector2* hull, Py_ssize_t count) noexcept nogil:
+    """Rotating calipers. The hull is anticlockwise, and is written out twice and a point more."""
+    cdef Py_ssize_t i, right = 0, top = 0, left = 0
+    cdef Vector2 side, best = Vector2(1, 0)
+    cdef double area, least = INFINITY
+    for i in range(count):
+        side = difference(hull[i + 1], hull[i])
+        if not dot(side, side) > 0:
+            continue
+        right = max(right, i + 1)
+        while right < i + count and dot(side, difference(hull[right + 1], hull[right])) >= 0:
+            right += 1
+        top = max(top, right)
+        while top < i + count and cross(side, difference(hull[top + 1], hull[top])) >= 0:
+            top += 1
+        left = max(left, right)
+        while left < i + count and dot(side, difference(hull[left + 1], hull[left])) <= 0:
+            left += 1
+        area = dot(side, difference(hull[right], hull[left])) / dot(side, side)
+        area = area * fabs(cross(side, difference(hull[top], hull[i])))
+        if area < least:
+            best, least = side, area
+    return best
+
+
+cdef inline bint enclose(Enclosure* out, HullScratch* scratch, Vector2 wanted, Worker* worker) noexcept nogil:
+    """Enclose the scratch's points, of which there is at least one. False means that memory ran out."""
+    cdef const Vector2* points = scratch.points.data
+    cdef Py_ssize_t count = scratch.points.size, size, i
+    if not scratch.order.resize(2 * count):
+        return False
+    cdef Keyed* order = scratch.order.data
+    cdef Py_ssize_t outer = list_outer(points, count, order)
+    if not scratch.hull.resize(4 * outer + 1):
+        return False
+    cdef Vector2* hull = scratch.hull.data
+    sort_by_key(order, order + outer, outer, worker)
+    if worker.has_raised:
+        return True
+    size = add_chain(hull, points, order, outer, 1)
+    size += add_chain(hull + size, points, order + outer - 1, outer, -1)
+    for i in range(size + 1):
+        hull[size + i] = hull[i % size]
+    out[0] = enclose_along(side_by_calipers(hull, size), wanted, hull, size)
+    return True

@@ -1,0 +1,249 @@
+"""One box for each kept box and those that it owns: their weighted mean, or the least rectangle round them."""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, M_PI_2, atan2, cos, fabs, floor, sin
+from libc.stdint cimport int32_t, int64_t
+
+from fastgeom._drivers.common.arguments cimport first_frame
+from fastgeom._drivers.common.team cimport (
+    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, is_interrupted, run, should_pause,
+)
+from fastgeom._drivers.fitting.enclosure cimport (
+    LONG_SET, Enclosure, HullScratch, cross, difference, dot, enclose,
+)
+from fastgeom._kernels.compiler cimport ceil_div, prefetch
+from fastgeom._kernels.enums cimport Layout
+from fastgeom._kernels.fitting.table cimport Vector2
+from fastgeom._kernels.shapes.table cimport QUADRILATERAL, RowFormat, Shapes, has_height, number_at, set_number
+
+import itertools
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    GROUPS_PER_TASK = 128
+    MOST_COLUMNS = 8
+
+cdef struct Job:
+    Shapes boxes
+    int columns
+    bint encloses
+    const int64_t* kept
+    Py_ssize_t kept_count, largest_group
+    const int64_t* owners
+    const double* weights  # NULL for equal ones
+    int32_t* members  # the rows, sorted by owner
+    int32_t* ends  # the members of row i run from ends[i] to ends[i + 1]
+    char* out
+
+cdef int CORNER_ORDERS[24][4]
+CORNER_ORDERS[:] = list(itertools.permutations(range(4)))
+
+
+cdef Outcome group_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
+    """A counting sort by owner. `ends` starts as zeros, and has two entries more than the rows."""
+    cdef Job* job = <Job*>context
+    cdef Py_ssize_t row, count = job.boxes.count
+    for row in range(count):
+        job.ends[job.owners[row] + 2] += job.owners[row] >= 0
+    for row in range(2, count + 2):
+        job.largest_group = max(job.largest_group, job.ends[row])
+        job.ends[row] += job.ends[row - 1]
+    for row in range(count):
+        if is_interrupted(worker, 1):
+            break
+        if job.owners[row] >= 0:
+            job.members[job.ends[job.owners[row] + 1]] = <int32_t>row
+            job.ends[job.owners[row] + 1] += 1
+    return FINISHED
+
+
+cdef inline void load_row(const Job* job, Py_ssize_t row, double* out) noexcept nogil:
+    cdef int column
+    for column in range(job.columns):
+        out[column] = number_at(&job.boxes, row, column)
+
+
+cdef inline double within_a_few_turns(double angle) noexcept nogil:
+    """A remainder by a rounded pi would drift, so a large angle goes through its sine and cosine."""
+    return angle if fabs(angle) < 100 else atan2(sin(angle), cos(angle))
+
+
+cdef inline void box_offsets(double* box, const double* winner, RowFormat format, int columns) noexcept nogil:
+    """Rewrite a box by quarter turns so that its angle is nearest the winner's, and then subtract the winner."""
+    cdef int width = format.width_column, column
+    cdef double turn = within_a_few_turns(box[format.angle_column]) - within_a_few_turns(winner[format.angle_column])
+    cdef double quarter_turns = floor(turn / M_PI_2 + 0.5)
+    if quarter_turns != 2 * floor(quarter_turns / 2):
+        box[width], box[width + 1] = box[width + 1], box[width]
+    for column in range(columns):
+        box[column] -= winner[column]
+    box[format.angle_column] = turn - quarter_turns * M_PI_2
+
+
+cdef inline void corner_offsets(double* quad, const double* winner) noexcept nogil:
+    """Put the corners in the order that is nearest the winner's, by squared distance, and then subtract the winner."""
+    cdef Vector2 offsets[4][4]
+    cdef double costs[4][4]
+    cdef double cost, least = INFINITY
+    cdef int i, j, best = 0
+    cdef const int* order
+    for i in range(4):
+        for j in range(4):
+            offsets[i][j] = Vector2(quad[2 * j] - winner[2 * i], quad[2 * j + 1] - winner[2 * i + 1])
+            costs[i][j] = dot(offsets[i][j], offsets[i][j])
+    for i in range(24):
+        order = CORNER_ORDERS[i]
+        cost = (costs[0][order[0]] + costs[1][order[1]]) + (costs[2][order[2]] + costs[3][order[3]])
+        best, least = i if cost < least else best, min(cost, least)
+    for i in range(4):
+        j = CORNER_ORDERS[best][i]
+        quad[2 * i], quad[2 * i + 1] = offsets[i][j].x, offsets[i][j].y
+
+
+cdef void average(const Job* job, const int32_t* members, Py_ssize_t count, double* winner) noexcept nogil:
+    """Add the members' mean offset to the winner. Offsets keep their digits at map coordinates."""
+    cdef double row[MOST_COLUMNS]
+    cdef double sums[MOST_COLUMNS]
+    cdef double weight, total = 0
+    cdef Py_ssize_t i
+    cdef int column
+    for column in range(MOST_COLUMNS):
+        sums[column] = 0
+    for i in range(count):
+        load_row(job, members[i], row)
+        if job.boxes.format.geometry == QUADRILATERAL:
+            corner_offsets(row, winner)
+        else:
+            box_offsets(row, winner, job.boxes.format, job.columns)
+        weight = job.weights[members[i]] if job.weights else 1
+        total += weight
+        for column in range(job.columns):
+            sums[column] += weight * row[column]
+    for column in range(job.columns if total > 0 else 0):
+        winner[column] += sums[column] / total
+
+
+cdef inline void write_corners(Vector2* out, Enclosure box) noexcept nogil:
+    cdef double along, across
+    cdef int i
+    for i in range(4):
+        along, across = box.width * (0.5 if 0 < i < 3 else -0.5), box.height * (0.5 if i > 1 else -0.5)
+        out[i].x = box.centre.x + (along * box.direction.x - across * box.direction.y)
+        out[i].y = box.centre.y + (along * box.direction.y + across * box.direction.x)
+
+
+cdef inline Enclosure footprint_of(const double* box, RowFormat format, Vector2 origin) noexcept nogil:
+    cdef double angle = box[format.angle_column]
+    return Enclosure(
+        difference(Vector2(box[0], box[1]), origin), Vector2(cos(angle), sin(angle)),
+        max(box[format.width_column], 0.0), max(box[format.width_column + 1], 0.0),
+    )
+
+
+cdef bint enclose_quadrilaterals(
+    const Job* job, const int32_t* members, Py_ssize_t count, double* winner, HullScratch* scratch, Worker* worker
+) noexcept nogil:
+    cdef Vector2* corners = <Vector2*>winner
+    cdef Enclosure around
+    cdef Py_ssize_t i
+    for i in range(count):
+        load_row(job, members[i], <double*>&scratch.points[4 * i])
+    if not enclose(&around, scratch, difference(corners[1], corners[0]), worker):
+        return False
+    write_corners(corners, around)
+    return True
+
+
+cdef bint enclose_boxes(
+    const Job* job, const int32_t* members, Py_ssize_t count, double* winner, HullScratch* scratch, Worker* worker
+) noexcept nogil:
+    """Work from the winner's position, so that map coordinates cost no digits."""
+    cdef RowFormat format = job.boxes.format
+    cdef Vector2 origin = Vector2(winner[0], winner[1]), heading = footprint_of(winner, format, origin).direction
+    cdef double row[MOST_COLUMNS]
+    cdef double below_z = 0.5 if format.z_is_centre else 0, bottom = INFINITY, top = -INFINITY, height
+    cdef Enclosure around
+    cdef Py_ssize_t i
+    for i in range(count):
+        load_row(job, members[i], row)
+        write_corners(&scratch.points[4 * i], footprint_of(row, format, origin))
+        if has_height(&job.boxes):
+            height = max(row[5], 0.0)
+            bottom = min(bottom, (row[2] - winner[2]) - below_z * height)
+            top = max(top, (row[2] - winner[2]) + (1 - below_z) * height)
+    if not enclose(&around, scratch, heading, worker):
+        return False
+    winner[0], winner[1] = origin.x + around.centre.x, origin.y + around.centre.y
+    winner[format.width_column], winner[format.width_column + 1] = around.width, around.height
+    winner[format.angle_column] = within_a_few_turns(winner[format.angle_column]) + atan2(
+        cross(heading, around.direction), dot(heading, around.direction)
+    )
+    if has_height(&job.boxes):
+        winner[2], winner[5] = winner[2] + (bottom + below_z * (top - bottom)), top - bottom
+    return True
+
+
+cdef bint merge_group(
+    const Job* job, Py_ssize_t kept, double* row, HullScratch* scratch, Worker* worker
+) noexcept nogil:
+    cdef const int32_t* members = job.members + job.ends[kept]
+    cdef Py_ssize_t i, count = job.ends[kept + 1] - job.ends[kept]
+    cdef bint is_quad = job.boxes.format.geometry == QUADRILATERAL
+    for i in range(min(count, 32)):
+        prefetch(job.boxes.data + members[i] * job.boxes.stride)
+    load_row(job, kept, row)
+    if count == 1 and not (is_quad and job.encloses):
+        return True
+    if not job.encloses:
+        if job.boxes.format.angle_column:
+            row[job.boxes.format.angle_column] = within_a_few_turns(row[job.boxes.format.angle_column])
+        average(job, members, count, row)
+        return True
+    if not scratch.points.resize(4 * count):
+        return False
+    if is_quad:
+        return enclose_quadrilaterals(job, members, count, row, scratch, worker)
+    return enclose_boxes(job, members, count, row, scratch, worker)
+
+
+cdef Outcome merge_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Py_ssize_t start = task * GROUPS_PER_TASK, group, kept
+    cdef double row[MOST_COLUMNS]
+    cdef HullScratch scratch
+    cdef int column
+    for group in range(start + worker.cursor, min(start + GROUPS_PER_TASK, job.kept_count)):
+        worker.cursor, kept = group + 1 - start, job.kept[group]
+        if not merge_group(job, kept, row, &scratch, worker):
+            return OUT_OF_MEMORY
+        for column in range(job.columns):
+            set_number(job.out, group * job.columns + column, job.boxes.is_float32, row[column])
+        if worker.has_raised or should_pause(worker, 16 * (job.ends[kept + 1] - job.ends[kept])):
+            return PAUSED
+    return FINISHED
+
+
+def merge(
+    cnp.ndarray boxes, Layout layout, cnp.ndarray kept, cnp.ndarray owners, cnp.ndarray weights, bint encloses,
+    Team team,
+):
+    """`kept` and `owners` are trusted as indices, so they must be checked copies that no other thread can change."""
+    cdef Job job
+    job.boxes, job.columns, job.encloses = first_frame(boxes, layout), boxes.shape[1], encloses
+    job.kept, job.kept_count = <int64_t*>cnp.PyArray_DATA(kept), kept.shape[0]
+    job.owners, job.largest_group = <int64_t*>cnp.PyArray_DATA(owners), 0
+    job.weights = NULL
+    if weights is not None:
+        job.weights = <double*>cnp.PyArray_DATA(weights)
+    members, ends = np.empty(job.boxes.count, np.int32), np.zeros(job.boxes.count + 2, np.int32)
+    out = np.empty((job.kept_count, job.columns), boxes.dtype)
+    job.members, job.ends = <int32_t*>cnp.PyArray_DATA(members), <int32_t*>cnp.PyArray_DATA(ends)
+    job.out = cnp.PyArray_BYTES(out)
+    run(group_task, &job, 1, alone(), 0)
+    if 4 * job.largest_group > LONG_SET:
+        team = alone()
+    run(merge_task, &job, ceil_div(job.kept_count, GROUPS_PER_TASK), team, 0)
+    return out

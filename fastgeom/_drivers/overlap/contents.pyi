@@ -1,0 +1,3 @@
+from fastgeom._typing import Array
+
+def fill_contents(rows: Array, layout: int, out: Array) -> None: ...

@@ -1,0 +1,73 @@
+"""The average precision and the recall of each class, at each threshold."""
+
+cimport numpy as cnp
+from libc.math cimport NAN
+from libc.stdint cimport int8_t, int64_t
+
+from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
+from fastgeom._kernels.enums cimport Verdict
+
+import numpy as np
+
+cnp.import_array()
+
+cdef struct Job:
+    const int8_t* verdicts  # by class and falling score, and then by threshold
+    const int64_t* starts  # of each class's detections
+    const int64_t* label_counts
+    const double* recall_levels  # rising; with none, the result is the area under the envelope
+    Py_ssize_t threshold_count, level_count
+    double* ap
+    double* recall
+
+
+cdef double envelope_mean(
+    const Job* job, const int8_t* verdicts, Py_ssize_t count, Py_ssize_t right, Py_ssize_t counted, double labels
+) noexcept nogil:
+    """Walk from the worst detection to the best. `envelope` is the best precision at the current recall or above."""
+    cdef Py_ssize_t level = job.level_count - 1, i
+    cdef double envelope = 0, total = 0
+    cdef int8_t verdict
+    while level >= 0 and job.recall_levels[level] > right / labels:
+        level -= 1
+    for i in range(count - 1, -1, -1):
+        verdict = verdicts[i * job.threshold_count]
+        if right == 0:
+            break
+        envelope = max(envelope, <double>right / counted)
+        right -= verdict == Verdict.RIGHT
+        counted -= verdict != Verdict.UNCOUNTED
+        if job.level_count == 0:
+            total += envelope * (verdict == Verdict.RIGHT)
+        while level >= 0 and (job.recall_levels[level] > right / labels or right == 0):
+            total += envelope
+            level -= 1
+    return total / (job.level_count or labels)
+
+
+cdef Outcome curve_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    cdef const Job* job = <Job*>context
+    cdef Py_ssize_t number = task // job.threshold_count, right = 0, counted = 0, i
+    cdef Py_ssize_t count = job.starts[number + 1] - job.starts[number]
+    cdef const int8_t* verdicts = job.verdicts + job.starts[number] * job.threshold_count + task % job.threshold_count
+    cdef double labels = job.label_counts[number]
+    for i in range(count):
+        right += verdicts[i * job.threshold_count] == Verdict.RIGHT
+        counted += verdicts[i * job.threshold_count] != Verdict.UNCOUNTED
+    job.recall[task] = right / labels if labels else NAN
+    job.ap[task] = envelope_mean(job, verdicts, count, right, counted, labels) if labels else NAN
+    return FINISHED
+
+
+def average_precision(
+    cnp.ndarray verdicts, cnp.ndarray starts, cnp.ndarray label_counts, cnp.ndarray recall_levels, Team team
+):
+    """Give the AP and the recall. The arguments are Job's, as contiguous arrays."""
+    ap, recall = np.empty((2, len(label_counts), verdicts.shape[1]))
+    cdef Job job = Job(
+        <int8_t*>cnp.PyArray_DATA(verdicts), <int64_t*>cnp.PyArray_DATA(starts),
+        <int64_t*>cnp.PyArray_DATA(label_counts), <double*>cnp.PyArray_DATA(recall_levels), verdicts.shape[1],
+        len(recall_levels), <double*>cnp.PyArray_DATA(ap), <double*>cnp.PyArray_DATA(recall),
+    )
+    run(curve_task, &job, ap.size, team, 0)
+    return ap, recall

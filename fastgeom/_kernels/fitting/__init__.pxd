@@ -1,0 +1,1 @@
+# Fitting a rectangle round some points.

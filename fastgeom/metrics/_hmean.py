@@ -1,0 +1,76 @@
+"""ICDAR 2015's measure for text detection."""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from fastgeom._inputs.detections import THRESHOLD_PADDING, as_set
+from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.truth import as_ignored, as_images
+from fastgeom._kernels.enums import MatchRule, Measure
+from fastgeom._runtime import team_for
+from fastgeom._typing import ArrayLike, Kind
+from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, pairs_above
+
+_HALF: Final = 0.5 * THRESHOLD_PADDING
+
+
+class HMean(NamedTuple):
+    """Precision, recall and their harmonic mean."""
+
+    precision: float
+    recall: float
+    hmean: float
+
+
+def hmean(
+    boxes: ArrayLike,
+    truth: ArrayLike,
+    *,
+    kind: Kind = "quadri",
+    images: ArrayLike | None = None,
+    truth_images: ArrayLike | None = None,
+    ignore: ArrayLike | None = None,
+    threads: int | None = None,
+) -> HMean:
+    """Score detections that have no scores or classes, as ICDAR 2015 does.
+
+    A detection that lies more than half inside an ignored label is dropped. Then each other label, in order, takes the
+    first free detection whose IoU with it passes 0.5. The parameters are those of :func:`evaluate`.
+
+    Returns
+    -------
+    precision, recall, hmean : float
+        A named tuple. A ratio with nothing to count is 0.
+
+    Examples
+    --------
+    >>> word, elsewhere = [0, 0, 4, 0, 4, 1, 0, 1], [0, 5, 4, 5, 4, 6, 0, 6]
+    >>> fastgeom.metrics.hmean([word, word, elsewhere, elsewhere], [word])
+    HMean(precision=0.25, recall=1.0, hmean=0.4)
+    >>> fastgeom.metrics.hmean([], [])
+    HMean(precision=0.0, recall=0.0, hmean=0.0)
+    """
+    layout = layout_of(kind, "bottom")
+    found, true = as_set("boxes", boxes, COLUMNS[kind]), as_set("truth", truth, COLUMNS[kind])
+    is_ignored, groups = as_ignored(ignore, len(true)), as_images(images, len(found), truth_images, len(true))
+    team = team_for(threads, len(groups) >= SMALLEST_SPLIT)
+    detections, labels = Grouped(found, groups[: len(found)]), Grouped(true, groups[len(found) :])
+
+    is_counted = np.ones(len(found), bool)
+    is_counted[pairs_above(detections, labels.select(is_ignored), layout, Measure.IOF, _HALF, team)[0]] = False
+    detections, labels = detections.select(is_counted), labels.select(~is_ignored)
+    count, label_count = len(detections.boxes), len(labels.boxes)
+    match, _ = match_greedily(
+        MatchRule.FIRST_FREE,
+        labels,
+        None,
+        label_count,
+        detections,
+        np.zeros(count, bool),
+        layout,
+        np.array([_HALF]),
+        team,
+    )
+    matched = int(np.count_nonzero(match >= 0))
+    return HMean(matched / max(count, 1), matched / max(label_count, 1), 2 * matched / max(count + label_count, 1))

@@ -1,0 +1,139 @@
+"""The result of an evaluation, and its table and curves."""
+
+import math
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+
+from fastgeom._kernels.enums import Verdict
+from fastgeom._typing import Array
+
+# With several thresholds, the table has a column for each of these that is among them.
+_USUAL_THRESHOLDS: Final = (0.5, 0.75)
+_LONGEST_LEGEND: Final = 20
+
+
+class Ranking(NamedTuple):
+    """The detections by class and falling score, where each class starts, and its number of counted labels."""
+
+    verdicts: Array
+    scores: Array
+    starts: Array
+    label_counts: Array
+
+
+class Curve(NamedTuple):
+    """One point for each counted detection, by falling score."""
+
+    recall: Array
+    precision: Array
+    score: Array
+
+
+class Report:
+    """What :func:`evaluate` gives. ``print`` shows its table, and so does a notebook.
+
+    Attributes
+    ----------
+    mean_ap : float
+        The mean of ``ap`` over the thresholds and over the classes that have a counted label. NaN if none has.
+    classes : ndarray, shape (C,)
+        The labels of both sides, sorted. With no labels there is one class, 0.
+    thresholds : ndarray, shape (T,)
+    ap, recall : ndarray, shape (C, T)
+        NaN for a class with no counted label.
+    match : ndarray of int64, shape (N, T)
+        The row of ``truth`` that each detection took, an ignored one too, or -1.
+    """
+
+    def __init__(self, classes: Array, thresholds: Array, ap: Array, recall: Array, match: Array, ranking: Ranking):
+        self.classes, self.thresholds, self.ap, self.recall, self.match = classes, thresholds, ap, recall, match
+        self.mean_ap = _mean_of_numbers(ap)
+        self._ranking = ranking
+
+    def curve(self, label: Any = None, threshold: float | None = None) -> Curve:
+        """Give a class's ``recall``, ``precision`` and ``score`` at each counted detection, as a named tuple.
+
+        ``label`` may be left out if there is one class. The default ``threshold`` is the first.
+        """
+        names = self.classes.tolist()
+        if label not in names and not (label is None and len(names) == 1):
+            raise ValueError(f"label must be one of the report's classes, {names}, got {label!r}")
+        return self._curve(0 if label is None else names.index(label), self._column(threshold))
+
+    def plot(self, threshold: float | None = None, ax: Any = None) -> Any:
+        """Draw each class's precision against its recall, at one threshold, and give the axes. Needs matplotlib."""
+        import matplotlib.pyplot as plt
+
+        column = self._column(threshold)
+        axes = plt.subplots(layout="constrained")[1] if ax is None else ax
+        numbers = np.flatnonzero(self._ranking.label_counts).tolist()
+        styles = ("-", "--", ":", "-.")  # the ten colours repeat
+        lines = [axes.plot(*self._curve(k, column)[:2], styles[i // 10 % 4])[0] for i, k in enumerate(numbers)]
+        title = f"mAP {_mean_of_numbers(self.ap[:, column]):.3f} at IoU {self.thresholds[column]:g}"
+        axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.03), title=title)
+        if 0 < len(lines) <= _LONGEST_LEGEND:
+            names = [f"{self.ap[k, column]:.3f} {self.classes[k]}".replace("$", r"\$") for k in numbers]
+            axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", frameon=False)
+        return axes
+
+    def __repr__(self) -> str:
+        rows = self._table()
+        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+        rule = "-" * len(lines[0])
+        return "\n".join([lines[0], rule, *lines[1:-1], rule, lines[-1]])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        def line(tag: str, cells: list[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        header, *rows, mean = self._table()
+        body = "".join(line("td", row) for row in rows)
+        # The two classes keep a notebook from reading dollar signs as mathematics.
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line("th", header)}</thead>'
+            f"<tbody>{body}</tbody><tfoot>{line('th', mean)}</tfoot></table>"
+        )
+
+    def _table(self) -> list[list[str]]:
+        """Give the header, a row for each class, and the means."""
+        percents = [f"{100 * threshold:g}" for threshold in self.thresholds]
+        figures = {"recall": self.recall.mean(axis=1)}
+        for percent, threshold, ap in zip(percents, self.thresholds, self.ap.T, strict=True):
+            if len(percents) == 1 or np.isclose(threshold, _USUAL_THRESHOLDS).any():
+                figures[f"AP{percent}"] = ap
+        if len(percents) > 1:
+            figures[f"AP{percents[0]}-{percents[-1]}"] = self.ap.mean(axis=1)
+        counts = {"labels": self._ranking.label_counts, "detections": np.diff(self._ranking.starts)}
+        columns = [["class", *map(str, self.classes), "all"]]
+        columns += [[name, *map(str, values), str(values.sum())] for name, values in counts.items()]
+        columns += [[name, *map(_figure, [*values, _mean_of_numbers(values)])] for name, values in figures.items()]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def _column(self, threshold: float | None) -> int:
+        if threshold is None:
+            return 0
+        column = int(np.abs(self.thresholds - threshold).argmin())
+        if not math.isclose(self.thresholds[column], threshold, rel_tol=1e-6):
+            raise ValueError(f"threshold must be one of the report's, {self.thresholds.tolist()}, got {threshold}")
+        return column
+
+    def _curve(self, number: int, column: int) -> Curve:
+        rows = slice(*self._ranking.starts[number : number + 2])
+        verdicts = self._ranking.verdicts[rows, column]
+        is_counted = verdicts != int(Verdict.UNCOUNTED)
+        right = np.cumsum(verdicts[is_counted] == int(Verdict.RIGHT))
+        recall = right / (self._ranking.label_counts[number] or np.nan)
+        return Curve(recall, right / np.arange(1, len(right) + 1), self._ranking.scores[rows][is_counted])
+
+
+def _mean_of_numbers(values: Array) -> float:
+    numbers = values[~np.isnan(values)]
+    return float(numbers.mean()) if numbers.size else math.nan
+
+
+def _figure(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
