@@ -2,10 +2,13 @@
 
 import csv
 import importlib.util
+import sys
 from pathlib import Path
 
 import fastgeom
 from fastgeom._convert import FORMATS
+
+sys.path.append(str(Path(__file__).parent / "figures"))  # the examples' data
 
 project = "fastgeom"
 release = fastgeom.__version__

@@ -1,21 +1,20 @@
 """Soft-NMS (Bodla et al. 2017): keep the best box, lower the scores of those that it overlaps, and repeat.
 
-Each label has a heap of its boxes. A lowered score stays stale in the heap until it comes to the top, where it is
-corrected and sinks again. Scores only fall, so a top entry that is not stale is the best box.
+Each label has a tournament heap over its boxes: node i holds the better of nodes 2i and 2i + 1, and the boxes are the
+leaves. A lowered score changes only the nodes that its box had won, which for most boxes are one or two.
 """
 
 cimport numpy as cnp
 from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t
 
+from fastgeom._drivers.common.arena cimport allocate
 from fastgeom._drivers.common.sorting cimport run_start
 from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Team, Worker, run, should_pause
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, overlaps_of, same_label
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport Range
-
-import numpy as np
 
 cnp.import_array()
 
@@ -30,7 +29,8 @@ cdef struct Entry:
 # What a task has to keep when it pauses.
 cdef struct Progress:
     Range label_range, unsearched
-    Py_ssize_t heap_size, unbuilt  # `unbuilt` entries have yet to sink into place
+    Entry* heap  # node 1 is the root
+    Entry* leaves  # by position within the label
     int32_t kept
     int64_t near[CANDIDATES]
     double overlaps[CANDIDATES]
@@ -38,52 +38,46 @@ cdef struct Progress:
 cdef struct Job:
     Index index
     double* results  # by row: the given scores, and in the end the new ones or SETTLED
-    double* scores  # by position
-    Entry* heaps  # a label's is at its first position
+    Entry* heaps  # two entries for each position
     double sigma  # 0 for the linear rule
     double threshold, min_score
 
 
-cdef inline bint is_better(Entry a, Entry b) noexcept nogil:
-    return (a.score > b.score) | (a.score == b.score) & (a.row < b.row)
-
-
-cdef inline void sink(Entry* heap, Py_ssize_t size, Py_ssize_t place, Entry entry) noexcept nogil:
-    cdef Py_ssize_t child = 2 * place + 1
-    while child < size:
-        child += is_better(heap[min(child + 1, size - 1)], heap[child])
-        if not is_better(heap[child], entry):
-            break
-        heap[place] = heap[child]
-        place, child = child, 2 * child + 1
-    heap[place] = entry
+cdef inline void replay(Entry* heap, Py_ssize_t node) noexcept nogil:
+    cdef Entry a = heap[2 * node], b = heap[2 * node + 1]
+    heap[node] = heap[2 * node + ((b.score > a.score) | (b.score >= a.score) & (b.row < a.row))]
 
 
 cdef void start_label(Job* job, Progress* progress) noexcept nogil:
-    cdef Entry* heap = job.heaps + progress.label_range.start
-    cdef Py_ssize_t position, size = 0
+    cdef Py_ssize_t start = progress.label_range.start, count = progress.label_range.stop - start, i
     cdef int32_t row
-    for position in range(progress.label_range.start, progress.label_range.stop):
-        row = job.index.rows[position]
-        job.scores[position] = job.results[row] if job.results[row] >= job.min_score else SETTLED
-        job.results[row], heap[size] = SETTLED, Entry(job.scores[position], row, <int32_t>position)
-        size += job.scores[position] != SETTLED
-    progress.heap_size, progress.unbuilt = size, size // 2
+    progress.heap = job.heaps + 2 * start
+    progress.leaves = progress.heap + count
+    for i in range(count):
+        row = job.index.rows[start + i]
+        progress.leaves[i] = Entry(job.results[row] if job.results[row] >= job.min_score else SETTLED, row, start + i)
+        job.results[row] = SETTLED
+    for i in range(count - 1, 0, -1):
+        replay(progress.heap, i)
 
 
-cdef inline void take_top(Job* job, Progress* progress) noexcept nogil:
-    """Correct the top entry if it is stale. Otherwise remove it, and if it is kept start on its neighbours."""
-    cdef Entry* heap = job.heaps + progress.label_range.start
-    cdef Entry top = heap[0]
-    cdef double score = job.scores[top.position]
-    if score != top.score and score != SETTLED:
-        sink(heap, progress.heap_size, 0, Entry(score, top.row, top.position))
-        return
-    progress.heap_size -= 1
-    sink(heap, progress.heap_size, 0, heap[progress.heap_size])
-    if score != SETTLED:
-        job.results[top.row], job.scores[top.position] = score, SETTLED
-        progress.kept, progress.unsearched = top.position, progress.label_range
+cdef inline Entry* leaf_of(const Progress* progress, Py_ssize_t position) noexcept nogil:
+    return progress.leaves + (position - progress.label_range.start)
+
+
+cdef inline void lower_score(Progress* progress, Entry* leaf, double score) noexcept nogil:
+    cdef Py_ssize_t node = (leaf - progress.heap) >> 1
+    leaf.score = score
+    while node and progress.heap[node].position == leaf.position:
+        replay(progress.heap, node)
+        node >>= 1
+
+
+cdef inline void keep_best(Job* job, Progress* progress) noexcept nogil:
+    cdef Entry best = progress.heap[1]
+    job.results[best.row] = best.score
+    lower_score(progress, leaf_of(progress, best.position), SETTLED)
+    progress.kept, progress.unsearched = best.position, progress.label_range
 
 
 cdef Py_ssize_t lower_neighbours(Job* job, Progress* progress) noexcept nogil:
@@ -93,16 +87,18 @@ cdef Py_ssize_t lower_neighbours(Job* job, Progress* progress) noexcept nogil:
         &job.index, &job.index, progress.kept, &progress.unsearched, progress.near, CANDIDATES
     )
     cdef double overlap, score
+    cdef Entry* leaf
     for i in range(found):
         progress.near[count] = progress.near[i]
-        count += job.scores[progress.near[i]] != SETTLED
+        count += leaf_of(progress, progress.near[i]).score != SETTLED
     if count:
         overlaps_of(&job.index, progress.kept, progress.near, count, True, Measure.IOU, progress.overlaps)
     for i in range(count):
         overlap = progress.overlaps[i]
         if overlap > job.threshold:
-            score = job.scores[progress.near[i]] * (exp(-overlap * overlap / job.sigma) if job.sigma else 1 - overlap)
-            job.scores[progress.near[i]] = score if score >= job.min_score else SETTLED
+            leaf = leaf_of(progress, progress.near[i])
+            score = leaf.score * (exp(-overlap * overlap / job.sigma) if job.sigma else 1 - overlap)
+            lower_score(progress, leaf, score if score >= job.min_score else SETTLED)
     return found
 
 
@@ -110,25 +106,21 @@ cdef Outcome decay_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     cdef Job* job = <Job*>context
     cdef Progress* progress = <Progress*>worker.scratch
     cdef Py_ssize_t count = job.index.shapes.count, stop = min((task + 1) * TASK_POSITIONS, count), start, effort
-    cdef Entry* heap
     if worker.cursor == 0:
         start = run_start(job.index.labels, count, task * TASK_POSITIONS)
         progress.label_range = progress.unsearched = Range(start, start)
-        progress.heap_size = progress.unbuilt = 0
+        progress.heap = NULL
         worker.cursor = 1
     while True:
         effort = 16
         if progress.unsearched.start < progress.unsearched.stop:
             effort += 4 * lower_neighbours(job, progress)
-        elif progress.unbuilt:
-            progress.unbuilt -= 1
-            heap = job.heaps + progress.label_range.start
-            sink(heap, progress.heap_size, progress.unbuilt, heap[progress.unbuilt])
-        elif progress.heap_size:
-            take_top(job, progress)
+        elif progress.heap and progress.heap[1].score != SETTLED:
+            keep_best(job, progress)
         elif progress.label_range.stop < stop:
             progress.label_range = same_label(&job.index, &job.index, progress.label_range.stop, Range(0, 0))
             start_label(job, progress)
+            effort += progress.label_range.stop - progress.label_range.start
         else:
             return FINISHED
         if should_pause(worker, effort):
@@ -143,9 +135,8 @@ def decay(
     cdef Job job
     cdef Py_ssize_t count = boxes.shape[0]
     memory = build_index(&job.index, boxes, layout, labels, team)
-    by_position, heaps = np.empty(count), np.empty(count * sizeof(Entry) // 8)
-    job.results, job.scores = <double*>cnp.PyArray_DATA(scores), <double*>cnp.PyArray_DATA(by_position)
-    job.heaps = <Entry*>cnp.PyArray_DATA(heaps)
+    heaps = allocate(2 * count * sizeof(Entry), <char**>&job.heaps)
+    job.results = <double*>cnp.PyArray_DATA(scores)
     job.sigma, job.threshold, job.min_score = sigma, threshold, min_score
     run(decay_task, &job, 1 if labels is None else ceil_div(count, TASK_POSITIONS), team, sizeof(Progress))
-    del memory
+    del memory, heaps
