@@ -1,6 +1,6 @@
 """Time fastgeom beside whichever peers are installed, and write the tables and the chart for the docs.
 
-Set MMCV_PYTHON to the interpreter of an environment with mmcv, and FASTGEOM_TEST_DATA for the real data.
+Set MMCV_PYTHON and PYTORCH3D_PYTHON to the interpreters that have those, and FASTGEOM_TEST_DATA for the real data.
 """
 
 import argparse
@@ -8,11 +8,26 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import busy, faults, half, importing, iou, layouts, lidar, report, scoring, sparse, training, transpose
+from benchmarks import (
+    busy,
+    cuboids,
+    faults,
+    half,
+    importing,
+    iou,
+    layouts,
+    lidar,
+    report,
+    scoring,
+    sparse,
+    training,
+    transpose,
+)
 
 TIMED = {
     "iou": iou,
     "lidar": lidar,
+    "cuboids": cuboids,
     "sparse": sparse,
     "training": training,
     "scoring": scoring,

@@ -3,10 +3,11 @@
 from functools import partial
 
 import numpy as np
+import shapely
 from scipy.spatial import cKDTree
 
 import fastgeom
-from benchmarks import peers, workloads
+from benchmarks import checks, peers, workloads
 from benchmarks.timing import THREADS, cost, race, speedups
 
 FORMS = {
@@ -99,6 +100,37 @@ def growth():
             yield cost(f"A million points: {ANSWERS[form]}, {name}", times[name], before, times[before])
 
 
+def half_sweep():
+    points, boxes = workloads.sweep()
+    halves = points.astype(np.float16)
+    times = race({dtype: partial(FORMS["count"], halves.astype(dtype), boxes) for dtype in ("float16", "float32")})
+    check("count", times["float16"].result, kd_tree_indices(halves, boxes))
+    yield cost("LiDAR sweep of float16 points", times["float16"], "float32", times["float32"])
+
+
+def flat_shapes():
+    points, solids = workloads.lidar(1_000_000, 1000)
+    points, rotated = points[:, :2].copy(), solids[:, [0, 1, 3, 4, 6]]
+    geometries = shapely.points(points)
+    for name, kind, rows in [
+        ("rotated boxes", "rotated", rotated),
+        ("quadrilaterals", "quadri", workloads.corners(rotated)),
+    ]:
+        polygons = checks.polygons(rows)
+        times = race(
+            {
+                "fastgeom": partial(FORMS["indices"], points, rows, kind=kind),
+                "shapes": lambda polygons=polygons: shapely.STRtree(polygons).query(geometries, "within")[::-1],
+                "points": lambda polygons=polygons: shapely.STRtree(geometries).query(polygons, "contains"),
+            },
+            rounds=3,
+        )
+        times["shapely"] = min(times["shapes"], times["points"], key=lambda one: one.seconds)
+        shape, point = times["shapely"].result
+        np.testing.assert_array_equal(times["fastgeom"].result[1], point[np.lexsort((point, shape))])
+        yield from speedups(f"A million 2D points in 1,000 {name}", times["fastgeom"], times, "shapely")
+
+
 def crowded_3d():
     flat = workloads.crowded()
     first, second = workloads.boxes_3d(flat[0], 1), workloads.boxes_3d(flat[1], 2)
@@ -115,4 +147,4 @@ def crowded_3d():
     yield cost("IoU of 1,000 x 1,000 crowded 3D boxes", times["3d"], "their footprints", times["rotated"])
 
 
-BENCHMARKS = [sweep, growth, crowded_3d]
+BENCHMARKS = [sweep, half_sweep, growth, flat_shapes, crowded_3d]

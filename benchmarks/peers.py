@@ -2,15 +2,16 @@
 
 import importlib.metadata
 import importlib.util
+import io
 import os
 import pickle
 import subprocess
 import sys
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 
 import numpy as np
 
+from benchmarks import peer_process
 from benchmarks.timing import THREADS, Timed
 
 #: Each peer that was asked for, with its version or None.
@@ -36,21 +37,26 @@ def in_degrees(boxes, sign=1):
 
 
 @cache
-def _mmcv_process():
-    # mmcv is tied to one PyTorch, so it may live in another environment.
-    command = [os.environ.get("MMCV_PYTHON", sys.executable), Path(__file__).with_name("mmcv_process.py")]
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    versions["mmcv"] = pickle.load(process.stdout)
-    return process if versions["mmcv"] else None
+def _process(peer):
+    # Each of these is tied to one PyTorch, so it may live in another environment.
+    python = os.environ.get(f"{peer.upper()}_PYTHON", sys.executable)
+    process = subprocess.Popen([python, peer_process.__file__, peer], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    versions[peer] = pickle.load(process.stdout)
+    return process if versions[peer] else None
 
 
-def mmcv(function, *arguments):
-    """Give a call of one of mmcv.ops, which times itself."""
-    process = _mmcv_process()
+def _remote_call(peer, function, *arguments):
+    """Give a call of one of the peer's operators, which times itself."""
+    process = _process(peer)
 
     def call():
-        pickle.dump((function, arguments), process.stdin)
+        pickle.dump((function, list(map(peer_process.as_bytes, arguments))), process.stdin)
         process.stdin.flush()
-        return Timed(*pickle.load(process.stdout))
+        seconds, result = pickle.load(process.stdout)
+        return Timed(seconds, np.load(io.BytesIO(result)))
 
     return process and call
+
+
+mmcv = partial(_remote_call, "mmcv")
+pytorch3d = partial(_remote_call, "pytorch3d")

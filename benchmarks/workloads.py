@@ -127,3 +127,9 @@ def scoring(copies=1):
 def point_sets():
     rng = np.random.default_rng(25)
     return (rng.uniform(0, 1000, (100_000, 1, 2)) + rng.normal(0, 20, (100_000, 9, 2))).astype(np.float32)
+
+
+def cuboids(span):
+    rng = np.random.default_rng(26)
+    parts = rng.uniform(0, span, (2, 300, 3)), rng.uniform(1, 4, (2, 300, 3)), rng.normal(size=(2, 300, 4))
+    return tuple(np.concatenate(parts, axis=-1, dtype=np.float32))

@@ -23,8 +23,8 @@ from fastgeom import fp16, metrics, tiling
 from fastgeom._convert import box_convert, box_corners_3d
 from fastgeom._gradients import box_iou_grad
 from fastgeom._merging import merge_boxes, soft_nms
-from fastgeom._nms import nms_3d, nms_quadri, nms_rotated
-from fastgeom._overlap import box_giou_3d, box_giou_rotated, box_iou_3d, box_iou_quadri, box_iou_rotated
+from fastgeom._nms import nms_3d, nms_cuboid, nms_quadri, nms_rotated
+from fastgeom._overlap import box_giou_3d, box_giou_rotated, box_iou_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
 from fastgeom._points import points_in_boxes_all, points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
 from fastgeom._runtime import __version__, show_config
 from fastgeom._shapes import box_area, min_area_rect
@@ -40,6 +40,7 @@ __all__ = [
     "box_giou_3d",
     "box_giou_rotated",
     "box_iou_3d",
+    "box_iou_cuboid",
     "box_iou_grad",
     "box_iou_quadri",
     "box_iou_rotated",
@@ -49,6 +50,7 @@ __all__ = [
     "metrics",
     "min_area_rect",
     "nms_3d",
+    "nms_cuboid",
     "nms_quadri",
     "nms_rotated",
     "overlapping_pairs",

@@ -20,7 +20,7 @@ from fastgeom._inputs.detections import (
     padded_threshold,
     threshold_number,
 )
-from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.kinds import COLUMNS, layout_of, refuse_cuboids
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import choice
 from fastgeom._runtime import team_for
@@ -74,6 +74,7 @@ def merge_boxes(
     (0, 5)
     """
     layout, encloses = layout_of(kind, z_origin), choice("method", method, {"mean": False, "enclose": True})
+    refuse_cuboids(kind, "merging")
     rows = as_set("boxes", boxes, COLUMNS[kind])
     count = len(rows)
     winners, owners = as_indices("kept", kept, 0, count), as_indices("owner", owner, -1, count)
@@ -104,7 +105,7 @@ def soft_nms(
     ----------
     boxes : array_like, N rows
     scores : array_like, shape (N,)
-    kind : {"rotated", "quadri", "3d"}
+    kind : {"rotated", "quadri", "3d", "cuboid"}
     method : {"gaussian", "linear"}
         As in mmcv, a score is multiplied by ``exp(-iou**2 / sigma)``, or by ``1 - iou`` where the IoU passes
         ``iou_threshold``.

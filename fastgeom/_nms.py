@@ -149,6 +149,28 @@ def nms_3d(
     )
 
 
+def nms_cuboid(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: float | Mapping[Any, float],
+    labels: ArrayLike | None = None,
+    *,
+    mode: Literal["iou", "ios"] = "iou",
+    max_keep: int | None = None,
+    return_owner: bool = False,
+    threads: int | None = None,
+) -> Any:
+    """Do as :func:`nms_rotated` does, for the (N, 10) cuboids of :func:`box_iou_cuboid`.
+
+    Examples
+    --------
+    >>> fastgeom.nms_cuboid([[0, 0, 0, 4, 2, 2, 1, 0, 0, 0], [0, 0, 0, 4, 2, 2, 1, 0.1, 0, 0]], [0.5, 0.6], 0.7)
+    array([1])
+    """
+    columns, layout = COLUMNS["cuboid"], Layout.ROTATED_3D
+    return nms_of(boxes, columns, layout, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+
+
 def nms_of(
     boxes: Any,
     columns: int,

@@ -12,7 +12,7 @@ from fastgeom._inputs.options import MODES, choice, flag
 from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
-from fastgeom.tiling._iou import SMALLEST_SPLIT, IouSchedule, schedule_iou
+from fastgeom.tiling._iou import PAIR_COSTS, SMALLEST_SPLIT, IouSchedule, schedule_iou
 
 # From 32 MiB, malloc always maps fresh pages, which come zeroed for free.
 _ZEROED_FOR_FREE: Final = 2**23  # elements
@@ -141,6 +141,40 @@ def box_iou_3d(
     )
 
 
+def box_iou_cuboid(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    mode: Mode = "iou",
+    aligned: bool = False,
+    *,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute the overlap of fully rotated 3D boxes.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : array_like, shapes (..., N, 10) and (..., M, 10)
+        Rows of ``x, y, z, dx, dy, dz, qw, qx, qy, qz``: the centre, the size, and a quaternion of any length, scalar
+        first. :func:`box_convert` makes them from corners or Euler angles.
+    mode, aligned, out, threads
+        As in :func:`box_iou_rotated`.
+
+    Returns
+    -------
+    ndarray, shape (..., N, M), or (..., N) when aligned
+
+    Examples
+    --------
+    >>> bar, on_end = [0, 0, 0, 4, 2, 2, 1, 0, 0, 0], [0, 0, 0, 4, 2, 2, 1, 0, 1, 0]
+    >>> fastgeom.box_iou_cuboid(bar, [bar, on_end]).round(3)
+    array([1.   , 0.333])
+    >>> fastgeom.box_iou_cuboid([bar], []).shape
+    (1, 0)
+    """
+    return _overlap(boxes1, boxes2, "cuboid", Layout.ROTATED_3D, choice("mode", mode, MODES), aligned, out, threads)
+
+
 def box_giou_rotated(
     boxes1: ArrayLike,
     boxes2: ArrayLike,
@@ -233,8 +267,9 @@ def share_out(
     first: Array, second: Array, size: int, kind: Kind, measure: Measure, aligned: bool, threads: int | None
 ) -> tuple[IouSchedule | None, Team]:
     """Plan a call with ``size`` results. A small one has no schedule."""
-    if size < SMALLEST_SPLIT:
+    work = size * PAIR_COSTS[kind]
+    if work < SMALLEST_SPLIT:
         return None, team_for(threads, False)
-    team = team_for(threads, is_brief=size < _BRIEF)
+    team = team_for(threads, is_brief=work < _BRIEF)
     frames, n, m = math.prod(first.shape[:-2]), first.shape[-2], second.shape[-2]
     return schedule_iou(frames, n, m, kind, measure, aligned, team.size), team

@@ -1,4 +1,4 @@
-"""Which points lie in which 3D boxes."""
+"""Which points lie in which shapes."""
 
 from typing import Final
 
@@ -9,7 +9,7 @@ from fastgeom._inputs.arrays import allocate, check_out
 from fastgeom._inputs.kinds import layout_of
 from fastgeom._inputs.points import as_margin, mask_dtype, points_and_boxes
 from fastgeom._runtime import team_for
-from fastgeom._typing import Array, ArrayLike, DTypeLike, ZOrigin
+from fastgeom._typing import Array, ArrayLike, DTypeLike, Kind, ZOrigin
 from fastgeom.tiling._points import SMALLEST_SPLIT, point_ranges
 
 _INT32: Final = np.dtype(np.int32)
@@ -20,6 +20,7 @@ def points_in_boxes_part(
     points: ArrayLike,
     boxes: ArrayLike,
     *,
+    kind: Kind = "3d",
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
     out: Array | None = None,
@@ -27,19 +28,21 @@ def points_in_boxes_part(
 ) -> Array:
     """Find the first box that holds each point.
 
-    On a box's own axes, a point is inside when ``|x| < dx / 2``, ``|y| < dy / 2`` and ``bottom <= z <= top``.
+    On a box's own axes, a point is inside when ``|x| < dx / 2``, ``|y| < dy / 2`` and ``bottom <= z <= top``. A point
+    on the outline of a 2D shape is outside.
 
     Parameters
     ----------
     points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
-        Rows that start with ``x, y, z``. float32 and float64 are read in place. A non-finite or masked point is in
-        no box. A structured array of shape (P,) or (B, P) is read by its fields ``x``, ``y`` and ``z``.
-    boxes : array_like, shape (T, 7) or (B, T, 7)
-        Rows of ``x, y, z, dx, dy, dz, yaw``. A box with ``dx <= 0``, ``dy <= 0`` or ``dz < 0`` holds nothing.
+        Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
+        masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
+    boxes : array_like, T rows, or B frames of T rows
+        A box with ``dx <= 0``, ``dy <= 0`` or ``dz < 0`` holds nothing.
+    kind : {"3d", "cuboid", "rotated", "quadri"}
     z_origin : {"bottom", "center"}
-        Where in the box z lies.
-    margin : float, or three of them
-        Added to each side of every box, along its x, y and z.
+        Where in a ``"3d"`` box z lies.
+    margin : float, or one for each axis
+        Added to each side of every box, along its own axes. Not for quadrilaterals.
     out : ndarray, optional
         A C-contiguous int32 array to fill.
     threads : int, optional
@@ -59,7 +62,7 @@ def points_in_boxes_part(
     >>> fastgeom.points_in_boxes_part(points, [])
     array([-1, -1, -1], dtype=int32)
     """
-    search, shape = _search(points, boxes, z_origin, margin, threads)
+    search, shape = _search(points, boxes, kind, z_origin, margin, threads)
     if out is None:
         out = allocate(shape[:-1], _INT32, "pass fewer points at a time")
     else:
@@ -72,6 +75,7 @@ def points_in_boxes_all(
     points: ArrayLike,
     boxes: ArrayLike,
     *,
+    kind: Kind = "3d",
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
     dtype: DTypeLike = bool,
@@ -84,7 +88,7 @@ def points_in_boxes_all(
     ----------
     dtype : dtype
         Of the mask, and of ``out``. mmcv's is ``np.int32``.
-    points, boxes, z_origin, margin, out, threads
+    points, boxes, kind, z_origin, margin, out, threads
         As in :func:`points_in_boxes_part`.
 
     Returns
@@ -100,7 +104,7 @@ def points_in_boxes_all(
     >>> fastgeom.points_in_boxes_all([], boxes).shape
     (0, 2)
     """
-    search, shape = _search(points, boxes, z_origin, margin, threads)
+    search, shape = _search(points, boxes, kind, z_origin, margin, threads)
     if out is None:
         out = allocate(shape, mask_dtype(dtype), "points_in_boxes_indices gives only the hits")
     else:
@@ -113,6 +117,7 @@ def points_in_boxes_count(
     points: ArrayLike,
     boxes: ArrayLike,
     *,
+    kind: Kind = "3d",
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
     threads: int | None = None,
@@ -133,7 +138,7 @@ def points_in_boxes_count(
     >>> fastgeom.points_in_boxes_count([], boxes)
     array([0, 0])
     """
-    search, shape = _search(points, boxes, z_origin, margin, threads)
+    search, shape = _search(points, boxes, kind, z_origin, margin, threads)
     return search.counts().reshape(*shape[:-2], shape[-1])
 
 
@@ -141,6 +146,7 @@ def points_in_boxes_indices(
     points: ArrayLike,
     boxes: ArrayLike,
     *,
+    kind: Kind = "3d",
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
     threads: int | None = None,
@@ -163,14 +169,15 @@ def points_in_boxes_indices(
     >>> fastgeom.points_in_boxes_indices([], boxes)
     (array([0, 0, 0]), array([], dtype=int64))
     """
-    return _search(points, boxes, z_origin, margin, threads)[0].indices()
+    return _search(points, boxes, kind, z_origin, margin, threads)[0].indices()
 
 
 def _search(
-    points: ArrayLike, boxes: ArrayLike, z_origin: ZOrigin, margin: ArrayLike, threads: int | None
+    points: ArrayLike, boxes: ArrayLike, kind: Kind, z_origin: ZOrigin, margin: ArrayLike, threads: int | None
 ) -> tuple[PointSearch, tuple[int, ...]]:
     """Check and plan a search, and give it with the shape (..., P, T)."""
-    cloud, rows = points_and_boxes(points, boxes)
+    layout = layout_of(kind, z_origin)
+    cloud, rows = points_and_boxes(points, boxes, kind)
     shape = (*cloud.shape[:-1], rows.shape[-2])
     if cloud.ndim == 2:
         cloud, rows = cloud[np.newaxis], rows[np.newaxis]
@@ -178,4 +185,4 @@ def _search(
     total = frames * point_count
     team = team_for(threads, total >= SMALLEST_SPLIT, total * shape[-1] < _BRIEF)
     ranges = point_ranges(frames, point_count, shape[-1], team.size)
-    return PointSearch(cloud, rows, layout_of("3d", z_origin), as_margin(margin), ranges, team), shape
+    return PointSearch(cloud, rows, layout, as_margin(margin, kind), ranges, team), shape

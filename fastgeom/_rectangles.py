@@ -42,7 +42,8 @@ def long_side_first(rotated: Array, lowest: float) -> Array:
     return _turned_back(rotated, angle, 2 * half_turns + is_tall)
 
 
-def quarter_turned(rotated: Array) -> Array:
-    """Give the same boxes with an angle above 0, and at most a quarter turn."""
+def quarter_turned(rotated: Array, is_negative: bool = False) -> Array:
+    """Give the same boxes with an angle that is not 0, and is at most a quarter turn one way."""
     angle = _within_a_turn(rotated[4])
-    return _turned_back(rotated, angle, np.ceil(angle / (np.pi / 2)) - 1)
+    quarter_turns = np.floor(angle / (np.pi / 2)) + 1 if is_negative else np.ceil(angle / (np.pi / 2)) - 1
+    return _turned_back(rotated, angle, quarter_turns)

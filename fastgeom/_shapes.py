@@ -22,7 +22,7 @@ def box_area(boxes: ArrayLike, *, kind: Kind = "rotated") -> Array:
     Parameters
     ----------
     boxes : array_like, shape (..., columns)
-    kind : {"rotated", "quadri", "3d"}
+    kind : {"rotated", "quadri", "3d", "cuboid"}
 
     Returns
     -------

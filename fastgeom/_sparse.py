@@ -42,6 +42,7 @@ def overlapping_pairs(
     labels2: ArrayLike | None = None,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
+    clockwise: bool = True,
     max_pairs: int = 100_000_000,
     threads: int | None = None,
 ) -> Pairs:
@@ -54,12 +55,14 @@ def overlapping_pairs(
         Without it, each pair within ``boxes1`` comes once, with ``row < col``; for ``"iof"``, in both orders.
     threshold : float
         From 0 to 1, or any size for ``"intersection"``.
-    kind : {"rotated", "quadri", "3d"}
+    kind : {"rotated", "quadri", "3d", "cuboid"}
     mode : {"iou", "iof", "ios", "intersection"}
     labels1, labels2 : array_like, optional
         One array for each set given, as in :func:`nms_rotated`. Only boxes with equal labels are compared.
     z_origin, bev
         For 3D boxes, as in :func:`box_iou_3d`.
+    clockwise : bool
+        For rotated boxes, as in :func:`box_iou_rotated`.
     max_pairs : int
         More pairs than this are a ``ValueError``. Each takes about 40 bytes while the call runs.
     threads : int, optional
@@ -83,7 +86,7 @@ def overlapping_pairs(
     if isinstance(boxes2, float):
         raise TypeError(f"boxes2 must be an array of boxes or None, got {boxes2}; pass it as threshold={boxes2}")
     max_pairs = integer("max_pairs", max_pairs, 0)
-    search, _, dtype = _search(boxes1, boxes2, kind, mode, labels1, labels2, z_origin, bev, threads)
+    search, _, dtype = _search(boxes1, boxes2, kind, mode, labels1, labels2, z_origin, bev, clockwise, threads)
     if search is None:
         return Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, dtype))
     found = search.pairs(least, min(max_pairs, sys.maxsize), dtype)
@@ -106,6 +109,7 @@ def best_overlap(
     labels2: ArrayLike | None = None,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
+    clockwise: bool = True,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
     """Find the box of ``boxes2`` that overlaps each of ``boxes1`` the most.
@@ -128,7 +132,7 @@ def best_overlap(
     """
     if boxes2 is None:
         raise TypeError("boxes2 must be an array of boxes, got None")
-    search, count, dtype = _search(boxes1, boxes2, kind, mode, labels1, labels2, z_origin, bev, threads)
+    search, count, dtype = _search(boxes1, boxes2, kind, mode, labels1, labels2, z_origin, bev, clockwise, threads)
     index, value = np.full(count, -1, np.int64), np.zeros(count, dtype)
     if search is not None:
         search.fill_best(index, value)
@@ -144,10 +148,11 @@ def _search(
     labels2: ArrayLike | None,
     z_origin: ZOrigin,
     bev: bool,
+    clockwise: bool,
     threads: int | None,
 ) -> tuple[OverlapSearch | None, int, np.dtype[Any]]:
     """Check and index the sets. Give the search, or None if a set is empty; the first set's size; and the dtype."""
-    layout, measure = layout_of(kind, z_origin, bev), choice("mode", mode, MODES)
+    layout, measure = layout_of(kind, z_origin, bev, clockwise), choice("mode", mode, MODES)
     first = as_set("boxes1", boxes1, COLUMNS[kind])
     second = None if boxes2 is None else as_set("boxes2", boxes2, COLUMNS[kind])
     other = first if second is None else second

@@ -12,7 +12,7 @@ else:  # importing numpy.typing would double the time that importing fastgeom ta
 __all__ = ["Array", "ArrayLike", "DTypeLike", "GradientMode", "Kind", "Mode", "Ranges", "ZOrigin"]
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Kind: TypeAlias = Literal["rotated", "quadri", "3d"]
+Kind: TypeAlias = Literal["rotated", "quadri", "3d", "cuboid"]
 Mode: TypeAlias = Literal["iou", "iof", "ios", "intersection"]
 GradientMode: TypeAlias = Literal[Mode, "giou"]
 ZOrigin: TypeAlias = Literal["bottom", "center"]

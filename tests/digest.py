@@ -18,13 +18,15 @@ def results(rng):
                 yield IOU[kind](rows, rows[:5], mode)
                 yield IOU[kind](rows[1:], rows[:-1], mode, True)
             yield GIOU[kind](rows, rows) if kind in GIOU else 0
-            yield from fastgeom.box_iou_grad(rows[1:], rows[:-1], kind=kind, mode="giou" if kind in GIOU else "iou")
+            if kind != "cuboid":
+                yield from fastgeom.box_iou_grad(rows[1:], rows[:-1], kind=kind, mode="giou" if kind in GIOU else "iou")
             yield from NMS[kind](rows, scores, 0.3, return_owner=True)
             yield from fastgeom.overlapping_pairs(rows, kind=kind)
     yield fastgeom.min_area_rect(rng.random((1001, 9, 2)))
     points = rng.uniform(0, [100, 100, 5], (9001, 3))
-    for cloud in (points, points.astype(np.float32)):
-        yield from fastgeom.points_in_boxes_indices(cloud, scenes.boxes_3d(rng, 77))
+    for cloud in (points, points.astype(np.float32), points.astype(np.float16)):
+        for kind in IOU:
+            yield from fastgeom.points_in_boxes_indices(cloud, scenes.RANDOM[kind](rng, 77), kind=kind)
 
 
 def of_results():

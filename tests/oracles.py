@@ -11,6 +11,7 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 from scipy.spatial.transform import Rotation
 
+import cuboid_oracles
 import scenes
 
 
@@ -38,8 +39,11 @@ def polygons(rows):
 
 
 def shapely_overlap(first, second, mode="iou"):
-    """The matrix for any kind of shape; 3D boxes have z at the bottom."""
+    """The matrix for any kind of shape; 3D boxes have z at the bottom. SciPy measures cuboids."""
     first, second = np.asarray(first, float), np.asarray(second, float)
+    if first.shape[1] == 10:
+        sizes = cuboid_oracles.volumes(first)[:, None], cuboid_oracles.volumes(second)
+        return ratio(cuboid_oracles.scipy_volumes(first, second), *sizes, mode)
     a, b = polygons(first)[:, None], polygons(second)
     shared, size_a, size_b = shapely.area(shapely.intersection(a, b)), shapely.area(a), shapely.area(b)
     if first.shape[1] == 7:

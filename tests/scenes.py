@@ -1,6 +1,7 @@
 """Seeded shapes for the tests."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 
 def rotated(rng, count, span=100, sizes=(5, 60)):
@@ -26,6 +27,16 @@ def boxes_3d(rng, count, span=100, sizes=(5, 60)):
     return np.column_stack([x, y, rng.uniform(-2, 2, count), dx, dy, rng.uniform(1, 5, count), yaw])
 
 
+def cuboids(rng, count, span=100, sizes=(5, 60)):
+    centres = rng.uniform(0, [span, span, 10], (count, 3))
+    return np.column_stack([centres, rng.uniform(*sizes, (count, 3)), rng.normal(0, 5, (count, 4))])
+
+
+def rigidly_moved(boxes, turn, shift):
+    turned = turn * Rotation.from_quat(boxes[:, [7, 8, 9, 6]])
+    return np.column_stack([turn.apply(boxes[:, :3]) + shift, boxes[:, 3:6], turned.as_quat()[:, [3, 0, 1, 2]]])
+
+
 def footprints(boxes):
     return boxes[:, [0, 1, 3, 4, 6]]
 
@@ -35,7 +46,7 @@ def centred(boxes):
     return boxes + boxes[:, 5:6] / 2 * [0, 0, 1, 0, 0, 0, 0]
 
 
-RANDOM = {"rotated": rotated, "quadri": quadri, "3d": boxes_3d}
+RANDOM = {"rotated": rotated, "quadri": quadri, "3d": boxes_3d, "cuboid": cuboids}
 
 
 def detections(rng, kind, count, span=300):

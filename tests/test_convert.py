@@ -9,12 +9,14 @@ import pytest
 import shapely
 from scipy.spatial.transform import Rotation
 
+import cuboid_oracles
 import oracles
 import scenes
-from fastgeom import box_convert, box_corners_3d, box_iou_quadri, box_iou_rotated
+from fastgeom import box_area, box_convert, box_corners_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
 
-RECTANGLES = ["rotated", "quadri", "le90", "le135", "oc", "opencv", "detectron2"]
-BOXES_3D = ["lidar", "lidar_center", "nuscenes", "kitti_camera"]
+RECTANGLES = ["rotated", "quadri", "le90", "le135", "oc", "oc_negative", "opencv", "detectron2", "torchvision_xywhr"]
+BOXES_3D = ["lidar", "lidar_center", "nuscenes", "kitti_camera", "camera"]
+CUBOIDS = ["cuboid", "cuboid_xyzw", "euler_zxy", "corners"]
 
 
 @pytest.mark.parametrize(
@@ -25,6 +27,11 @@ BOXES_3D = ["lidar", "lidar_center", "nuscenes", "kitti_camera"]
         ("le90", [1, 2, 4, 3, -np.pi / 3]),
         ("le135", [1, 2, 4, 3, 2 * np.pi / 3]),
         ("oc", [1, 2, 3, 4, np.pi / 6]),
+        ("oc_negative", [1, 2, 4, 3, -np.pi / 3]),
+        ("torchvision_xywhr", [2 - 0.75 * 3**0.5, 1.25 - 3**0.5, 3, 4, -30]),
+        ("camera", [-2, -3, 1, 4, 6, 5, -0.5 - np.pi / 2]),
+        ("cuboid", [1, 2, 6, 4, 5, 6, np.cos(0.25), 0, 0, np.sin(0.25)]),
+        ("euler_zxy", [1, 2, 6, 4, 5, 6, 0.5, 0, 0]),
         ("lidar_center", [1, 2, 6, 4, 5, 6, 0.5]),
         ("nuscenes", [1, 2, 6, 5, 4, 6, 0.5]),
         ("kitti_camera", [6, 5, 4, -2, -3, 1, -0.5 - np.pi / 2]),
@@ -76,14 +83,15 @@ def test_angles_stay_in_their_ranges(dtype):
     angles = (np.arange(-12, 13) * np.pi / 4).astype(dtype)
     angles = np.r_[angles, np.nextafter(angles, dtype(99)), np.nextafter(angles, dtype(-99)), -1e-20, 1e9, 1e30]
     boxes = np.array([[0, 0, w, 3, angle] for angle in angles for w in (2, 3, 4)], dtype)
-    results = {name: box_convert(boxes, "rotated", name) for name in ("le90", "le135", "oc")}
+    results = {name: box_convert(boxes, "rotated", name) for name in ("le90", "le135", "oc", "oc_negative")}
     for result in results.values():
         assert result.dtype == dtype
         np.testing.assert_allclose(box_iou_rotated(boxes, result, aligned=True), 1, atol=1e-6)
-    le90, le135, oc = (result.astype(float).T for result in results.values())
+    le90, le135, oc, negative = (result.astype(float).T for result in results.values())
     assert np.all((le90[2] >= le90[3]) & (le90[4] >= -np.pi / 2) & (le90[4] < np.pi / 2))
     assert np.all((le135[2] >= le135[3]) & (le135[4] >= -np.pi / 4) & (le135[4] < 3 * np.pi / 4))
     assert np.all((oc[4] > 0) & (oc[4] <= np.pi / 2))
+    assert np.all((negative[4] >= -np.pi / 2) & (negative[4] < 0))
 
 
 @pytest.mark.parametrize("name", RECTANGLES)
@@ -126,8 +134,10 @@ def test_corners_3d(rng):
 
 def test_bad_arguments():
     with pytest.raises(ValueError, match="out_fmt must be one of 'rotated', "):
-        box_convert([], "rotated", "xywh")
-    with pytest.raises(ValueError, match="must both be 2D or both be 3D"):
+        box_convert([], "rotated", "yolo")
+    with pytest.raises(ValueError, match="in_fmt 'xywhr' is ambiguous"):
+        box_convert([], "xywhr", "rotated")
+    with pytest.raises(ValueError, match="a 2D format cannot become a 3D one"):
         box_convert([], "rotated", "lidar")
     with pytest.raises(ValueError, match=r"boxes must have shape \(n, 4\), got \(2, 5\)"):
         box_convert(np.ones((2, 5)), "xyxy", "rotated")
@@ -158,3 +168,74 @@ def test_a_square_from_corners_keeps_its_angle(rng, name, dtype):
     back = box_convert(scenes.corners(squares).astype(dtype), "quadri", name)
     np.testing.assert_allclose(back, squares, rtol=0, atol=1e-3 if dtype is np.float32 else 1e-11)
     assert box_convert(np.array([0.1, 0.7, 0.4, 1.0], dtype), "xyxy", name)[4] == 0
+
+
+def test_upright_2d_formats():
+    rows = {"xyxy": [1, 2, 5, 4], "xywh": [1, 2, 4, 2], "cxcywh": [3, 3, 4, 2], "rotated": [3, 3, 4, 2, 0]}
+    for (source, row), (target, expected) in itertools.product(rows.items(), repeat=2):
+        assert box_convert(row, source, target).tolist() == expected
+    assert box_convert([3, 3, 4, 2, np.pi / 2], "rotated", "xywh") == pytest.approx([2, 1, 2, 4])
+    assert box_area(box_convert([1, 2, -4, -2], "xywh", "quadri"), kind="quadri") == 0
+
+
+def test_oc_negative_is_what_opencv_gives(rng):
+    boxes = scenes.rotated(rng, 50)
+    theirs = [cv2.minAreaRect(quad.reshape(4, 2)) for quad in scenes.corners(boxes).astype(np.float32)]
+    name = "oc_negative" if theirs[0][2] < 0 else "oc"  # OpenCV 4.5.1 to 4.12 has the other range
+    np.testing.assert_allclose(box_convert(boxes, "rotated", name), box_convert(theirs, "opencv", "rotated"), atol=1e-3)
+
+
+def test_cuboid_formats_agree_with_scipy(rng):
+    angles = np.vstack([rng.uniform(-3, 3, (50, 3)) * [1, 0.5, 1], [[1, np.pi / 2, 0.3], [1, -np.pi / 2, 0.3]]])
+    euler, turns = np.column_stack([scenes.cuboids(rng, 52)[:, :6], angles]), Rotation.from_euler("ZXY", angles)
+    signs = np.array([(x, y, z) for z in (-1, 1) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]])
+    corners = euler[:, None, :3] + (signs * euler[:, None, 3:6] / 2) @ turns.inv().as_matrix()
+    given = {
+        "euler_zxy": euler,
+        "cuboid_xyzw": np.column_stack([euler[:, :6], -1e-200 * turns.as_quat()]),
+        "corners": corners,
+    }
+    for (source, rows), target in itertools.product(given.items(), CUBOIDS):
+        np.testing.assert_allclose(
+            box_convert(box_convert(rows, source, target), target, "corners"), corners, atol=1e-12
+        )
+    np.testing.assert_allclose(box_convert(corners, "corners", "euler_zxy")[:50], euler[:50], atol=1e-12)
+    np.testing.assert_allclose(
+        box_corners_3d(box_convert(euler, "euler_zxy", "cuboid"), kind="cuboid"), corners, atol=1e-12
+    )
+
+
+def test_a_cuboid_loses_its_tilt_and_a_box_its_height(rng):
+    upright = scenes.boxes_3d(rng, 50) * [1, 1, 1, 1, 1, 1, 0.4]
+    tilts = Rotation.from_euler("ZYX", np.column_stack([upright[:, 6], rng.uniform(-1, 1, (50, 2))]))
+    tilted = np.column_stack([scenes.centred(upright)[:, :6], tilts.as_quat()])
+    np.testing.assert_allclose(box_convert(tilted, "cuboid_xyzw", "lidar"), upright, atol=1e-12)
+    for name in BOXES_3D + CUBOIDS:
+        rows = box_convert(upright, "lidar", name)
+        np.testing.assert_allclose(box_convert(rows, name, "lidar"), upright, atol=1e-12)
+        np.testing.assert_allclose(
+            box_convert(rows, name, "quadri"), scenes.corners(scenes.footprints(upright)), atol=1e-12
+        )
+        assert box_convert([], name, "corners").shape == (0, 8, 3)
+        assert box_area(box_convert(box_convert([1] * 6 + [0] * 4, "cuboid", name), name, "cuboid"), kind="cuboid") == 0
+
+
+def test_the_nearest_cuboid(rng):
+    boxes = scenes.cuboids(rng, 200)
+    boxes[:, 3:6] *= rng.choice([1, 1e-4, 0], (200, 3), p=[0.6, 0.3, 0.1])
+    corners, has_volume = box_convert(boxes, "cuboid", "corners"), cuboid_oracles.volumes(boxes) > 0
+    for order in ([0, 1, 2, 3, 4, 5, 6, 7], [3, 2, 1, 0, 7, 6, 5, 4], [1, 5, 6, 2, 0, 4, 7, 3]):
+        fitted = box_convert(corners[:, order], "corners", "cuboid")
+        np.testing.assert_allclose(np.sort(fitted[:, 3:6]), np.sort(boxes[:, 3:6]), atol=1e-12)
+        np.testing.assert_allclose(box_iou_cuboid(fitted, boxes, aligned=True), has_volume, atol=1e-9)
+
+    noisy = box_convert(scenes.cuboids(rng, 50, sizes=(30, 60)), "cuboid", "corners") + rng.uniform(
+        -0.2, 0.2, (50, 8, 3)
+    )
+    fitted = box_convert(noisy, "corners", "cuboid")
+    others = fitted + rng.normal(0, 1e-5, (99, 50, 10))
+    squares = np.square(box_convert(np.vstack([fitted[None], others]), "cuboid", "corners") - noisy).sum(axis=(2, 3))
+    assert not squares.argmin(axis=0).any()
+    noisy[7, 3] += 2
+    with pytest.raises(ValueError, match=r"in the same order, but row 7 is off by over 1% of its diagonal"):
+        box_convert(noisy, "corners", "lidar")

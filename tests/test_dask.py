@@ -209,3 +209,31 @@ def test_stored_arrays_are_not_read_while_the_graph_is_built(rng, tmp_path):
 def test_query_planning_is_refused_by_name(python):
     program = "import dask.array; dask.config.set({'array.query-planning': True}); import fastgeom.dask"
     assert "does not support Dask's experimental array.query-planning" in python(program, fails=True)
+
+
+@pytest.mark.parametrize("kind", scenes.RANDOM)
+def test_points_in_each_kind(rng, kind):
+    points = rng.uniform(0, [100, 100, 5], (3, 700, 3))[..., : 2 if kind in ("rotated", "quadri") else 3]
+    boxes = scenes.RANDOM[kind](rng, 60).reshape(3, 20, -1)
+    lazy_points, lazy_boxes = da.from_array(points, (2, 300, 1)), da.from_array(boxes, (1, 7, 3))
+    for lazy, eager in [
+        ((lazy_points, lazy_boxes), (points, boxes)),
+        ((lazy_points[0][lazy_points[0, :, 0] > 30], boxes[0]), (points[0][points[0, :, 0] > 30], boxes[0])),
+        (([], boxes[0]), ([], boxes[0])),
+        ((points, []), (points, [])),
+    ]:
+        for name in ("points_in_boxes_part", "points_in_boxes_count", "points_in_boxes_indices"):
+            result = getattr(fastgeom.dask, name)(*lazy, kind=kind).compute()
+            np.testing.assert_equal(result, getattr(fastgeom, name)(*eager, kind=kind))
+    assert len(list(fastgeom.dask.points_in_boxes_indices(points, boxes, kind=kind))) == 2
+
+
+def test_cuboids_and_anticlockwise_boxes(rng):
+    cuboids, flat = scenes.cuboids(rng, 50), scenes.rotated(rng, 50)
+    lazy = da.from_array(cuboids, (20, 4))
+    np.testing.assert_equal(
+        fastgeom.dask.box_iou_cuboid(lazy, cuboids).compute(), fastgeom.box_iou_cuboid(cuboids, cuboids)
+    )
+    for boxes, options in [(cuboids, {"kind": "cuboid"}), (flat, {"clockwise": False})]:
+        result = fastgeom.dask.overlapping_pairs(da.from_array(boxes, (20, 4)), **options).compute()
+        np.testing.assert_equal(tuple(result), tuple(fastgeom.overlapping_pairs(boxes, **options)))

@@ -13,7 +13,8 @@ CHANGING = """
     quads[:] = fastgeom.box_convert(flat, "rotated", "quadri")
     points, scores, labels = clean[:, :3].copy(), rng.random(6000), rng.integers(0, 3, 6000)
     halves = scores.astype(np.float16)
-    arrays = [quads, solids, flat, points, scores, halves]
+    cuboids = fastgeom.box_convert(solids, "lidar", "cuboid")
+    arrays = [cuboids, quads, solids, flat, points, scores, halves]
     originals = [array.copy() for array in arrays]
 
     def meddle(delay, values):
@@ -40,6 +41,9 @@ CHANGING = """
         lambda: fastgeom.merge_boxes(quads, [0, 1, 2], np.arange(6000) % 3, kind="quadri", method="enclose"),
         lambda: fastgeom.min_area_rect(quads.reshape(-1, 40, 2)),
         lambda: fastgeom.metrics.evaluate(flat, scores, flat, labels=labels, truth_labels=labels),
+        lambda: fastgeom.nms_cuboid(cuboids, scores, 0.3),
+        lambda: fastgeom.points_in_boxes_count(points, cuboids, kind="cuboid"),
+        lambda: fastgeom.points_in_boxes_count(points, quads, kind="quadri"),
         lambda: fastgeom.points_in_boxes_indices(points, solids),
         lambda: fastgeom.points_in_boxes_all(points[:200], solids),
         lambda: fastgeom.transpose(quads),

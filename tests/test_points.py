@@ -262,7 +262,7 @@ def test_out_and_dtype(rng, dtype):
         ({"points": np.zeros(4, [("X", "i4"), ("Y", "i4"), ("Z", "i4")])}, ValueError, "LAS's raw integers"),
         ({"points": np.zeros(4, "f4,f4,f4")}, ValueError, "must have the fields x, y and z, got"),
         ({"points": pd.Series([[1, 2, 3]] * 4)}, TypeError, r"pass np.stack\(points\)"),
-        ({"boxes": np.ones((1, 10))}, ValueError, "a velocity and a score, but turn a quaternion into a yaw"),
+        ({"boxes": np.ones((1, 10))}, ValueError, "a velocity and a score, but a quaternion needs the kind 'cuboid'"),
         ({"boxes": CUBE}, ValueError, r"boxes must have shape \(t, 7\)"),
         ({"boxes": np.ones((1, 9))}, ValueError, r"pass boxes\[:, :7\] if the last two columns are a velocity"),
         ({"boxes": [CUBE, [np.nan] * 7]}, ValueError, "boxes must be finite.*row 1"),

@@ -31,6 +31,7 @@ INTERRUPTED = """
         "best_overlap(quads, quads, kind='quadri')",
         "overlapping_pairs(needles, threshold=0.5)",
         "nms_rotated(needles, np.ones(10**6), 0.5)",
+        "box_iou_cuboid(np.ones((12000, 10)), np.ones((12000, 10)), out=out)",
         "soft_nms(needles, np.ones(10**6))",
         "metrics.evaluate(needles, np.ones(10**6), needles)",
     ],

@@ -162,3 +162,12 @@ def test_max_pairs():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         fastgeom.overlapping_pairs(**{"boxes1": np.ones((2, 5)), "boxes2": np.ones((2, 5)), **arguments})
+
+
+def test_anticlockwise_boxes(rng):
+    boxes = scenes.rotated(rng, 200)
+    mirrored = boxes * [1, 1, 1, 1, -1]
+    for function in (fastgeom.overlapping_pairs, fastgeom.best_overlap):
+        np.testing.assert_equal(
+            function(boxes[:90], boxes[90:], clockwise=False), function(mirrored[:90], mirrored[90:])
+        )

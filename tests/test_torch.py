@@ -178,3 +178,19 @@ def test_a_data_loader_with_forked_workers(python, imports):
         print(*map(int, loader))
     """
     assert python(program).split() == ["180000"] * 4
+
+
+def test_box3d_overlap(rng):
+    first, second = scenes.cuboids(rng, 9, span=20), scenes.cuboids(rng, 7, span=20)
+    corners = [
+        torch.tensor(fastgeom.box_corners_3d(rows, kind="cuboid"), dtype=torch.float32) for rows in (first, second)
+    ]
+    corners[0][1, 2, 0], corners[1][3], first[1], second[3] = np.nan, 0, 0, 0
+    volume, iou = ops.box3d_overlap(*corners)
+    assert volume.dtype == iou.dtype == torch.float32
+    np.testing.assert_allclose(volume, fastgeom.box_iou_cuboid(first, second, "intersection"), rtol=1e-5, atol=0.01)
+    np.testing.assert_allclose(iou, fastgeom.box_iou_cuboid(first, second), atol=1e-6)
+    assert ops.box3d_overlap(corners[1], corners[1])[1].diagonal().tolist() == [1, 1, 1, 0, 1, 1, 1]
+    assert ops.box3d_overlap(corners[0][:0], corners[1])[1].shape == (0, 7)
+    with pytest.raises(ValueError, match=r"boxes2 must be the corners of cuboids.*row 0"):
+        ops.box3d_overlap(corners[0], corners[1][:, [0, 1, 3, 2, 4, 5, 7, 6]])

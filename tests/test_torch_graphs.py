@@ -13,17 +13,21 @@ ops = pytest.importorskip("fastgeom.torch")
 # PyTorch warns of its own deprecated parts.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:torch", "ignore::FutureWarning")
 
+UNIT_CUBE = [(x, y, z) for z in (0, 1) for x, y in [(0, 0), (1, 0), (1, 1), (0, 1)]]
+
 
 def every_function(solids, scores):
     flat, labels = torch.cat([solids[:, :2], solids[:, 3:5], solids[:, 6:]], 1), (scores * 30).long() % 2
     quads = solids[:, :2].repeat(1, 4) + torch.tensor([0, 0, 30, 2, 25, 20, -3, 33])
     points, frames, config = solids[None, :, :3] + 0.5, solids[None], {"type": "nms_rotated", "iou_threshold": 0.1}
+    corners = solids[:, None, :3] + solids[:, None, 3:6] * torch.tensor(UNIT_CUBE)
     dets, kept = ops.nms_rotated(flat, scores, 0.1, labels)
     return {
         "batched_nms": (
             *ops.batched_nms(flat, scores, labels, {**config, "max_num": 9}),
             *ops.batched_nms(flat, scores, labels, None),
         ),
+        "box3d_overlap": ops.box3d_overlap(corners, corners[1:]),
         "box_giou_3d": (ops.box_giou_3d(solids, solids[1:], bev=True),),
         "box_giou_rotated": (ops.box_giou_rotated(flat, flat.flip(0), True),),
         "box_iou_quadri": (ops.box_iou_quadri(quads.reshape(-1, 4, 2), quads[0], "iof"),),
@@ -116,6 +120,7 @@ def test_opcheck():
         (operators.overlap_grad, (leaf, (solids[0] + 1).requires_grad_(), "a", "b", "center", "giou")),
         (operators.overlap_grad, (flat.bfloat16(), flat.bfloat16(), "a", "b", "rotated", "iou")),
         (operators.nms, (leaf, scores.double(), [scores > 0.5], 0.1, "a", "bev", 5)),
+        (operators.box3d_overlap, (torch.tensor([UNIT_CUBE]).half(), torch.tensor([UNIT_CUBE] * 2))),
         (operators.sort_by_score, (leaf, scores)),
         (operators.points_in_boxes, (solids[None], solids[None, :4], True)),
         (operators.points_in_boxes, (solids, solids[:4], False)),

@@ -12,10 +12,11 @@ from fastgeom._typing import Array, ArrayLike
 
 # The shapes of `[]` and of a data frame with no columns.
 NO_SHAPE: Final = ((0,), (0, 0))
-# A quadrilateral as corners: plain, as OpenCV's contours, and either of those as a closed ring.
-_CORNER_SHAPES: Final = ((4, 2), (4, 1, 2), (5, 2), (5, 1, 2))
+CORNERS_3D: Final = 24  # the columns of a cuboid's corners, as one row
+# By columns. A quadrilateral may be plain corners, OpenCV's contour, or either of those as a closed ring.
+_CORNER_SHAPES: Final = {8: ((4, 2), (4, 1, 2), (5, 2), (5, 1, 2)), CORNERS_3D: ((8, 3),)}
 # What `[]` becomes. `result_dtype` recognises these arrays, and ignores them.
-_NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in (4, *COLUMNS.values())}  # 4 is for xyxy
+_NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in range(CORNERS_3D + 1)}
 
 
 def as_boxes(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxsize) -> Array:
@@ -25,7 +26,7 @@ def as_boxes(name: str, value: ArrayLike, columns: int, max_rows: int = sys.maxs
     boxes = as_rows(name, value, columns, max_rows)
     position = first_invalid(boxes)
     if position >= 0:
-        row, values = _row_name(position // columns, boxes.shape[:-1]), boxes.reshape(-1, columns)[position // columns]
+        row, values = row_name(position // columns, boxes.shape[:-1]), boxes.reshape(-1, columns)[position // columns]
         raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but {row} is {values.tolist()}")
     return boxes
 
@@ -75,10 +76,10 @@ def rows_shape(name: str, shape: tuple[int, ...], columns: int) -> tuple[int, ..
     """Check the shape of some boxes, and give it with each box as one row."""
     if shape[-1:] == (columns,):
         return shape
-    for corners in _CORNER_SHAPES if columns == 8 else ():
+    for corners in _CORNER_SHAPES.get(columns, ()):
         if shape[-len(corners) :] == corners:
-            return (*shape[: -len(corners)], 8)
-    expected = "(n, 8) or (n, 4, 2)" if columns == 8 else f"(n, {columns})"
+            return (*shape[: -len(corners)], columns)
+    expected = {8: "(n, 8) or (n, 4, 2)", CORNERS_3D: "(n, 8, 3)"}.get(columns, f"(n, {columns})")
     raise ValueError(f"{name} must have shape {expected}, got {shape}{_hint(name, shape, columns)}")
 
 
@@ -92,7 +93,10 @@ def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
         case 7, 9:
             return f"; {trimmed} the last two columns are a velocity"
         case 7, 10:
-            return f"; {trimmed} the last three columns are a velocity and a score, but turn a quaternion into a yaw"
+            return f"; {trimmed} the last three are a velocity and a score, but a quaternion needs the kind 'cuboid'"
+        case 10, 3 | 7 | 9:
+            source = {3: "corners", 7: "lidar", 9: "euler_zxy"}[given]
+            return f"; box_convert makes cuboids from other formats, such as {source!r}"
         case 5 | 8, 4:
             target = "rotated" if columns == 5 else "quadri"
             return f"; convert upright boxes with box_convert({name}, 'xyxy', {target!r})"
@@ -106,12 +110,12 @@ def _open_rings(name: str, rings: Array) -> Array:
     first, last = rings[..., 0, :], rings[..., 4, :]
     is_open = ((first != last) & ~np.isnan(first)).any(axis=-1)  # NaN gets its own message later
     if is_open.any():
-        row = _row_name(int(is_open.argmax()), is_open.shape)
+        row = row_name(int(is_open.argmax()), is_open.shape)
         raise ValueError(f"{name} has five corners, so the last must repeat the first, but {row} is not closed")
     return rings[..., :4, :]
 
 
-def _row_name(position: int, shape: tuple[int, ...]) -> str:
+def row_name(position: int, shape: tuple[int, ...]) -> str:
     index: tuple[int, ...] = ()
     for length in reversed(shape):
         position, index = position // length, (position % length, *index)

@@ -107,14 +107,16 @@ def lazy_boxes(name: str, value: Any, columns: int, rows: int) -> da.Array:
     return as_rows
 
 
-def lazy_points(value: Any) -> Array | da.Array:
+def lazy_points(value: Any, axes: int) -> Array | da.Array:
     """Give the points as rows. Their number may be unknown, as after a filter."""
     is_structured = getattr(getattr(value, "dtype", None), "names", None) is not None
     value = lazy_if_stored(value, 0 if is_structured else 1, ROWS)
     if not isinstance(value, da.Array):
-        return as_cloud(value)
+        return as_cloud(value, axes)
     if is_structured:
-        value = da.stack([value[field] for field in coordinate_fields(value.dtype)], -1, allow_unknown_chunksizes=True)
+        value = da.stack(
+            [value[field] for field in coordinate_fields(value.dtype, axes)], -1, allow_unknown_chunksizes=True
+        )
     only_the_count_is_unknown = value.ndim > 1 and not math.isnan(math.prod((*value.shape[:-2], value.shape[-1])))
     return _lazy_or_array("points", value, needs_sizes=not only_the_count_is_unknown)
 

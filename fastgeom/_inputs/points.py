@@ -7,26 +7,28 @@ import numpy as np
 
 from fastgeom._inputs.arrays import as_array, as_real, is_masked
 from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, check_row_count
-from fastgeom._inputs.kinds import COLUMNS
-from fastgeom._typing import Array, ArrayLike, DTypeLike
+from fastgeom._inputs.kinds import KINDS
+from fastgeom._typing import Array, ArrayLike, DTypeLike, Kind
 
 # So that a box's index, and the grid's links, fit in int32.
 _MAX_BOXES: Final = 2**27
 
 
-def points_and_boxes(points: ArrayLike, boxes: ArrayLike) -> tuple[Array, Array]:
-    """Give (P, 3) and (T, 7), or both with a batch axis. float32 and float64 points are not copied."""
-    cloud, rows = as_cloud(points), as_boxes("boxes", boxes, COLUMNS["3d"], _MAX_BOXES)
-    cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape)
+def points_and_boxes(points: ArrayLike, boxes: ArrayLike, kind: Kind) -> tuple[Array, Array]:
+    """Give (P, 2 or 3) and (T, columns), or both with a batch axis. Points in a native float dtype are not copied."""
+    axes = KINDS[kind].axes
+    cloud, rows = as_cloud(points, axes), as_boxes("boxes", boxes, KINDS[kind].columns, _MAX_BOXES)
+    cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
     warn_if_transposed(cloud_shape, stacklevel=4)
-    return as_real("points", cloud.reshape(cloud_shape)[..., :3]), rows.reshape(boxes_shape)
+    cloud = cloud.reshape(cloud_shape)[..., :axes]
+    return cloud if cloud.dtype == np.float16 else as_real("points", cloud), rows.reshape(boxes_shape)
 
 
-def as_cloud(points: Any) -> Array:
+def as_cloud(points: Any, axes: int) -> Array:
     """Give points as rows. Records are read by their fields x, y and z, and a masked coordinate becomes NaN."""
     if is_masked(points):
-        cloud, mask = as_cloud(points.data), as_cloud(np.ma.getmaskarray(points))
-        return np.where(mask[..., :3], np.nan, as_real("points", cloud[..., :3])) if cloud.ndim > 1 else cloud
+        cloud, mask = as_cloud(points.data, axes), as_cloud(np.ma.getmaskarray(points), axes)
+        return np.where(mask[..., :axes], np.nan, as_real("points", cloud[..., :axes])) if cloud.ndim > 1 else cloud
     cloud = as_array("points", points)
     if cloud.dtype == object and cloud.ndim == 1:
         as_real("points", cloud)  # a Series of rows gets its own message, not one about its shape
@@ -34,18 +36,19 @@ def as_cloud(points: Any) -> Array:
         return cloud
     from numpy.lib.recfunctions import structured_to_unstructured  # slow to import
 
-    return structured_to_unstructured(cloud[coordinate_fields(cloud.dtype)])
+    return structured_to_unstructured(cloud[coordinate_fields(cloud.dtype, axes)])
 
 
-def coordinate_fields(dtype: np.dtype[Any]) -> list[str]:
-    names = dtype.names or ()
-    if {"x", "y", "z"} <= set(names):
-        return ["x", "y", "z"]
-    if not {"X", "Y", "Z"} <= set(names):
-        raise ValueError(f"points is a structured array, so it must have the fields x, y and z, got {names}")
+def coordinate_fields(dtype: np.dtype[Any], axes: int) -> list[str]:
+    names, lower, upper = dtype.names or (), list("xyz"[:axes]), list("XYZ"[:axes])
+    if set(lower) <= set(names):
+        return lower
+    if not set(upper) <= set(names):
+        wanted = "x, y and z" if axes == 3 else "x and y"
+        raise ValueError(f"points is a structured array, so it must have the fields {wanted}, got {names}")
     if dtype["X"].kind in "iu":
         raise ValueError("points has LAS's raw integers X, Y and Z; apply the file's scales and offsets first")
-    return ["X", "Y", "Z"]
+    return upper
 
 
 def warn_if_transposed(shape: tuple[int, ...], stacklevel: int) -> None:
@@ -55,27 +58,34 @@ def warn_if_transposed(shape: tuple[int, ...], stacklevel: int) -> None:
         warnings.warn(message, stacklevel=stacklevel + 1)
 
 
-def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Check the shapes of points and boxes, and give them with the axes that an empty set may lack."""
     if points in NO_SHAPE:
-        points = (*boxes[:-2], 0, 3)
-    if len(points) not in (2, 3) or points[-1] < 3:
-        raise ValueError(f"points must have shape (p, 3 or more) or (batch, p, 3 or more), got {points}")
-    if boxes == (0, 7):
-        boxes = (*points[:-2], 0, 7)
+        points = (*boxes[:-2], 0, axes)
+    if len(points) not in (2, 3) or points[-1] < axes:
+        hint = "; for 2D points, pass kind='rotated' or 'quadri'" if points[-1:] == (2,) and axes == 3 else ""
+        raise ValueError(
+            f"points must have shape (p, {axes} or more) or (batch, p, {axes} or more), got {points}{hint}"
+        )
+    if boxes[:-1] == (0,):
+        boxes = (*points[:-2], *boxes)
     if len(boxes) != len(points) or boxes[:-2] != points[:-2]:
-        expected = "(t, 7)" if len(points) == 2 else f"({points[0]}, t, 7)"
+        expected = f"(t, {boxes[-1]})" if len(points) == 2 else f"({points[0]}, t, {boxes[-1]})"
         raise ValueError(f"boxes must have shape {expected} for points of shape {points}, got {boxes}")
     check_row_count("boxes", boxes, _MAX_BOXES)
     return points, boxes
 
 
-def as_margin(margin: ArrayLike) -> list[float]:
-    values = as_real("margin", margin)
-    margins: list[float] = values.tolist() if values.ndim else [float(values)] * 3
-    if values.shape not in ((), (3,)) or not all(abs(value) <= 1e100 for value in margins):
-        raise ValueError(f"margin must be one finite number or three, at most 1e100 in magnitude, got {margin!r}")
-    return margins
+def as_margin(margin: ArrayLike, kind: Kind) -> list[float]:
+    """Give one for each of x, y and z."""
+    values, axes = as_real("margin", margin), KINDS[kind].axes
+    margins: list[float] = values.tolist() if values.ndim else [float(values)] * axes
+    if values.shape not in ((), (axes,)) or not all(abs(value) <= 1e100 for value in margins):
+        count = "three" if axes == 3 else "two"
+        raise ValueError(f"margin must be one finite number or {count}, at most 1e100 in magnitude, got {margin!r}")
+    if kind == "quadri" and any(margins):
+        raise ValueError(f"margin must be 0 for quadrilaterals, which have no axes to widen along, got {margin!r}")
+    return [*margins, 0][:3]
 
 
 def mask_dtype(dtype: DTypeLike) -> np.dtype[Any]:

@@ -8,13 +8,14 @@ cpdef enum Layout:
     BOX_FROM_BOTTOM
     BOX_FROM_CENTER
     FOOTPRINT
+    ROTATED_3D
 
 cpdef enum Measure:
     IOU
     IOF
     IOS
     INTERSECTION
-    GIOU  # not for quadrilaterals
+    GIOU  # only for rectangles and upright boxes
 
 # Which label a detection takes.
 cpdef enum MatchRule:

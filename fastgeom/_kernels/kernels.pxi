@@ -13,7 +13,7 @@ from fastgeom._kernels.overlap.by_geometry cimport (
     fill_leaves, matrix_scratch_bytes, overlap_gradients, overlap_matrix, overlap_pairs, shape_contents,
 )
 from fastgeom._kernels.overlap.tree cimport search_tree
-from fastgeom._kernels.points.boxes cimport prepare_boxes
+from fastgeom._kernels.points.preparing cimport prepare_boxes, widen_points
 from fastgeom._kernels.points.search cimport start_search, test_next_boxes
 from fastgeom._kernels.shapes.validation cimport first_invalid
 from fastgeom._kernels.simd.vector cimport LANES
@@ -33,6 +33,7 @@ kernels.overlap.fill_leaves = fill_leaves
 kernels.overlap.search_tree = search_tree
 
 kernels.points.prepare_boxes = prepare_boxes
+kernels.points.widen_points = widen_points
 kernels.points.start_search = start_search
 kernels.points.test_next_boxes = test_next_boxes
 

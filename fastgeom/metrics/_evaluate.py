@@ -62,7 +62,7 @@ def evaluate(
     truth : array_like, M rows
     protocol : {"voc07", "voc12", "coco"}
         :doc:`scoring` has their rules. ``"voc07"`` is DOTA's.
-    kind : {"rotated", "quadri", "3d"}
+    kind : {"rotated", "quadri", "3d", "cuboid"}
     images, labels : array_like, shape (N,), optional
         Each detection's image and class, as integers or strings.
     truth_images, truth_labels : array_like, shape (M,), optional

@@ -11,6 +11,8 @@ from fastgeom.tiling._split import ceil_div, ceiling_ranges, core_count, cores_f
 # The unit of work is one pair of a matrix. Preparing a shape costs about one too, so an aligned pair costs three.
 _ALIGNED_PAIR_COST: Final = 3
 _FRAME_COST: Final = 32
+# A pair of cuboids is many such units.
+PAIR_COSTS: Final = dict.fromkeys(COLUMNS, 1) | {"cuboid": 32}
 # Under this many results a second thread costs more than it brings. Set on crowded squares of 48 to 256 boxes.
 SMALLEST_SPLIT: Final = 8192
 # A task this large takes at most 20 ms, which keeps Ctrl-C prompt.
@@ -48,7 +50,7 @@ def plan_iou(
     ----------
     n, m : int
         The sizes of the two sets.
-    kind : {"rotated", "quadri", "3d"}
+    kind : {"rotated", "quadri", "3d", "cuboid"}
     mode : {"iou", "iof", "ios", "intersection"}
     aligned : bool
         Whether box i meets only box i, which needs ``n == m``.
@@ -96,7 +98,8 @@ class IouSchedule(NamedTuple):
 def schedule_iou(frames: int, n: int, m: int, kind: Kind, measure: Measure, aligned: bool, threads: int) -> IouSchedule:
     """Plan for more cores than threads: rows differ in cost, so the threads take ranges as they go."""
     work = _FRAME_COST + (_ALIGNED_PAIR_COST * n if aligned else n * m + n + m)
-    task = min(max(frames * work // (threads * _TASKS_PER_THREAD), SMALLEST_SPLIT // 2), _LARGEST_TASK)
+    smallest, largest = SMALLEST_SPLIT // 2 // PAIR_COSTS[kind], _LARGEST_TASK // PAIR_COSTS[kind]
+    task = min(max(frames * work // (threads * _TASKS_PER_THREAD), smallest), largest)
     inner = min(n, m)
     share = task // _ALIGNED_PAIR_COST if aligned else max(task // (inner + 1), _TILE)
     cores = 1 if work <= task else cores_for(max(n, m), share, threads)

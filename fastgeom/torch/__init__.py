@@ -10,6 +10,7 @@ Every function calls a registered operator, so ``torch.jit.trace``, ``torch.comp
 PyTorch 2.4 on. Import this module before you load a model that was saved with one of them.
 """
 
+from fastgeom.torch._cuboids import box3d_overlap
 from fastgeom.torch._losses import diff_iou_rotated_2d, diff_iou_rotated_3d, iou_loss
 from fastgeom.torch._nms import batched_nms, nms3d, nms3d_normal, nms_quadri, nms_rotated
 from fastgeom.torch._overlap import (
@@ -24,6 +25,7 @@ from fastgeom.torch._points import points_in_boxes_all, points_in_boxes_cpu, poi
 
 __all__ = [
     "batched_nms",
+    "box3d_overlap",
     "box_giou_3d",
     "box_giou_rotated",
     "box_iou_quadri",

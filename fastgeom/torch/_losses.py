@@ -81,7 +81,10 @@ def _value_dtype(first: Tensor, second: Tensor, mode: str) -> torch.dtype:
 
 def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str) -> tuple[Tensor, Tensor, Tensor]:
     kind, layout = ROWS[rows]
-    (boxes1, invalid1), (boxes2, invalid2) = valid_boxes(name1, first, kind), valid_boxes(name2, second, kind)
+    (boxes1, invalid1), (boxes2, invalid2) = (
+        valid_boxes(name1, first, COLUMNS[kind]),
+        valid_boxes(name2, second, COLUMNS[kind]),
+    )
     results = gradients_of_rows(boxes1, boxes2, kind, layout, MODES_WITH_GIOU[mode])
     for is_invalid in (invalid1, invalid2):
         for result in () if is_invalid is None else results:

@@ -7,6 +7,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
+from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._inputs.options import MODES, MODES_WITH_GIOU, choice, flag
 from fastgeom._overlap import overlap_of_rows
 from fastgeom._typing import Mode, ZOrigin
@@ -90,7 +91,7 @@ def _dtype(first: Tensor, second: Tensor, rows: str, mode: str) -> torch.dtype:
 
 def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     kind, layout = ROWS[rows]
-    boxes1, boxes2 = valid_boxes(name1, first, kind)[0], valid_boxes(name2, second, kind)[0]
+    boxes1, boxes2 = valid_boxes(name1, first, COLUMNS[kind])[0], valid_boxes(name2, second, COLUMNS[kind])[0]
     result = overlap_of_rows(boxes1, boxes2, kind, layout, MODES_WITH_GIOU[mode], aligned)
     return to_tensor(result, first, _dtype(first, second, rows, mode))
 

@@ -49,12 +49,12 @@ def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> T
     return tensor if like.device.type == "cpu" and dtype in (None, tensor.dtype) else tensor.to(like.device, dtype)
 
 
-def valid_boxes(name: str, tensor: Tensor, kind: Kind) -> tuple[Array, Array | None]:
+def valid_boxes(name: str, tensor: Tensor, columns: int) -> tuple[Array, Array | None]:
     """Give the rows with the non-finite ones made empty, and the mask of those if there are any."""
     boxes = to_array(tensor)
-    if is_clean(boxes, COLUMNS[kind]):
+    if is_clean(boxes, columns):
         return boxes, None
-    boxes = as_rows(name, boxes, COLUMNS[kind])
+    boxes = as_rows(name, boxes, columns)
     is_invalid = invalid_rows(boxes)
     return boxes if is_invalid is None else np.where(is_invalid[..., None], 0, boxes), is_invalid
 

@@ -112,8 +112,10 @@ cdef Outcome leaf_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
     for i in range(shapes.count):
         source = job.given.data + rows[i] * job.given.stride
         prefetch(job.given.data + rows[min(i + 24, shapes.count - 1)] * job.given.stride)
-        # A row is 16 to 64 bytes. Copying its two ends, with fixed lengths, is faster than a call of memcpy.
-        if size <= 32:
+        # A row has 16 bytes or more. Copying its two ends, with fixed lengths, is faster than a call of memcpy.
+        if size > 64:
+            memcpy(<char*>shapes.data + i * size, source, size)
+        elif size <= 32:
             memcpy(<char*>shapes.data + i * size, source, 16)
             memcpy(<char*>shapes.data + (i + 1) * size - 16, source + size - 16, 16)
         else:

@@ -1,4 +1,4 @@
-"""A grid over the footprints of 3D boxes, whose cells list the boxes that may hold their points.
+"""A grid over the footprints of shapes, whose cells list the boxes that may hold their points.
 
 Any grid gives the right answer, as its outer cells reach to infinity. For speed it spans only the typical boxes,
 and a cell that still has many gets a finer grid of its own. Where boxes are stacked, a grid has layers in z too.
@@ -13,7 +13,7 @@ from fastgeom._drivers.common.team cimport is_interrupted
 from fastgeom._drivers.points.footprint cimport (
     Cells, Footprint, cell_count, columns_in_row, find_footprint, most_cells,
 )
-from fastgeom._kernels.points.table cimport Axis, Extent
+from fastgeom._kernels.points.table cimport Axis, Extent, has_details
 from fastgeom._kernels.shapes.table cimport slice_shapes
 
 
@@ -277,11 +277,13 @@ cdef bint build_grid(
     cdef Buffer[int32_t] members
     cdef Py_ssize_t row, count = 0
     cdef int axis
+    cdef bint is_detailed = has_details(boxes.format.geometry)
+    grid.geometry = boxes.format.geometry
     builder.grid = grid
     builder.worker = worker
     if not (
         grid.boxes.resize(boxes.count) and builder.extents.resize(boxes.count) and members.resize(boxes.count)
-        and resize_links(&builder, 1)
+        and grid.details.resize(boxes.count * is_detailed) and resize_links(&builder, 1)
     ):
         return False
     for row in range(boxes.count):
@@ -289,7 +291,8 @@ cdef bint build_grid(
             if is_interrupted(worker, 16 * PREPARED_AT_ONCE):
                 return False
             kernels().points.prepare_boxes(
-                slice_shapes(boxes, row, row + PREPARED_AT_ONCE), margin, &grid.boxes[row], &builder.extents[row]
+                slice_shapes(boxes, row, row + PREPARED_AT_ONCE), margin, &grid.boxes[row],
+                grid.details.data + row * is_detailed, &builder.extents[row],
             )
         members[count] = <int32_t>row
         count += is_listable(&builder.extents[row])

@@ -16,7 +16,7 @@ from fastgeom._drivers.points.grid cimport OwnedGrid, build_grid, view_of
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Layout
 from fastgeom._kernels.overlap.table cimport Range
-from fastgeom._kernels.points.table cimport POINT_BLOCK, BlockSearch, BoxGrid, Points
+from fastgeom._kernels.points.table cimport POINT_BLOCK, WIDEST_ROW, BlockSearch, BoxGrid, Points
 from fastgeom._kernels.shapes.table cimport Shapes
 
 import numpy as np
@@ -41,9 +41,12 @@ ctypedef SmallKeyed Hit
 cdef struct Progress:
     BlockSearch search
     Py_ssize_t first_hit, rounds_with_hits  # of the current block
+    Points block
+    float widened[POINT_BLOCK][WIDEST_ROW]
 
 cdef cppclass Job:
     Points points
+    bint is_float16
     Shapes boxes
     Py_ssize_t frames, point_frame_stride, box_frame_stride
     double margin[3]
@@ -114,7 +117,7 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     cdef Py_ssize_t frame = task // job.ranges.size(), effort, start
     cdef Range share = job.ranges[task % job.ranges.size()]
     cdef BoxGrid grid = view_of(&job.grids[frame])
-    cdef Points block = job.points
+    cdef Points* block = &progress.block
     cdef Py_ssize_t row_bytes = job.item_size * (job.boxes.count if job.form == MASK else 1)
     cdef Py_ssize_t step = max(min(CLEARED_AT_ONCE // max(row_bytes, 1), <Py_ssize_t>POINT_BLOCK), 1)
     cdef char* rows = NULL
@@ -125,20 +128,23 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     while share.start + worker.cursor - 1 < share.stop:
         offset, effort = <int32_t>(worker.cursor - 1), 0
         start = share.start + offset
-        block.data = job.points.data + frame * job.point_frame_stride + start * block.stride
-        block.count = min(step, share.stop - start)
         if job.out:
             rows = job.out + (frame * job.points.count + start) * row_bytes
         if progress.search.active == 0:
+            block[0] = job.points
+            block.data += frame * job.point_frame_stride + start * block.stride
+            block.count = min(step, share.stop - start)
+            if job.is_float16:
+                block[0] = kernels().points.widen_points(block[0], progress.widened[0])
             if rows:
                 memset(rows, -1 if job.form == FIRST_BOX else 0, block.count * row_bytes)
-            kernels().points.start_search(block, grid, &progress.search)
+            kernels().points.start_search(block[0], grid, &progress.search)
             progress.first_hit = job.hits[task].size if job.form == INDICES else 0
             progress.rounds_with_hits = 0
             effort += block.count * (1 + row_bytes // 8)
         if progress.search.active:
             effort += progress.search.active + 16
-            kernels().points.test_next_boxes(block, grid, job.form == FIRST_BOX, &progress.search)
+            kernels().points.test_next_boxes(block[0], grid, job.form == FIRST_BOX, &progress.search)
             if not record(job, task, rows, offset, progress):
                 return OUT_OF_MEMORY
         if progress.search.active == 0:
@@ -171,7 +177,7 @@ cdef Outcome scatter_task(void* context, Py_ssize_t task, Worker* worker) noexce
 
 
 cdef class PointSearch:
-    """Points of shape (frames, P, 3) among boxes of shape (frames, T, 7). Use one method, once."""
+    """Points of shape (frames, P, 2 or 3) among boxes of shape (frames, T, columns). Use one method, once."""
 
     cdef Job job
     cdef Team team
@@ -182,8 +188,10 @@ cdef class PointSearch:
         cdef Job* job = &self.job
         self.inputs = points, boxes
         job.points = Points(
-            cnp.PyArray_BYTES(points), points.shape[1], points.strides[1], points.strides[2], holds_float32(points)
+            cnp.PyArray_BYTES(points), points.shape[1], points.strides[1], points.strides[2], holds_float32(points),
+            points.shape[2],
         )
+        job.is_float16 = cnp.PyArray_ITEMSIZE(points) == 2
         job.boxes = first_frame(boxes, layout)
         job.frames, job.point_frame_stride, job.box_frame_stride = points.shape[0], points.strides[0], boxes.strides[0]
         job.margin[0], job.margin[1], job.margin[2] = margin

@@ -10,8 +10,8 @@ from fastgeom._kernels.overlap.matrix cimport measure_matrix, tile_bytes
 from fastgeom._kernels.overlap.pairs cimport measure_contents, measure_pairs
 from fastgeom._kernels.overlap.table cimport GradientResults, Heights, Node, Results
 from fastgeom._kernels.overlap.tree cimport bound_shapes
-from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, Shape
-from fastgeom._kernels.shapes.table cimport PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes
+from fastgeom._kernels.shapes.shape cimport Cuboid, Prism, Quadrilateral, Rectangle, Shape
+from fastgeom._kernels.shapes.table cimport CUBOID, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes
 
 
 # The arguments of each entry point, so that one function can pass them on.
@@ -65,6 +65,8 @@ cdef inline void run_for_geometry(Geometry geometry, Call* call) noexcept nogil:
         run_call(<Prism*>NULL, call)
     elif geometry == QUADRILATERAL:
         run_call(<Quadrilateral*>NULL, call)
+    elif geometry == CUBOID:
+        run_call(<Cuboid*>NULL, call)
     else:
         abort()  # a geometry was added to the enum but not here
 
@@ -77,7 +79,8 @@ cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
     elif Call is PairsCall:
         measure_pairs(geometry, call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
     elif Call is GradientsCall:
-        differentiate_pairs(geometry, call.a, call.b, call.measure, call.out)
+        if Shape is not Cuboid:  # no public function asks for their gradient
+            differentiate_pairs(geometry, call.a, call.b, call.measure, call.out)
     elif Call is ContentsCall:
         measure_contents(geometry, call.shapes, call.out)
     elif Call is LeavesCall:

@@ -6,12 +6,21 @@
 from libc.stdint cimport int32_t, uint8_t
 
 from fastgeom._kernels.compiler cimport ceil_div, prefetch, read_at, static_assert
-from fastgeom._kernels.points.boxes cimport is_inside
+from fastgeom._kernels.points.boxes cimport is_in_footprint, is_level_with
+from fastgeom._kernels.points.cuboids cimport is_in_cuboid
+from fastgeom._kernels.points.outlines cimport lanes_in_outline
 from fastgeom._kernels.points.table cimport (
-    MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Grid, Link, Points, PreparedBox, cell_of,
+    MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Detail, Grid, Link, Outline, Points, PreparedBox, TiltedBox,
+    cell_of,
 )
 from fastgeom._kernels.shapes.rows cimport gather_numbers
+from fastgeom._kernels.shapes.table cimport CUBOID, QUADRILATERAL
 from fastgeom._kernels.simd.vector cimport *
+
+ctypedef fused Container:
+    PreparedBox
+    TiltedBox
+    Outline
 
 
 cdef inline double coordinate(Points block, Py_ssize_t point, int axis) noexcept nogil:
@@ -80,37 +89,64 @@ cdef inline void start_search(Points block, BoxGrid grid, BlockSearch* search) n
         enter_finer_grids(block, grid, search)
 
 
-cdef inline void prefetch_boxes(BoxGrid grid, const BlockSearch* search) noexcept nogil:
+cdef inline const Container* container_at(const Container* first, int32_t box) noexcept nogil:
+    if Container is PreparedBox:
+        return first + box
+    else:
+        return <const Container*>(<const Detail*>first + box)
+
+
+cdef inline void prefetch_boxes(const Container* first, BoxGrid grid, const BlockSearch* search) noexcept nogil:
     """Fetch this round's boxes and the next round's links in one short loop, so that their cache misses overlap."""
     cdef Py_ssize_t i
     cdef Link link
     for i in range(search.active):
         link = grid.links[search.link[i]]
-        prefetch(<const char*>&grid.boxes[link.box])
-        prefetch(<const char*>(&grid.boxes[link.box] + 1) - 1)
+        prefetch(<const char*>container_at(first, link.box))
+        prefetch(<const char*>(container_at(first, link.box) + 1) - 1)
         prefetch(<const char*>&grid.links[link.next])
 
 
-cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil:
+cdef inline void test_active(
+    const Container* first, Points block, BoxGrid grid, const BlockSearch* search, uint8_t* inside_bits
+) noexcept nogil:
     cdef const char* points[LANES]
-    cdef const PreparedBox* boxes[LANES]
+    cdef const Container* boxes[LANES]
+    cdef Py_ssize_t i, lane
+    cdef vec x, y, z
+    if grid.outgrows_cache:
+        prefetch_boxes(first, grid, search)
+    for i in range(ceil_div(search.active, LANES)):
+        for lane in range(LANES):
+            points[lane] = block.data + search.point[i * LANES + lane] * block.stride
+            boxes[lane] = container_at(first, grid.links[search.link[i * LANES + lane]].box)
+        x, y = coordinates(block, points, 0), coordinates(block, points, 1)
+        if Container is Outline:
+            inside_bits[i] = lanes_in_outline(x, y, boxes)
+        elif Container is TiltedBox:
+            inside_bits[i] = lane_bits(is_in_cuboid(x, y, coordinates(block, points, 2), boxes))
+        elif block.axes == 3:
+            z = coordinates(block, points, 2)
+            inside_bits[i] = lane_bits(is_in_footprint(x, y, boxes) & is_level_with(z, boxes))
+        else:
+            inside_bits[i] = lane_bits(is_in_footprint(x, y, boxes))
+
+
+cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil:
     cdef uint8_t inside_bits[POINT_BLOCK]  # for each vector
     static_assert(<int>LANES <= <int>MAX_LANES)
     static_assert(LANES <= 8 * sizeof(inside_bits[0]))
-    cdef Py_ssize_t count = search.active, i, lane, hits = 0, active = 0
+    cdef Py_ssize_t count = search.active, i, hits = 0, active = 0
     cdef Link link
     cdef int32_t point, is_hit
-    if grid.outgrows_cache:
-        prefetch_boxes(grid, search)
     for i in range(count, count + LANES):  # pad the last vector
         search.point[i], search.link[i] = search.point[0], search.link[0]
-    for i in range(ceil_div(count, LANES)):
-        for lane in range(LANES):
-            points[lane] = block.data + search.point[i * LANES + lane] * block.stride
-            boxes[lane] = &grid.boxes[grid.links[search.link[i * LANES + lane]].box]
-        inside_bits[i] = lane_bits(is_inside(
-            coordinates(block, points, 0), coordinates(block, points, 1), coordinates(block, points, 2), boxes
-        ))
+    if grid.geometry == QUADRILATERAL:
+        test_active[Outline](&grid.details.quad, block, grid, search, inside_bits)
+    elif grid.geometry == CUBOID:
+        test_active[TiltedBox](&grid.details.cuboid, block, grid, search, inside_bits)
+    else:
+        test_active[PreparedBox](grid.boxes, block, grid, search, inside_bits)
     for i in range(count):
         point, link = search.point[i], grid.links[search.link[i]]
         is_hit = inside_bits[<size_t>i // LANES] >> (<size_t>i % LANES) & 1

@@ -2,12 +2,13 @@
 
 from libc.stdint cimport int32_t
 
-from fastgeom._kernels.shapes.table cimport Shapes
+from fastgeom._kernels.shapes.table cimport CUBOID, QUADRILATERAL, Geometry, Shapes
 
 
 cdef enum:
     POINT_BLOCK = 512  # points that are searched at a time; they and their lists stay in the first-level cache
     MAX_LANES = 8  # the kernels pad a list to whole vectors
+    WIDEST_ROW = 8  # float16 columns that are widened as they lie
 
 # The user's points, in place.
 cdef struct Points:
@@ -15,13 +16,32 @@ cdef struct Points:
     Py_ssize_t count
     Py_ssize_t stride, column_stride  # bytes
     bint is_float32
+    int axes  # 2 or 3
 
-# A 3D box as the inside test reads it, margin included.
+# An upright box as the inside test reads it, margin included. For other shapes it is an envelope, for the grid alone.
 cdef struct PreparedBox:
     double centre[2]
     double direction[2]  # cosine and sine
     double half_size[2]
     double z_range[2]
+
+# A cuboid, as pairs of doubles: the inside test loads a pair at a time.
+cdef struct TiltedBox:
+    double centre[2]
+    double directions[3][2]  # the x and y of each of its axes
+    double rises[2]  # the z of the first two axes
+    double third_rise_and_z[2]  # and the z that the points are measured from
+    double half_size[2]
+    double z_range[2]  # along the third axis
+
+# A quadrilateral, anticlockwise. Only corner 0 may be reflex or repeated.
+cdef struct Outline:
+    double corners[4][2]
+    double is_dented[2]  # 1, twice, if it is
+
+cdef union Detail:
+    TiltedBox cuboid
+    Outline quad
 
 # Upright bounds, by axis. Those of a box that can hold nothing have low > high.
 cdef struct Extent:
@@ -44,7 +64,9 @@ cdef struct Link:
     int32_t next  # 0 ends the list
 
 cdef struct BoxGrid:
+    Geometry geometry
     const PreparedBox* boxes
+    const Detail* details  # for quadrilaterals and cuboids
     const Grid* grids  # the top grid, and then the finer grids of crowded cells
     const int32_t* cells  # each is 0 for no boxes, the first link of its list, or minus the number of a finer grid
     const Link* links
@@ -60,7 +82,12 @@ cdef struct BlockSearch:
 
 cdef struct PointKernels:
     # `margin` has an entry for each of x, y and z.
-    void (*prepare_boxes)(Shapes rows, const double* margin, PreparedBox* boxes, Extent* extents) noexcept nogil
+    void (*prepare_boxes)(
+        Shapes rows, const double* margin, PreparedBox* boxes, Detail* details, Extent* extents
+    ) noexcept nogil
+
+    # Give a block of float16 points as float32, in scratch for POINT_BLOCK * WIDEST_ROW floats.
+    Points (*widen_points)(Points halves, float* scratch) noexcept nogil
 
     # Look up each point's cell. The points whose cells list a box become active.
     void (*start_search)(Points block, BoxGrid grid, BlockSearch* search) noexcept nogil
@@ -68,6 +95,10 @@ cdef struct PointKernels:
     # Test each active point against the next box on its list, and give the hits by rising point.
     # With `first_only`, a hit ends a point's search.
     void (*test_next_boxes)(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil
+
+
+cdef inline bint has_details(Geometry geometry) noexcept nogil:
+    return geometry == QUADRILATERAL or geometry == CUBOID
 
 
 cdef inline int32_t cell_of(Axis axis, double position) noexcept nogil:

@@ -42,28 +42,34 @@ cdef inline int turn_at(const double* x, const double* y, int corner) noexcept n
     return (plus > minus) - (plus < minus)
 
 
-cdef inline int fix_corner_order(vec* xs, vec* ys, int lane) noexcept nogil:
-    """Reorder one lane's corners if its edges cross, and collapse them to a point if they are all in line.
+cdef inline int untangle(double* x, double* y) noexcept nogil:
+    """Reorder four corners if their edges cross, and collapse them to a point if they are all in line.
 
     Give the corner that changed places with the next, or 0.
     """
-    cdef double x[4]
-    cdef double y[4]
     cdef int turns[4]
-    cdef int i, swapped = 0
-    for i in range(4):
-        x[i] = get_lane(xs[i], lane)
-        y[i] = get_lane(ys[i], lane)
+    cdef int i
     for i in range(4):
         turns[i] = turn_at(x, y, i)
     # Two left turns and then two right ones, from whichever corner, make a figure of eight.
     if turns[0] * turns[2] < 0 and turns[1] * turns[3] < 0:
-        swapped = 2 if turns[0] == turns[1] else 1
-        for i in range(2):
-            set_lane(xs[swapped + i], lane, x[swapped + 1 - i])
-            set_lane(ys[swapped + i], lane, y[swapped + 1 - i])
-    elif turns[0] == turns[1] == turns[2] == turns[3] == 0:
-        for i in range(4):
-            set_lane(xs[i], lane, x[0])
-            set_lane(ys[i], lane, y[0])
+        i = 2 if turns[0] == turns[1] else 1
+        x[i], y[i], x[i + 1], y[i + 1] = x[i + 1], y[i + 1], x[i], y[i]
+        return i
+    if turns[0] == turns[1] == turns[2] == turns[3] == 0:
+        for i in range(1, 4):
+            x[i], y[i] = x[0], y[0]
+    return 0
+
+
+cdef inline int untangle_lane(vec* xs, vec* ys, int lane) noexcept nogil:
+    cdef double x[4]
+    cdef double y[4]
+    cdef int i
+    for i in range(4):
+        x[i], y[i] = get_lane(xs[i], lane), get_lane(ys[i], lane)
+    cdef int swapped = untangle(x, y)
+    for i in range(4):
+        set_lane(xs[i], lane, x[i])
+        set_lane(ys[i], lane, y[i])
     return swapped

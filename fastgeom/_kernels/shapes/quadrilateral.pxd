@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, meet
-from fastgeom._kernels.shapes.corner_order cimport fix_corner_order
+from fastgeom._kernels.shapes.corner_order cimport untangle_lane
 from fastgeom._kernels.shapes.rows cimport Rows, column
 from fastgeom._kernels.shapes.snapping cimport Size, snap_area
 from fastgeom._kernels.simd.vector cimport *
@@ -68,7 +68,7 @@ cdef inline void complete_quadrilateral(Quadrilateral* quad) noexcept nogil:
     if convex != ALL_LANES:
         for i in range(LANES):
             if not convex >> i & 1:
-                set_lane(quad.swapped, i, fix_corner_order(x, y, i))
+                set_lane(quad.swapped, i, untangle_lane(x, y, i))
         set_sides(dx, x)
         set_sides(dy, y)
 

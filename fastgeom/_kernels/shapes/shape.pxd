@@ -6,6 +6,7 @@ from libc.stdint cimport int64_t
 
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.shapes.bounds cimport Bounds
+from fastgeom._kernels.shapes.cuboid cimport Cuboid, cuboid_bounds, cuboid_range, intersect_cuboids, read_cuboid
 from fastgeom._kernels.shapes.hull cimport hull_area
 from fastgeom._kernels.shapes.prism cimport Prism, intersect_prisms, joint_height, read_prism
 from fastgeom._kernels.shapes.quadrilateral cimport (
@@ -23,6 +24,7 @@ ctypedef fused Shape:
     Rectangle
     Prism
     Quadrilateral
+    Cuboid
 
 
 cdef inline void read(Shape* shape, Rows rows) noexcept nogil:
@@ -32,6 +34,8 @@ cdef inline void read(Shape* shape, Rows rows) noexcept nogil:
         read_prism(shape, &rows)
     elif Shape is Quadrilateral:
         read_quadrilateral(shape, &rows)
+    elif Shape is Cuboid:
+        read_cuboid(shape, &rows)
     else:
         static_assert(False)
 
@@ -44,7 +48,7 @@ cdef inline void complete(Shape* shape) noexcept nogil:
         complete_rectangle(&shape.footprint)
     elif Shape is Quadrilateral:
         complete_quadrilateral(shape)
-    else:
+    elif Shape is not Cuboid:
         static_assert(False)
 
 
@@ -67,6 +71,8 @@ cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:
         return rectangle_bounds(&shape.footprint, shape.volume)
     elif Shape is Quadrilateral:
         return shape.bounds
+    elif Shape is Cuboid:
+        return cuboid_bounds(shape)
     else:
         static_assert(False)
 
@@ -76,6 +82,8 @@ cdef inline void z_range(Shape* shape, vec* low, vec* high) noexcept nogil:
         low[0] = high[0] = splat(0)
     elif Shape is Prism:
         low[0], high[0] = shape.z - shape.below_z, shape.z + shape.above_z  # rounding cannot part ranges that meet
+    elif Shape is Cuboid:
+        low[0], high[0] = cuboid_range(shape, 2).low, cuboid_range(shape, 2).high
     else:
         static_assert(False)
 
@@ -84,7 +92,7 @@ cdef inline vec content(Shape* shape) noexcept nogil:
     """The area of a 2D shape, or the volume of a 3D one."""
     if Shape is Rectangle or Shape is Quadrilateral:
         return shape.size.area
-    elif Shape is Prism:
+    elif Shape is Prism or Shape is Cuboid:
         return shape.volume
     else:
         static_assert(False)
@@ -98,6 +106,8 @@ cdef inline void intersect(Shape** a, Shape** b, Py_ssize_t count, vec* shared) 
         intersect_prisms(a, b, count, shared)
     elif Shape is Quadrilateral:
         intersect_quadrilaterals(a, b, count, shared)
+    elif Shape is Cuboid:
+        intersect_cuboids(a, b, count, shared)
     else:
         static_assert(False)
 
@@ -108,7 +118,7 @@ cdef inline vec enclosing_content(Shape* a, Shape* b) noexcept nogil:
         return hull_area(a, b)
     elif Shape is Prism:
         return hull_area(&a.footprint, &b.footprint) * joint_height(a, b)
-    elif Shape is Quadrilateral:
+    elif Shape is Quadrilateral or Shape is Cuboid:
         return splat(0)  # no public function asks for their GIoU
     else:
         static_assert(False)

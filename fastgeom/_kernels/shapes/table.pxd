@@ -13,6 +13,7 @@ cdef enum Geometry:
     RECTANGLE
     PRISM
     QUADRILATERAL
+    CUBOID
 
 # Every row starts with an x and a y.
 cdef struct RowFormat:
@@ -50,6 +51,8 @@ cdef inline RowFormat format_of(Layout layout) except *:
         return RowFormat(PRISM, 3, 6, 0, False, True)
     if layout == Layout.FOOTPRINT:
         return RowFormat(RECTANGLE, 3, 6, 0, False, False)
+    if layout == Layout.ROTATED_3D:
+        return RowFormat(CUBOID, 3, 0, 0, False, True)
     raise ValueError("this layout has no row format")
 
 
@@ -76,4 +79,4 @@ cdef inline void set_number(char* numbers, Py_ssize_t i, bint is_float32, double
 
 
 cdef inline bint has_height(const Shapes* shapes) noexcept nogil:
-    return shapes.format.geometry == PRISM
+    return shapes.format.geometry == PRISM or shapes.format.geometry == CUBOID

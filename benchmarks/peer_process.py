@@ -1,11 +1,20 @@
-"""Time mmcv's operators for the benchmarks: pickled calls come in, and times with results go out."""
+"""Time mmcv or pytorch3d in its own environment: pickled calls come in, and times with results go out."""
 
 import importlib.util
+import io
 import pickle
 import sys
 import time
 
 import numpy as np
+
+
+def as_bytes(value):
+    """An array's pickle may not open under another NumPy, but its .npy file does."""
+    if not isinstance(value, np.ndarray):
+        return value
+    np.save(file := io.BytesIO(), value)
+    return file.getvalue()
 
 
 def sort_vertices(vertices, mask, valid_count):
@@ -18,16 +27,7 @@ def sort_vertices(vertices, mask, valid_count):
     return torch.where(places < count, order, torch.where((places == count) & (count > 0), order[..., :1], unused))
 
 
-def main():
-    requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
-
-    def reply(value):
-        pickle.dump(value, replies)
-        replies.flush()
-
-    if importlib.util.find_spec("mmcv") is None:
-        reply(None)
-        return
+def mmcv_functions():
     import mmcv.ops
     import torch
 
@@ -41,18 +41,42 @@ def main():
         return first.grad
 
     mmcv.ops.diff_iou_rotated.SortVertices.forward = staticmethod(lambda _, *tensors: sort_vertices(*tensors))
+    return {**vars(mmcv.ops), "nms_quadri_by_group": nms_quadri_by_group, "train_step": train_step}
+
+
+def pytorch3d_functions():
+    import pytorch3d.ops
+
+    return vars(pytorch3d.ops)
+
+
+def main():
+    requests, replies, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+
+    def reply(value):
+        pickle.dump(value, replies)
+        replies.flush()
+
+    peer = sys.argv[1]
+    if importlib.util.find_spec(peer) is None:
+        reply(None)
+        return
+    import torch
+
     torch.set_num_threads(2)
-    functions = {**vars(mmcv.ops), "nms_quadri_by_group": nms_quadri_by_group, "train_step": train_step}
-    reply(mmcv.__version__)
+    functions = {"mmcv": mmcv_functions, "pytorch3d": pytorch3d_functions}[peer]()
+    reply(sys.modules[peer].__version__)
     while requests.peek(1):
         name, arguments = pickle.load(requests)
-        tensors = [torch.from_numpy(item) if isinstance(item, np.ndarray) else item for item in arguments]
+        tensors = [
+            torch.from_numpy(np.load(io.BytesIO(item))) if isinstance(item, bytes) else item for item in arguments
+        ]
         start = time.perf_counter()
         result = functions[name](*tensors)
         seconds = time.perf_counter() - start
-        reply((seconds, (result[1] if isinstance(result, tuple) else result).numpy()))
+        reply((seconds, as_bytes((result[1] if isinstance(result, tuple) else result).numpy())))
 
 
 if __name__ == "__main__":
-    sys.path.pop(0)  # this folder's modules must not hide any of mmcv's imports
+    sys.path.pop(0)  # this folder's modules must not hide any of the peer's imports
     main()

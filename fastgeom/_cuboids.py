@@ -1,0 +1,121 @@
+"""Solid geometry for the conversions. Arrays are float64, with one field to a row."""
+
+import itertools
+from typing import Final
+
+import numpy as np
+
+from fastgeom._typing import Array
+
+# Each corner's side of the box, along each of its axes.
+_SIGNS: Final = np.array([(x, y, z) for z in (-1, 1) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]], float)
+LARGEST_MISFIT: Final = 0.01  # of a corner, over the diagonal
+
+
+def _unit(vectors: Array, default: Array | list[list[int]]) -> Array:
+    """Scale first, so that no square underflows. A zero vector gives the default."""
+    largest = np.abs(vectors).max(axis=0, initial=0)
+    scaled = np.where(largest > 0, vectors / np.where(largest > 0, largest, 1), default)
+    unit: Array = scaled / np.sqrt(np.sum(scaled**2, axis=0))
+    return unit
+
+
+def _sizes_and_turn(cuboids: Array) -> tuple[Array, Array]:
+    """Give the sizes, which a zero quaternion makes 0, and the unit quaternion."""
+    return cuboids[3:6] * cuboids[6:].any(axis=0), _unit(cuboids[6:], [[1], [0], [0], [0]])
+
+
+def _axes_of(quaternion: Array) -> Array:
+    w, x, y, z = quaternion
+    return np.array(
+        [
+            [w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)],
+            [2 * (x * y - w * z), w * w - x * x + y * y - z * z, 2 * (y * z + w * x)],
+            [2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z],
+        ]
+    )
+
+
+def _quaternion_of(axes: Array) -> Array:
+    """Each row of the table is a multiple of the quaternion. The one with the largest factor is the most precise."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = axes
+    table = np.array(
+        [
+            [1 + xx + yy + zz, yz - zy, zx - xz, xy - yx],
+            [yz - zy, 1 + xx - yy - zz, xy + yx, zx + xz],
+            [zx - xz, xy + yx, 1 - xx + yy - zz, yz + zy],
+            [xy - yx, zx + xz, yz + zy, 1 - xx - yy + zz],
+        ]
+    )
+    best = table[table.diagonal().argmax(axis=1), :, np.arange(len(xx))].T
+    return _unit(np.where(best[0] < 0, -best, best), best) + 0.0
+
+
+def from_upright(lidar: Array) -> Array:
+    x, y, z, dx, dy, dz, yaw = lidar
+    return np.array([x, y, z + dz / 2, dx, dy, dz, np.cos(yaw / 2), 0 * dx + 0.0, 0 * dx + 0.0, np.sin(yaw / 2)])
+
+
+def to_upright(cuboids: Array) -> Array:
+    """Keep the centre, the sizes and the heading of the x axis. Where that is vertical, the y axis gives it."""
+    sizes, quaternion = _sizes_and_turn(cuboids)
+    ahead, left, _ = _axes_of(quaternion)
+    yaw = np.where(np.hypot(*ahead[:2]) > 1e-9, np.arctan2(ahead[1], ahead[0]), np.arctan2(-left[0], left[1]))
+    return np.array([*cuboids[:2], cuboids[2] - sizes[2] / 2, *sizes, yaw])
+
+
+def from_euler(boxes: Array) -> Array:
+    """The rotation is Rz(a) Rx(b) Ry(c)."""
+    (ca, cb, cc), (sa, sb, sc) = np.cos(boxes[6:] / 2), np.sin(boxes[6:] / 2)
+    w, x = ca * cb * cc - sa * sb * sc, ca * sb * cc - sa * cb * sc
+    return np.array([*boxes[:6], w, x, ca * cb * sc + sa * sb * cc, sa * cb * cc + ca * sb * sc])
+
+
+def to_euler(cuboids: Array) -> Array:
+    """Go through the sum and the difference of the outer angles, which stays exact in gimbal lock."""
+    sizes, (w, x, y, z) = _sizes_and_turn(cuboids)
+    plus, minus = (w + x) + 1j * (z + y), (w - x) + 1j * (z - y)
+    middle = 2 * np.arctan2(np.abs(plus), np.abs(minus)) - np.pi / 2
+    plus, minus = np.where(plus == 0, minus, plus), np.where(minus == 0, plus, minus)
+    last = np.where(plus == minus, 0, np.angle(plus * minus.conj()))  # a fused product would leave rounding there
+    return np.array([*cuboids[:3], *sizes, np.angle(plus * minus), middle, last])
+
+
+def to_corners(cuboids: Array) -> Array:
+    sizes, quaternion = _sizes_and_turn(cuboids)
+    offsets = np.tensordot(_SIGNS, _axes_of(quaternion) * np.maximum(sizes, 0)[:, None] / 2, 1)
+    corners: Array = (cuboids[:3] + offsets).reshape(24, -1)
+    return corners
+
+
+def nearest_cuboids(corners: Array) -> tuple[Array, Array]:
+    """Fit cuboids by least squares. Give them, and the mask of those with a corner too far off."""
+    points = corners.reshape(8, 3, -1)
+    offsets = points - points[0]  # so that map coordinates cost no digits
+    centre, half_sides = offsets.mean(axis=0), np.tensordot(_SIGNS.T, offsets, 1) / 8
+    axes = _nearest_axes(half_sides)
+    reach = np.sum(axes * half_sides, axis=1)  # the third is negative if the faces' corners run clockwise
+    misfits = np.linalg.norm(offsets - centre - np.tensordot(_SIGNS, axes * reach[:, None], 1), axis=1).max(axis=0)
+    is_off = misfits > LARGEST_MISFIT * 2 * np.linalg.norm(reach, axis=0)
+    return np.array([*(points[0] + centre), *2 * np.abs(reach), *_quaternion_of(axes)]), is_off
+
+
+def _nearest_axes(sides: Array) -> Array:
+    """Give the right-handed unit axes along which three nearly perpendicular vectors reach the furthest."""
+    sides = sides / np.maximum(np.abs(sides).max(axis=(0, 1), initial=0), 1e-300)
+    order = np.argsort(-np.sum(sides**2, axis=1), axis=0, kind="stable")[:, None]
+    longest, second, _ = np.take_along_axis(sides, order, 0)
+    first = _unit(longest, [[1], [0], [0]])
+    spare = np.cross(first, np.eye(3)[:, np.abs(first).argmin(axis=0)], axis=0)  # for sides that are in line
+    normal = _unit(np.cross(first, second, axis=0), spare)
+    across = _unit(np.cross(normal, first, axis=0), spare)
+    axes: Array = np.empty_like(sides)
+    np.put_along_axis(axes, order, np.array([first, across, np.cross(first, across, axis=0)]), 0)
+    for _, (i, j) in itertools.product(range(3), itertools.combinations(range(3), 2)):  # Jacobi's rotations
+        (a, b), (c, d) = np.einsum("skn,akn->san", sides[[i, j]], axes[[i, j]])
+        angle = np.arctan2(2 * (a * b - c * d), a * a + d * d - b * b - c * c) / 2
+        cos, sin = np.cos(angle), np.sin(angle)
+        axes[i], axes[j] = cos * axes[i] + sin * axes[j], cos * axes[j] - sin * axes[i]
+    axes[:2] *= np.where(np.sum(axes[:2] * sides[:2], axis=1, keepdims=True) < 0, -1, 1)
+    axes[2] = np.cross(axes[0], axes[1], axis=0)
+    return axes

@@ -1,0 +1,29 @@
+"""Lazy overlaps and points in boxes, for data that outgrows one machine.
+
+Each function has the arguments of its namesake in :mod:`fastgeom`, less ``out``, and gives exactly the same results. It
+takes Dask arrays, NumPy arrays, and stored ones (memory maps, h5py, Zarr), which it reads a chunk at a time. Each task
+uses one thread, unless ``threads`` says otherwise.
+
+Chunk sizes must be known, except for the number of points. A bad number in a lazy array is found when its chunk is
+computed, and its row then counts within that chunk. Dask's option ``array.query-planning`` is not supported.
+"""
+
+import dask as _dask
+
+from fastgeom.dask._overlap import box_iou_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
+from fastgeom.dask._points import points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
+from fastgeom.dask._sparse import overlapping_pairs
+
+__all__ = [
+    "box_iou_3d",
+    "box_iou_cuboid",
+    "box_iou_quadri",
+    "box_iou_rotated",
+    "overlapping_pairs",
+    "points_in_boxes_count",
+    "points_in_boxes_indices",
+    "points_in_boxes_part",
+]
+
+if _dask.config.get("array.query-planning", None):
+    raise ImportError("fastgeom.dask does not support Dask's experimental array.query-planning; turn that option off")

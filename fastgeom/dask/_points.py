@@ -1,0 +1,138 @@
+"""Points in boxes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+
+import fastgeom
+from fastgeom._inputs.boxes import NO_SHAPE
+from fastgeom._inputs.chunks import ROWS, chunked, lazy_boxes, lazy_points
+from fastgeom._inputs.kinds import COLUMNS, KINDS
+from fastgeom._inputs.points import frame_shapes, warn_if_transposed
+from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
+from fastgeom.dask._blocks import blockwise
+
+
+def points_in_boxes_part(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    kind: Kind = "3d",
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    threads: int | None = 1,
+) -> da.Array:
+    """Give :func:`fastgeom.points_in_boxes_part` as a Dask array."""
+    function = partial(fastgeom.points_in_boxes_part, kind=kind, z_origin=z_origin, margin=margin, threads=threads)
+    cloud, rows, batch = _points_and_boxes(function, points, boxes, kind)
+    indices = da.arange(rows.shape[-2], chunks=rows.chunks[-2:-1])
+    firsts = blockwise(
+        partial(_first_boxes, function),
+        batch + "pt",
+        [(cloud, batch + "px"), (rows, batch + "ty"), (indices, "t")],
+        np.uint32,
+        adjust_chunks={"t": 1},
+    )
+    # Not firsts.min(), which fails where there are no points.
+    lowest: da.Array = da.reduction(firsts, np.min, np.min, axis=-1, dtype=np.uint32).astype(np.int32)
+    return lowest
+
+
+def points_in_boxes_count(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    kind: Kind = "3d",
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    threads: int | None = 1,
+) -> da.Array:
+    """Give :func:`fastgeom.points_in_boxes_count` as a Dask array."""
+    function = partial(fastgeom.points_in_boxes_count, kind=kind, z_origin=z_origin, margin=margin, threads=threads)
+    cloud, rows, batch = _points_and_boxes(function, points, boxes, kind)
+    inputs = [(cloud, batch + "px"), (rows, batch + "ty")]
+    counts = blockwise(partial(_counts, function), batch + "tp", inputs, np.int64, adjust_chunks={"p": 1})
+    total: da.Array = counts.sum(axis=-1)
+    return total
+
+
+def points_in_boxes_indices(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    kind: Kind = "3d",
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    threads: int | None = 1,
+) -> Delayed:
+    """Give :func:`fastgeom.points_in_boxes_indices` as a ``Delayed``, which also unpacks into its two arrays.
+
+    There is a task for each chunk of points, which takes all the boxes of its frames.
+    """
+    function = partial(fastgeom.points_in_boxes_indices, kind=kind, z_origin=z_origin, margin=margin, threads=threads)
+    cloud, rows, batch = _points_and_boxes(function, points, boxes, kind)
+    if not batch:
+        cloud, rows = cloud[np.newaxis], rows[np.newaxis]
+    frames = zip(cloud.to_delayed()[..., 0], rows.rechunk((cloud.chunks[0], -1, -1)).to_delayed().ravel(), strict=True)
+    groups = [[dask.delayed(_lists)(function, chunk, all_boxes) for chunk in chunks] for chunks, all_boxes in frames]
+    result: Delayed = dask.delayed(_joined, nout=2)(groups)
+    return result
+
+
+def _points_and_boxes(
+    function: Callable[..., Any], points: ArrayLike, boxes: ArrayLike, kind: Kind
+) -> tuple[da.Array, da.Array, str]:
+    """Give both as Dask arrays, and the name of the batch axis if there is one."""
+    function((), ())  # bad options fail now, not on a worker
+    axes = KINDS[kind].axes
+    cloud, rows = lazy_points(points, axes), lazy_boxes("boxes", boxes, COLUMNS[kind], ROWS)
+    cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
+    warn_if_transposed(cloud_shape, stacklevel=3)
+    if boxes_shape != rows.shape:
+        rows = da.empty(boxes_shape)
+    if cloud.shape in NO_SHAPE:
+        cloud = cloud.reshape(cloud_shape)
+    return chunked(cloud[..., :axes], ROWS), rows, "b" * (len(cloud_shape) - 2)
+
+
+def _first_boxes(function: Callable[..., Array], points: Array, boxes: Array, indices: Array) -> Array:
+    """Unsigned, so that -1 is the largest, and the least over the chunks of boxes is the answer."""
+    first: Array = np.append(indices, -1).astype(np.uint32)[function(points, boxes)]
+    return first[..., np.newaxis]
+
+
+def _counts(function: Callable[..., Array], points: Array, boxes: Array) -> Array:
+    return function(points, boxes)[..., np.newaxis]
+
+
+class _Lists(NamedTuple):
+    offsets: Array
+    indices: Array
+    point_count: int
+
+
+def _lists(function: Callable[..., tuple[Array, Array]], points: Array, boxes: Array) -> _Lists:
+    return _Lists(*function(points, boxes), points.shape[1])
+
+
+def _joined(groups: list[list[_Lists]]) -> tuple[Array, Array]:
+    """Each group is the chunks of points of the same frames, in order."""
+    counts = [sum(np.diff(chunk.offsets) for chunk in group) for group in groups]
+    offsets = np.cumsum(np.concatenate([[0], *counts]), dtype=np.int64)
+    indices, first_box = np.empty(offsets[-1], np.int64), 0
+    for group in groups:
+        box_count, first_point = len(group[0].offsets) - 1, 0
+        places = offsets[first_box : first_box + box_count].copy()
+        for chunk in group:
+            lengths = np.diff(chunk.offsets)
+            indices[np.repeat(places - chunk.offsets[:-1], lengths) + np.arange(len(chunk.indices))] = (
+                chunk.indices + first_point
+            )
+            places, first_point = places + lengths, first_point + chunk.point_count
+        first_box += box_count
+    return offsets, indices

@@ -1,0 +1,103 @@
+"""The pairs that overlap."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+from dask.delayed import Delayed
+
+import fastgeom
+from fastgeom._drivers.overlap.index import joint_bounds
+from fastgeom._inputs.boxes import as_boxes
+from fastgeom._inputs.chunks import ROWS, first_set, lazy_boxes, lazy_if_stored, lazy_labels
+from fastgeom._inputs.detections import check_set
+from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.labels import label_parts
+from fastgeom._sparse import Pairs, too_many_pairs
+from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
+
+
+def overlapping_pairs(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike | None = None,
+    threshold: float = 0.0,
+    *,
+    kind: Kind = "rotated",
+    mode: Mode = "iou",
+    labels1: ArrayLike | None = None,
+    labels2: ArrayLike | None = None,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    clockwise: bool = True,
+    max_pairs: int = 100_000_000,
+    threads: int | None = 1,
+) -> Delayed:
+    """Give :func:`fastgeom.overlapping_pairs` as a ``Delayed``, with indices into the whole sets.
+
+    There is a task for each pair of chunks, which does no pair work if their bounds are apart. So it pays to have few
+    chunks, each of boxes that lie together.
+    """
+    options: dict[str, Any] = {"kind": kind, "mode": mode, "z_origin": z_origin, "bev": bev, "threads": threads}
+    function: Callable[..., Pairs] = partial(
+        fastgeom.overlapping_pairs, threshold=threshold, clockwise=clockwise, max_pairs=max_pairs, **options
+    )
+    no_boxes2, no_labels1, no_labels2 = (None if given is None else () for given in (boxes2, labels1, labels2))
+    function((), no_boxes2, labels1=no_labels1, labels2=no_labels2)  # bad options fail now, not on a worker
+    layout = int(layout_of(kind, z_origin, bev, clockwise))
+    first = _chunks("1", first_set(boxes1, boxes2, COLUMNS[kind]), labels1, kind, layout)
+    second = first if boxes2 is None else _chunks("2", boxes2, labels2, kind, layout)
+    bands = []
+    for i, rows in enumerate(first):
+        # Within one set a chunk meets itself as one set, and the earlier chunks only if the order matters.
+        start = i if boxes2 is None and mode != "iof" else 0
+        parts = [dask.delayed(_pairs)(function, rows, None if other is rows else other) for other in second[start:]]
+        bands.append(dask.delayed(_merged)(parts, max_pairs, True))
+    result: Delayed = dask.delayed(_merged)(bands, max_pairs, False)
+    return result
+
+
+class _Chunk(NamedTuple):
+    boxes: Array
+    labels: tuple[Array, ...] | None
+    start: int
+    low: Array
+    high: Array
+
+
+def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind, layout: int) -> list[Delayed]:
+    name = f"boxes{number}"
+    boxes = lazy_boxes(name, value, COLUMNS[kind], ROWS)
+    check_set(name, boxes.shape)
+    label_blocks: list[Any] = [None] * boxes.numblocks[0]
+    if labels is not None:
+        parts = label_parts(f"labels{number}", lazy_if_stored(labels, 0, ROWS), len(boxes))
+        label_blocks = list(zip(*(lazy_labels(f"labels{number}", part, boxes) for part in parts), strict=True))
+    starts = itertools.accumulate(boxes.chunks[0][:-1], initial=0)
+    blocks = zip(boxes.to_delayed().ravel(), label_blocks, starts, strict=True)
+    return [dask.delayed(_bounded)(name, kind, layout, *block) for block in blocks]
+
+
+def _bounded(name: str, kind: Kind, layout: int, block: Array, labels: tuple[Array, ...] | None, start: int) -> _Chunk:
+    boxes = as_boxes(name, block, COLUMNS[kind])
+    return _Chunk(boxes, labels, start, *joint_bounds(boxes, layout))
+
+
+def _pairs(function: Callable[..., Pairs], rows: _Chunk, columns: _Chunk | None) -> Pairs:
+    if columns is None:
+        columns, found = rows, function(rows.boxes, labels1=rows.labels)
+    elif np.any(rows.low > columns.high) or np.any(columns.low > rows.high):
+        found = function(rows.boxes[:0], columns.boxes[:0])
+    else:
+        found = function(rows.boxes, columns.boxes, labels1=rows.labels, labels2=columns.labels)
+    return Pairs(found.row + rows.start, found.col + columns.start, found.value)
+
+
+def _merged(parts: list[Pairs], max_pairs: int, share_rows: bool) -> Pairs:
+    if sum(len(part.row) for part in parts) > max_pairs:
+        raise too_many_pairs(max_pairs)
+    row, col, value = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(row, kind="stable") if share_rows else slice(None)
+    return Pairs(row[order], col[order], value[order])
