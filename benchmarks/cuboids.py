@@ -16,8 +16,8 @@ def is_inside(points, box):
 
 
 def check_by_sampling(iou, first, second):
-    """Count a grid of points of one box that lie in the other, for a row and for the pairs that overlap the most."""
-    cells = (np.indices((30, 30, 30)).reshape(3, -1).T + 0.5) / 30 - 0.5
+    """Count random points of one box that lie in the other, for a row and for the pairs that overlap the most."""
+    cells = np.random.default_rng(0).uniform(-0.5, 0.5, (400_000, 3))
     for pair in [*range(20), *np.argsort(iou, axis=None)[-20:]]:
         a, b = first[pair // len(second)].astype(float), second[pair % len(second)].astype(float)
         points = a[:3] + Rotation.from_quat(a[[7, 8, 9, 6]]).apply(cells * a[3:6])

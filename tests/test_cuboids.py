@@ -109,7 +109,9 @@ def test_reported_pairs(shared):
         if case["shape"] == "cuboid":
             result = box_iou_cuboid(*box_convert(corners, "corners", "cuboid"))
             # Ways of fitting differ by a part of the corners' own rounding.
-            assert result == pytest.approx(case["iou_of_fitted_cuboids"], abs=1e-12 + case["corner_misfit"] / 10), case["id"]
+            assert result == pytest.approx(case["iou_of_fitted_cuboids"], abs=1e-12 + case["corner_misfit"] / 10), case[
+                "id"
+            ]
         elif case["shape"] == "degenerate":
             assert box_iou_cuboid(*box_convert(corners, "corners", "cuboid")) == 0
         else:

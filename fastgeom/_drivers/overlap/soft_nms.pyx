@@ -12,7 +12,7 @@ from fastgeom._drivers.common.arena cimport allocate
 from fastgeom._drivers.common.sorting cimport run_start
 from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Team, Worker, run, should_pause
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, overlaps_of, same_label
-from fastgeom._kernels.compiler cimport ceil_div
+from fastgeom._kernels.compiler cimport ceil_div, read_at
 from fastgeom._kernels.enums cimport Layout, Measure
 from fastgeom._kernels.overlap.table cimport Range
 
@@ -23,8 +23,8 @@ cdef enum:
     SETTLED = -1  # in the place of the score of a box that is kept or dropped
 
 cdef struct Entry:
-    double score
-    int32_t row, position
+    int64_t bits  # of the score
+    int64_t place  # the row, and in the low half the position
 
 # What a task has to keep when it pauses.
 cdef struct Progress:
@@ -43,22 +43,34 @@ cdef struct Job:
     double threshold, min_score
 
 
-cdef inline void replay(Entry* heap, Py_ssize_t node) noexcept nogil:
-    cdef Entry a = heap[2 * node], b = heap[2 * node + 1]
-    heap[node] = heap[2 * node + ((b.score > a.score) | (b.score >= a.score) & (b.row < a.row))]
+cdef inline Entry better_of(Entry a, Entry b) noexcept nogil:
+    """With no branch, as either is as likely. Integers allow that, and order as the scores do."""
+    cdef int64_t b_wins = -<int64_t>(b.bits > a.bits - (b.place < a.place))
+    return Entry(a.bits ^ (a.bits ^ b.bits) & b_wins, a.place ^ (a.place ^ b.place) & b_wins)
+
+
+cdef inline double score_of(Entry entry) noexcept nogil:
+    return read_at[double](<char*>&entry.bits)
+
+
+cdef inline int64_t bits_of(double score) noexcept nogil:
+    score += 0.0  # turns -0 into 0
+    return read_at[int64_t](<char*>&score)
 
 
 cdef void start_label(Job* job, Progress* progress) noexcept nogil:
     cdef Py_ssize_t start = progress.label_range.start, count = progress.label_range.stop - start, i
     cdef int32_t row
+    cdef double score
     progress.heap = job.heaps + 2 * start
     progress.leaves = progress.heap + count
     for i in range(count):
         row = job.index.rows[start + i]
-        progress.leaves[i] = Entry(job.results[row] if job.results[row] >= job.min_score else SETTLED, row, start + i)
+        score = job.results[row] if job.results[row] >= job.min_score else SETTLED
+        progress.leaves[i] = Entry(bits_of(score), <int64_t>row << 32 | start + i)
         job.results[row] = SETTLED
     for i in range(count - 1, 0, -1):
-        replay(progress.heap, i)
+        progress.heap[i] = better_of(progress.heap[2 * i], progress.heap[2 * i + 1])
 
 
 cdef inline Entry* leaf_of(const Progress* progress, Py_ssize_t position) noexcept nogil:
@@ -66,18 +78,22 @@ cdef inline Entry* leaf_of(const Progress* progress, Py_ssize_t position) noexce
 
 
 cdef inline void lower_score(Progress* progress, Entry* leaf, double score) noexcept nogil:
-    cdef Py_ssize_t node = (leaf - progress.heap) >> 1
-    leaf.score = score
-    while node and progress.heap[node].position == leaf.position:
-        replay(progress.heap, node)
+    cdef Entry* heap = progress.heap
+    cdef Py_ssize_t node = leaf - heap
+    cdef int64_t place = leaf.place
+    cdef Entry winner = Entry(bits_of(score), place)
+    heap[node] = winner
+    while node > 1 and heap[node >> 1].place == place:
+        winner = better_of(winner, heap[node ^ 1])
         node >>= 1
+        heap[node] = winner
 
 
 cdef inline void keep_best(Job* job, Progress* progress) noexcept nogil:
     cdef Entry best = progress.heap[1]
-    job.results[best.row] = best.score
-    lower_score(progress, leaf_of(progress, best.position), SETTLED)
-    progress.kept, progress.unsearched = best.position, progress.label_range
+    progress.kept, progress.unsearched = best.place & 0x7fffffff, progress.label_range
+    job.results[best.place >> 32] = score_of(best)
+    lower_score(progress, leaf_of(progress, progress.kept), SETTLED)
 
 
 cdef Py_ssize_t lower_neighbours(Job* job, Progress* progress) noexcept nogil:
@@ -90,14 +106,14 @@ cdef Py_ssize_t lower_neighbours(Job* job, Progress* progress) noexcept nogil:
     cdef Entry* leaf
     for i in range(found):
         progress.near[count] = progress.near[i]
-        count += leaf_of(progress, progress.near[i]).score != SETTLED
+        count += leaf_of(progress, progress.near[i]).bits >= 0
     if count:
         overlaps_of(&job.index, progress.kept, progress.near, count, True, Measure.IOU, progress.overlaps)
     for i in range(count):
         overlap = progress.overlaps[i]
         if overlap > job.threshold:
             leaf = leaf_of(progress, progress.near[i])
-            score = leaf.score * (exp(-overlap * overlap / job.sigma) if job.sigma else 1 - overlap)
+            score = score_of(leaf[0]) * (exp(-overlap * overlap / job.sigma) if job.sigma else 1 - overlap)
             lower_score(progress, leaf, score if score >= job.min_score else SETTLED)
     return found
 
@@ -115,7 +131,7 @@ cdef Outcome decay_task(void* context, Py_ssize_t task, Worker* worker) noexcept
         effort = 16
         if progress.unsearched.start < progress.unsearched.stop:
             effort += 4 * lower_neighbours(job, progress)
-        elif progress.heap and progress.heap[1].score != SETTLED:
+        elif progress.heap and progress.heap[1].bits >= 0:
             keep_best(job, progress)
         elif progress.label_range.stop < stop:
             progress.label_range = same_label(&job.index, &job.index, progress.label_range.stop, Range(0, 0))
