@@ -129,26 +129,32 @@ def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
     return FLOAT64 if first is second is _NO_ROWS[first.shape[-1]] else FLOAT32
 
 
-def pair_up(first: Array, second: Array, aligned: bool) -> tuple[Array, Array, tuple[int, ...]]:
-    """Broadcast as ``np.matmul`` does. Give views with equal batch axes, and the shape of the result."""
-    if first.ndim == second.ndim == 2 and not aligned:
-        return first, second, (len(first), len(second))
-    rows1, rows2 = first.shape[-2:-1], second.shape[-2:-1]  # () for a single row
+def paired_axes(
+    axes1: tuple[int, ...], axes2: tuple[int, ...], aligned: bool
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """From two sets' axes before the columns, give the result's batch axes and the rest, as ``np.matmul`` does."""
+    rows1, rows2 = axes1[-1:], axes2[-1:]  # () for a single row
     if aligned and rows1 and rows2 and rows1 != rows2:
         raise ValueError(
             f"aligned=True needs as many boxes1 as boxes2, got {rows1[0]} and {rows2[0]}; "
             "to compare one box with many, pass it as a single row such as boxes[0]"
         )
-    tail = (rows1 or rows2) if aligned else rows1 + rows2
-    batch1, batch2 = first.shape[:-2], second.shape[:-2]
-    if batch1 != batch2:
-        check_can_broadcast({"boxes1": first, "boxes2": second}, other_axes=2)
+    batch1, batch2 = axes1[:-1], axes2[:-1]
     try:
         batch = batch1 if batch1 == batch2 else np.broadcast_shapes(batch1, batch2)
     except ValueError:
         raise ValueError(f"the batch axes of boxes1 and boxes2 must broadcast, got {batch1} and {batch2}") from None
-    if aligned:
-        rows1 = rows2 = tail
+    return batch, (rows1 or rows2) if aligned else rows1 + rows2
+
+
+def pair_up(first: Array, second: Array, aligned: bool) -> tuple[Array, Array, tuple[int, ...]]:
+    """Give views with equal batch axes, and the shape of the result."""
+    if first.ndim == second.ndim == 2 and not aligned:
+        return first, second, (len(first), len(second))
+    if first.shape[:-2] != second.shape[:-2]:
+        check_can_broadcast({"boxes1": first, "boxes2": second}, other_axes=2)
+    batch, tail = paired_axes(first.shape[:-1], second.shape[:-1], aligned)
+    rows1, rows2 = (tail, tail) if aligned else (first.shape[-2:-1], second.shape[-2:-1])
     first, second = _stretch(first, batch + (rows1 or (1,))), _stretch(second, batch + (rows2 or (1,)))
     if aligned and first.flags.c_contiguous and second.flags.c_contiguous:  # short frames would waste lanes
         first, second = first.reshape(-1, first.shape[-1]), second.reshape(-1, first.shape[-1])

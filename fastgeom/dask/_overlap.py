@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 
 import fastgeom
-from fastgeom._inputs.boxes import pair_up
+from fastgeom._inputs.boxes import paired_axes
 from fastgeom._inputs.chunks import ROWS, first_set, lazy_boxes
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._inputs.options import flag
@@ -70,7 +70,7 @@ def _overlap(
     rows = ROWS if flag("aligned", aligned) else _MATRIX_ROWS
     boxes1 = first_set(boxes1, boxes2, columns)
     first, second = lazy_boxes("boxes1", boxes1, columns, rows), lazy_boxes("boxes2", boxes2, columns, rows)
-    pair_up(np.broadcast_to(0, first.shape), np.broadcast_to(0, second.shape), aligned)  # checks the shapes
+    paired_axes(first.shape[:-1], second.shape[:-1], aligned)  # checks the shapes
     dtype = function(*(np.empty((0, columns), boxes.dtype) for boxes in (first, second))).dtype
     batch = "".join(chr(ord("A") + axis) for axis in range(max(first.ndim, second.ndim) - 2))
     axes1 = (batch + "ix")[-first.ndim :]

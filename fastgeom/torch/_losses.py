@@ -11,6 +11,7 @@ from fastgeom._inputs.kinds import COLUMNS, differentiable_measure
 from fastgeom._inputs.options import MODES_WITH_GIOU, choice
 from fastgeom._typing import GradientMode, Kind, ZOrigin
 from fastgeom.torch._registry import CAN_COMPILE, define, is_compiling
+from fastgeom.torch._route import gpu, stays_on_gpu
 from fastgeom.torch._tensors import (
     ROWS,
     check_tensor,
@@ -81,6 +82,9 @@ def _value_dtype(first: Tensor, second: Tensor, mode: str) -> torch.dtype:
 
 def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str) -> tuple[Tensor, Tensor, Tensor]:
     kind, layout = ROWS[rows]
+    if stays_on_gpu(first, second) and mode != "giou" and kind != "quadri":
+        values, *of_boxes = gpu().gradients(first, second, (name1, name2), kind, layout, MODES_WITH_GIOU[mode])
+        return values.to(_value_dtype(first, second, mode)), *of_boxes
     (boxes1, invalid1), (boxes2, invalid2) = (
         valid_boxes(name1, first, COLUMNS[kind]),
         valid_boxes(name2, second, COLUMNS[kind]),
@@ -136,7 +140,7 @@ class _Overlap(torch.autograd.Function):
         for index, (boxes, gradient) in enumerate([(first, grad1), (second, grad2)]):
             if ctx.needs_input_grad[index] and weights is not None:
                 if torch.is_grad_enabled():
-                    gradient = _Constant.apply(gradient, first, second)
+                    gradient = _Constant.apply(gradient, first, second)  # type: ignore[no-untyped-call, unused-ignore]
                 results[index] = _scaled_to_fit(gradient, weights, boxes, ctx.kind)
         return tuple(results)
 

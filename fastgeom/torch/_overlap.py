@@ -12,6 +12,7 @@ from fastgeom._inputs.options import MODES, MODES_WITH_GIOU, choice, flag
 from fastgeom._overlap import overlap_of_rows
 from fastgeom._typing import Mode, ZOrigin
 from fastgeom.torch._registry import define, is_compiling
+from fastgeom.torch._route import gpu, stays_on_gpu
 from fastgeom.torch._tensors import (
     ROWS,
     check_tensor,
@@ -89,8 +90,20 @@ def _dtype(first: Tensor, second: Tensor, rows: str, mode: str) -> torch.dtype:
     return first.dtype if first.is_floating_point() and not may_overflow else computed_dtype(first, second)
 
 
+def _is_ring(quads: Tensor) -> bool:
+    """Whether five corners are given. Checking that the last repeats the first needs the values on the host."""
+    return quads.shape[-2:] == (5, 2) or quads.shape[-3:] == (5, 1, 2)
+
+
 def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     kind, layout = ROWS[rows]
+    if (
+        stays_on_gpu(first, second)
+        and mode != "giou"
+        and not (kind == "quadri" and (_is_ring(first) or _is_ring(second)))
+    ):
+        values: Tensor = gpu().overlap(first, second, (name1, name2), kind, layout, MODES[mode], aligned)
+        return values.to(_dtype(first, second, rows, mode))
     boxes1, boxes2 = valid_boxes(name1, first, COLUMNS[kind])[0], valid_boxes(name2, second, COLUMNS[kind])[0]
     result = overlap_of_rows(boxes1, boxes2, kind, layout, MODES_WITH_GIOU[mode], aligned)
     return to_tensor(result, first, _dtype(first, second, rows, mode))

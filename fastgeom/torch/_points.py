@@ -8,6 +8,7 @@ from torch import Tensor
 
 import fastgeom
 from fastgeom.torch._registry import define
+from fastgeom.torch._route import gpu, stays_on_gpu
 from fastgeom.torch._tensors import check_tensor, has_no_shape, leading_axes, to_array, to_tensor
 
 
@@ -34,6 +35,9 @@ def _search(points: Tensor, boxes: Tensor, first_only: bool) -> Tensor:
 
 
 def _real(points: Tensor, boxes: Tensor, first_only: bool) -> Tensor:
+    if stays_on_gpu(points, boxes):
+        result: Tensor = gpu().points_in_boxes(points, boxes, first_only)
+        return result
     arrays = to_array(points), to_array(boxes)
     if first_only:
         return to_tensor(fastgeom.points_in_boxes_part(*arrays), points)

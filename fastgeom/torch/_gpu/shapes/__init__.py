@@ -1,0 +1,1 @@
+"""Preparing shapes, and the area that two share."""

@@ -1,0 +1,1 @@
+"""Arithmetic on a block of float64 lanes."""

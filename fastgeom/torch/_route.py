@@ -1,0 +1,31 @@
+"""Whether a call goes to the Triton kernels. They have not run on a GPU, so the user must ask for them."""
+
+import functools
+import importlib
+import os
+from types import ModuleType
+from typing import Final
+
+from torch import Tensor
+
+from fastgeom._inputs.options import choice
+
+_SWITCH: Final = {"0": False, "1": True}
+_OLDEST_TRITON: Final = (3, 6)
+
+
+def stays_on_gpu(first: Tensor, second: Tensor) -> bool:
+    """Triton's interpreter also takes CPU tensors. Complex ones get their error from the CPU's checks."""
+    if not choice("FASTGEOM_GPU", os.environ.get("FASTGEOM_GPU") or "0", _SWITCH):
+        return False
+    if first.device != second.device or first.is_complex() or second.is_complex():
+        return False
+    return first.is_cuda or (first.device.type == "cpu" and os.environ.get("TRITON_INTERPRET") == "1")
+
+
+@functools.cache
+def gpu() -> ModuleType:
+    version = importlib.import_module("triton").__version__
+    if tuple(map(int, version.split(".")[:2])) < _OLDEST_TRITON:
+        raise ImportError(f"FASTGEOM_GPU=1 needs Triton 3.6 or later, which comes with PyTorch 2.10, got {version}")
+    return importlib.import_module("fastgeom.torch._gpu.launch")
