@@ -4,45 +4,25 @@ Set MMCV_PYTHON and PYTORCH3D_PYTHON to the interpreters that have those, and FA
 """
 
 import argparse
+import importlib
 from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import (
-    busy,
-    cuboids,
-    faults,
-    half,
-    importing,
-    iou,
-    layouts,
-    lidar,
-    report,
-    scoring,
-    sparse,
-    training,
-    transpose,
-)
+from benchmarks import report
 
-TIMED = {
-    "iou": iou,
-    "lidar": lidar,
-    "cuboids": cuboids,
-    "sparse": sparse,
-    "training": training,
-    "scoring": scoring,
-    "transpose": transpose,
-    "half": half,
-    "import": importing,
-    "layouts": layouts,
-    "busy": busy,
-}
-GROUPS = [*TIMED, "faults"]
+# Each group is a module of its name, imported only if it runs: a machine with a GPU may lack the others' peers.
+GEOMETRY_GROUPS = ["iou", "lidar", "cuboids", "sparse", "training", "scoring", "layouts", "busy", "faults"]
+USUAL_GROUPS = [*GEOMETRY_GROUPS, "transpose", "half", "importing"]
+GROUPS = [*USUAL_GROUPS, "gpu", "scaling"]
 
 
-def timed_table(name: str) -> list[list[str]]:
+def table_of(name: str) -> list[list[str]]:
+    group = importlib.import_module(f"benchmarks.{name}")
+    if name == "faults":
+        return group.table()
     lines = [report.HEADER]
-    for benchmark in tqdm(TIMED[name].BENCHMARKS, desc=name, leave=False):
+    for benchmark in tqdm(group.BENCHMARKS, desc=name, leave=False):
         for row in benchmark():
             lines.append(report.cells(row))
             tqdm.write("{:62}{:>9}  {:30}{:>9}  {}".format(*lines[-1]))
@@ -51,15 +31,15 @@ def timed_table(name: str) -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all)")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all but the last two)")
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "docs" / "results")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"unknown groups: {', '.join(unknown)}")
     options.output.mkdir(parents=True, exist_ok=True)
 
-    for name in options.groups or GROUPS:
-        report.write_table(options.output / f"{name}.csv", timed_table(name) if name in TIMED else faults.table())
+    for name in options.groups or USUAL_GROUPS:
+        report.write_table(options.output / f"{name}.csv", table_of(name))
     report.draw_chart(options.output)
     if not options.groups:  # only a whole run has met every peer
         (options.output / "conditions.txt").write_text(report.conditions() + "\n", encoding="utf-8")

@@ -22,7 +22,7 @@ def sort_vertices(vertices, mask, valid_count):
     import torch
 
     order = torch.atan2(vertices[..., 1], vertices[..., 0]).masked_fill(~mask, 9).argsort(-1)[..., :9]
-    places, count = torch.arange(9), valid_count[..., None]
+    places, count = torch.arange(9, device=mask.device), valid_count[..., None]
     unused = 8 + mask[..., 8:].int().argmin(-1, keepdim=True)
     return torch.where(places < count, order, torch.where((places == count) & (count > 0), order[..., :1], unused))
 

@@ -26,7 +26,7 @@ def module(name, distribution=None):
         versions[name] = None
         return None
     peer = importlib.import_module(name)
-    versions[name] = importlib.metadata.version(distribution or name)
+    versions[name] = getattr(peer, "__version__", None) or importlib.metadata.version(distribution or name)
     if name.startswith("torch"):
         importlib.import_module("torch").set_num_threads(THREADS)
     return peer

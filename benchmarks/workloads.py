@@ -86,6 +86,18 @@ def with_outlier_and_giant(rotated):
     )
 
 
+def anchors():
+    """Give the 196,416 upright anchors of a RetinaNet on 1,024 pixels, and 200 labels."""
+    levels = []
+    for stride in (8, 16, 32, 64, 128):
+        places = np.arange(stride / 2, 1024, stride)
+        y, x, size, aspect = np.meshgrid(
+            places, places, 4 * stride * np.exp2([0, 1 / 3, 2 / 3]), [0.5, 1, 2], indexing="ij"
+        )
+        levels.append(np.stack([x, y, size / np.sqrt(aspect), size * np.sqrt(aspect), 0 * x], axis=-1).reshape(-1, 5))
+    return np.concatenate(levels, dtype=np.float32), boxes(27, 200, 1024, (10, 80))
+
+
 def proposals():
     rng = np.random.default_rng(20)
     rows = boxes(21, 30_000, 1024, (1, 1))

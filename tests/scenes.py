@@ -83,3 +83,23 @@ def stacked_boxes(rng, count):
 def column(count):
     """Cubes of side 2, each standing on the last."""
     return np.array([0, 0, 0, 2, 2, 2, 0]) + np.arange(count)[:, None] * [0, 0, 2.0, 0, 0, 0, 0]
+
+
+def cloud(rng, count, span=100):
+    return rng.uniform([-10, -10, -3], [span + 10, span + 10, 7], (count, 3))
+
+
+def awkward_layouts(rng):
+    """Points and 3D boxes that defeat a uniform grid."""
+    points, boxes = cloud(rng, 3000), boxes_3d(rng, 300, sizes=(2, 10))
+    far, giant = [1e12, -1e12, 0, 4, 4, 2, 1], [0, 0, -9, 1e5, 1e5, 20, 0.3]
+    yield np.vstack([points, [1e12, -1e12, 1]]), np.insert(boxes, [7, 100], [giant, far], axis=0)
+    for offsets in ([[5e5, 1e7]], [[0, 0], [1e7, 0], [1e7, 3e6]], 1e3 * 4.0 ** np.arange(12)[:, None] * [1, -1]):
+        shift = np.pad(offsets, [(0, 0), (0, 5)])  # map coordinates, and towns far apart
+        yield points + np.resize(shift[:, :3], points.shape), boxes + np.resize(shift, boxes.shape)
+    yield points, boxes[:1] * [1, 1, 1, 9, 9, 1, 1] + rng.normal(0, 0.1, boxes.shape)  # a pile
+    yield points, boxes * (10 ** rng.uniform(-2, 2, (300, 1))) ** [0, 0, 0, 1, 1, 0, 0]
+    yield points, boxes * [1, 1, 1, 50, 0.1, 1, 1]  # needles
+    yield points * [1, 0.01, 1], boxes * [1, 0, 1, 1, 1, 1, 0]  # one row
+    for scale in (1e-30, 1e30):
+        yield points * scale, boxes * scale ** np.array([1, 1, 1, 1, 1, 1, 0])

@@ -10,6 +10,7 @@ import fastgeom
 import scenes
 from comparing import assert_identical
 from exact_gradients import one_sided_gradients
+from hard_pairs import as_kind, smooth_boxes, whole_number_boxes
 from kinds import GIOU, IOU
 
 pytestmark = pytest.mark.usefixtures("isa")
@@ -20,34 +21,6 @@ CALLS = [(kind, mode) for kind in ("rotated", "quadri", "3d") for mode in MODES 
 
 def joined(first, second, **options):
     return np.concatenate(fastgeom.box_iou_grad(first, second, **options)[1:], axis=-1)
-
-
-def smooth_boxes(rng):
-    """Yield hard pairs of rotated boxes, with no side on the other's outline."""
-    a, b = scenes.rotated(rng, 2, span=15)
-    yield "general", a, b
-    yield "apart", a, b + np.array([200, -90, 0, 0, 0])
-    yield "parallel", a, [*b[:4], a[4]]
-    yield "at right angles", a, [*b[:4], a[4] + np.pi / 2]
-    yield "contained", a, [*a[:2] + 0.3, 1, 2, b[4]]
-    yield "concentric", a, [*a[:2], *b[2:]]
-    yield "tiny across a side", [0, 0, 2, 3, 0], [1, 0.4, 1e-4, 2e-4, b[4]]
-    yield "huge angles", a * [1, 1, 1, 1, 1e9], b
-    for noise in (1e-2, 1e-6, 1e-10):
-        yield f"equal to {noise}", a, a + rng.normal(0, noise, 5)
-    yield "half-turned, nearly", a, a + rng.normal([0, 0, 0, 0, np.pi], 1e-8)
-    sliver = np.array([*a[:2], 50, 0.05, a[4]])
-    yield "slivers that cross", sliver, [*b[:2] / 9 + a[:2], 0.04, 40, b[4]]
-    yield "slivers along each other", sliver, sliver + rng.normal(0, [0.01, 0.01, 1, 0.005, 5e-4])
-
-
-def as_kind(rng, kind, first, second):
-    pair = np.array([first, second], float)
-    if kind == "quadri":
-        return scenes.corners(pair)
-    if kind == "3d":
-        return np.column_stack([pair[:, :2], rng.uniform(0, 1, 2), pair[:, 2:4], rng.uniform(1, 3, 2), pair[:, 4]])
-    return pair
 
 
 @cache
@@ -86,8 +59,7 @@ def test_smooth_pairs(kind, mode):
 
 @cache
 def shared_side_cases(kind):
-    rng = np.random.default_rng(6)
-    boxes = np.column_stack([rng.integers(0, 3, (24, 3)), 2 * rng.integers(1, 3, (24, 3)), np.zeros(24)])
+    boxes = whole_number_boxes(np.random.default_rng(6), 24)
     rows = {"3d": boxes, "rotated": scenes.footprints(boxes), "quadri": scenes.corners(scenes.footprints(boxes))}[kind]
     return [(pair, one_sided_gradients(*pair, 1)) for pair in rows.reshape(12, 2, -1)]
 

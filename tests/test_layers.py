@@ -27,3 +27,12 @@ def test_kernels_import_nothing_from_above():
 def test_only_the_team_calls_openmp_and_signal_handlers():
     pattern = re.compile(r"\b(prange|omp_\w+|PyErr_CheckSignals)\b")
     assert [name for name, text in sources("").items() if pattern.search(text)] == ["team.pyx"]
+
+
+def test_each_triton_file_and_its_cython_twin_point_to_each_other():
+    names = [path.relative_to(PACKAGE / "torch/_gpu") for path in PACKAGE.glob("torch/_gpu/*/[a-z]*.py")]
+    assert names
+    for name in names:
+        triton, cython = Path("torch/_gpu", name), Path("_kernels", name.with_suffix(".pxd"))
+        for one, other in [(triton, cython), (cython, triton)]:
+            assert other.as_posix() in (PACKAGE / one).read_text(encoding="utf-8")

@@ -1,20 +1,17 @@
 """The values of box_iou_*, against the oracles and real data."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import fastgeom
 import oracles
 import scenes
+from hard_pairs import FAULTS
 from kinds import IOU
 
 pytestmark = pytest.mark.usefixtures("isa")
 
 MODES = ["iou", "iof", "ios", "intersection"]
-FAULTS = json.loads(Path(__file__).with_name("reported_faults.json").read_text(encoding="utf-8"))
 
 
 def check_case(case):

@@ -12,14 +12,11 @@ import fastgeom
 import oracles
 import scenes
 from comparing import assert_identical, peak_memory
+from scenes import awkward_layouts, cloud
 
 pytestmark = pytest.mark.usefixtures("isa")
 
 CUBE = [0, 0, 0, 2, 2, 2, 0]
-
-
-def cloud(rng, count, span=100):
-    return rng.uniform([-10, -10, -3], [span + 10, span + 10, 7], (count, 3))
 
 
 def check(points, boxes, expected, **options):
@@ -73,21 +70,6 @@ def test_agrees_with_delaunay_and_shapely(rng):
         np.testing.assert_array_equal(column, Delaunay(corners).find_simplex(points) >= 0)
         is_level = (points[:, 2] >= box[2]) & (points[:, 2] <= box[2] + box[5])
         np.testing.assert_array_equal(column, shapely.contains_xy(polygon, *points[:, :2].T) & is_level)
-
-
-def awkward_layouts(rng):
-    points, boxes = cloud(rng, 3000), scenes.boxes_3d(rng, 300, sizes=(2, 10))
-    far, giant = [1e12, -1e12, 0, 4, 4, 2, 1], [0, 0, -9, 1e5, 1e5, 20, 0.3]
-    yield np.vstack([points, [1e12, -1e12, 1]]), np.insert(boxes, [7, 100], [giant, far], axis=0)
-    for offsets in ([[5e5, 1e7]], [[0, 0], [1e7, 0], [1e7, 3e6]], 1e3 * 4.0 ** np.arange(12)[:, None] * [1, -1]):
-        shift = np.pad(offsets, [(0, 0), (0, 5)])  # map coordinates, and towns far apart
-        yield points + np.resize(shift[:, :3], points.shape), boxes + np.resize(shift, boxes.shape)
-    yield points, boxes[:1] * [1, 1, 1, 9, 9, 1, 1] + rng.normal(0, 0.1, boxes.shape)  # a pile
-    yield points, boxes * (10 ** rng.uniform(-2, 2, (300, 1))) ** [0, 0, 0, 1, 1, 0, 0]
-    yield points, boxes * [1, 1, 1, 50, 0.1, 1, 1]  # needles
-    yield points * [1, 0.01, 1], boxes * [1, 0, 1, 1, 1, 1, 0]  # one row
-    for scale in (1e-30, 1e30):
-        yield points * scale, boxes * scale ** np.array([1, 1, 1, 1, 1, 1, 0])
 
 
 def test_awkward_layouts(rng):

@@ -194,3 +194,16 @@ def test_box3d_overlap(rng):
     assert ops.box3d_overlap(corners[0][:0], corners[1])[1].shape == (0, 7)
     with pytest.raises(ValueError, match=r"boxes2 must be the corners of cuboids.*row 0"):
         ops.box3d_overlap(corners[0], corners[1][:, [0, 1, 3, 2, 4, 5, 7, 6]])
+
+
+def test_the_gpu_kernels_are_used_only_on_request(python):
+    program = """
+        import sys
+        sys.modules["triton"] = None  # so that importing it fails
+        import torch, fastgeom.torch
+        print(fastgeom.torch.box_iou_rotated(torch.ones(5), torch.ones(5)).item())
+    """
+    assert python(program, FASTGEOM_GPU="", TRITON_INTERPRET="1") == "1.0"
+    assert python(program, FASTGEOM_GPU="1", TRITON_INTERPRET="0") == "1.0"
+    assert "triton" in python(program, fails=True, FASTGEOM_GPU="1", TRITON_INTERPRET="1").splitlines()[-1]
+    assert "FASTGEOM_GPU must be one of '0', '1', got 'yes'" in python(program, fails=True, FASTGEOM_GPU="yes")

@@ -27,5 +27,5 @@ def stays_on_gpu(first: Tensor, second: Tensor) -> bool:
 def gpu() -> ModuleType:
     version = importlib.import_module("triton").__version__
     if tuple(map(int, version.split(".")[:2])) < _OLDEST_TRITON:
-        raise ImportError(f"FASTGEOM_GPU=1 needs Triton 3.6 or later, which comes with PyTorch 2.10, got {version}")
+        raise ImportError(f"FASTGEOM_GPU=1 needs Triton 3.6 or later, got {version}")
     return importlib.import_module("fastgeom.torch._gpu.launch")

@@ -1,4 +1,5 @@
 # The overlap of aligned pairs with both its gradients, one pair to a lane.
+# Its Triton twin is torch/_gpu/gradients/pairs.py.
 
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX
 

@@ -1,4 +1,5 @@
 # The gradient for upright 3D boxes: each volume is an area times a height.
+# Its Triton twin is torch/_gpu/gradients/prism.py.
 
 from libc.float cimport DBL_EPSILON
 

@@ -1,5 +1,6 @@
 # The gradient of two rectangles' shared area. It changes by the outward speed of each side, summed along the part of
 # that side which lies inside the other rectangle.
+# Its Triton twin is torch/_gpu/gradients/rectangle.py.
 
 from libc.math cimport INFINITY
 

@@ -1,4 +1,5 @@
 # What each geometry works out about a pair, and from which the gradient of every measure follows.
+# Its Triton twin is torch/_gpu/gradients/terms.py.
 
 from fastgeom._kernels.simd.vector cimport *
 

@@ -1,4 +1,5 @@
 # Axis-aligned bounding boxes.
+# Its Triton twin is torch/_gpu/shapes/bounds.py.
 
 from libc.math cimport INFINITY
 

@@ -1,4 +1,5 @@
 # The cosine and sine of a vector of angles.
+# Its Triton twin is torch/_gpu/simd/trigonometry.py.
 
 from libc.math cimport cos, sin
 

@@ -9,7 +9,7 @@ from fastgeom.torch._gpu.shapes.rectangle import Rectangle
 from fastgeom.torch._gpu.shapes.rows import Row
 from fastgeom.torch._gpu.simd.trigonometry import LARGEST_ANGLE, less_quarter_turns, nearest_quarter_turns
 from fastgeom.torch._gpu.simd.two_sum import rounding_error
-from fastgeom.torch._gpu.simd.vector import EPSILON, Vec, times_sign
+from fastgeom.torch._gpu.simd.vector import EPSILON, Vec, splat, times_sign
 
 
 class Turn(NamedTuple):
@@ -40,7 +40,7 @@ class Alignment(NamedTuple):
 def precise_sine(rough: Vec, angle_a: Vec, angle_b: Vec) -> Vec:
     turn = angle_b - angle_a
     rest = less_quarter_turns(turn, nearest_quarter_turns(turn)) + rounding_error(angle_b, -angle_a, turn)
-    is_small = (tl.abs(rough) < 1e-4) & (tl.abs(turn) < LARGEST_ANGLE)
+    is_small = (tl.abs(rough) < splat(1e-4)) & (tl.abs(turn) < LARGEST_ANGLE)
     return tl.where(is_small, tl.fma(-(rest * rest), rest * (1 / 6), rest), rough)
 
 

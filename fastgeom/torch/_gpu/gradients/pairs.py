@@ -25,7 +25,7 @@ def nan_unless(is_valid: Vec, value: Vec) -> Vec:
 
 @triton.jit
 def chain_rule(of_shared: Row, by_shared: Vec, of_own: Row, by_own: Vec, reciprocal: Vec) -> Row:
-    totals = ()
+    totals: tl.tuple = ()
     for i in tl.static_range(len(of_shared)):
         total = tl.fma(by_shared, of_shared[i], by_own * of_own[i])
         totals += (tl.fma(total, reciprocal, splat(0)),)  # adding 0 turns -0 into 0
@@ -38,7 +38,7 @@ def write_gradient(out: Vec, lanes: Vec, count: Vec, totals: Row, is_valid: Vec,
     if len(totals) < columns:  # a footprint's z and dz
         totals = (totals[0], totals[1], splat(0), totals[2], totals[3], splat(0), totals[4])
     largest = splat(LARGEST_FLOAT32 if out.dtype.element_ty == tl.float32 else LARGEST_FLOAT64)
-    row = ()
+    row: tl.tuple = ()
     for i in tl.static_range(columns):
         finite = tl.where(totals[i] == totals[i], clamp(totals[i], -largest, largest), 0)
         row += (nan_unless(is_valid, finite),)

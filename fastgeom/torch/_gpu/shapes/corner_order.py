@@ -14,7 +14,7 @@ Corners: TypeAlias = tl.tuple  # one coordinate of each
 @triton.jit
 def grow_expansion(parts: tl.tuple, carry: Vec) -> tl.tuple:
     """Add a number to an exact sum, whose parts go by rising magnitude."""
-    grown = ()
+    grown: tl.tuple = ()
     for i in tl.static_range(len(parts)):
         total = carry + parts[i]
         grown += (rounding_error(carry, parts[i], total),)
@@ -26,7 +26,7 @@ def grow_expansion(parts: tl.tuple, carry: Vec) -> tl.tuple:
 @triton.jit
 def exact_turn(x: Corners, y: Corners) -> Vec:
     """A number with the exact sign of a triangle's area."""
-    parts = ()
+    parts: tl.tuple = ()
     for i in tl.static_range(6):
         factor, cofactor = -x[i // 2] if i % 2 else x[i // 2], y[(i // 2 + 1 + i % 2) % 3]
         product = factor * cofactor
@@ -60,7 +60,7 @@ def reorder(corners: Corners, swaps_middle: Vec, swaps_last: Vec, is_line: Vec) 
 @triton.jit
 def untangle(x: Corners, y: Corners) -> tuple[Corners, Corners]:
     """Reorder four corners if their edges cross, and collapse them to a point if they are all in line."""
-    turns = ()
+    turns: tl.tuple = ()
     for i in tl.static_range(4):
         turns += (turn_at_middle((x[(i + 3) % 4], x[i], x[(i + 1) % 4]), (y[(i + 3) % 4], y[i], y[(i + 1) % 4])),)
     crosses = (turns[0] * turns[2] < 0) & (turns[1] * turns[3] < 0)

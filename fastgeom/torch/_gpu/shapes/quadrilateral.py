@@ -25,7 +25,7 @@ def read_quadrilateral(row: Row) -> Quadrilateral:
     x, y = untangle((row[0], row[2], row[4], row[6]), (row[1], row[3], row[5], row[7]))
     ux, uy, vx, vy = x[2] - x[0], y[2] - y[0], x[3] - x[1], y[3] - y[1]  # the diagonals
     longest = tl.maximum(tl.fma(ux, ux, uy * uy), tl.fma(vx, vx, vy * vy))
-    slopes = ()
+    slopes: tl.tuple = ()
     for i in tl.static_range(4):
         dx, dy = x[(i + 1) % 4] - x[i], y[(i + 1) % 4] - y[i]
         longest = tl.maximum(longest, tl.fma(dx, dx, dy * dy))
@@ -51,11 +51,14 @@ def twice_area_between(a: Quadrilateral, edge: tl.constexpr, b: Quadrilateral) -
     """The signed sum over one edge of `a` and the four edges of `b`."""
     start, stop = a.x[edge], a.x[(edge + 1) % 4]
     left, right = tl.minimum(start, stop), tl.maximum(start, stop)
-    x, above = (), ()  # b's corners, clamped to the edge's range; and the edge's height there, less the corner's
+    x: tl.tuple = ()  # b's corners, clamped to the edge's range
+    above: tl.tuple = ()  # the edge's height there, less the corner's
     for i in tl.static_range(4):
         x += (clamp(b.x[i], left, right),)
         above += (tl.fma(a.slope[edge], x[i] - start, a.y[edge] - b.y[i]),)
-    width, crossing, trapezoids = (), (), splat(0)
+    width: tl.tuple = ()
+    crossing: tl.tuple = ()
+    trapezoids = splat(0)
     for i in tl.static_range(4):
         first = tl.fma(-b.slope[i], x[i] - b.x[i], above[i])
         last = tl.fma(-b.slope[i], x[(i + 1) % 4] - b.x[(i + 1) % 4], above[(i + 1) % 4])

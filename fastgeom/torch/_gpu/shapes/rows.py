@@ -18,7 +18,7 @@ BOX_FROM_CENTER = tl.constexpr(int(Layout.BOX_FROM_CENTER))
 
 @triton.jit
 def load_row(rows: Vec, index: Vec, columns: tl.constexpr) -> Row:
-    row = ()
+    row: tl.tuple = ()
     for column in tl.static_range(columns):
         row += (tl.load(rows + index * columns + column).to(tl.float64),)
     return row
@@ -37,7 +37,7 @@ def load_valid_row(rows: Vec, index: Vec, columns: tl.constexpr) -> tuple[Row, V
     is_valid = tl.abs(given[0]) <= 1e100
     for column in tl.static_range(1, columns):
         is_valid &= tl.abs(given[column]) <= 1e100
-    row = ()
+    row: tl.tuple = ()
     for column in tl.static_range(columns):
         row += (tl.where(is_valid, given[column], 0),)
     return row, is_valid
