@@ -2,7 +2,9 @@
 
 A map of the package, from the top down. Each part imports only from those below it.
 
+- ``compat``: other libraries' names. It imports PyTorch only when that is needed.
 - ``torch``, ``dask``: optional adapters, which this file does not import.
+- ``metrics``: mAP and H-mean.
 - ``_overlap``, ``_nms``, ``_points`` and the other modules beside them: the public functions. Each checks its
   arguments, makes a plan, allocates the result and calls one driver.
 - ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
@@ -19,7 +21,7 @@ if _find_spec("fastgeom._drivers.common.team") is None:
         "then start Python in another folder."
     )
 
-from fastgeom import fp16, metrics, tiling
+from fastgeom import compat, fp16, metrics, tiling
 from fastgeom._convert import box_convert, box_corners_3d
 from fastgeom._gradients import box_iou_grad
 from fastgeom._merging import merge_boxes, soft_nms
@@ -44,6 +46,7 @@ __all__ = [
     "box_iou_grad",
     "box_iou_quadri",
     "box_iou_rotated",
+    "compat",
     "confusion_transpose",
     "fp16",
     "merge_boxes",

@@ -10,6 +10,9 @@ import pytest
 
 from fastgeom import _runtime
 
+# These need other environments: .ci/clients and .ci/platforms make them.
+collect_ignore = ["clients", "compiled_mmcv"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that need about 10 GB of memory")

@@ -18,6 +18,7 @@ from fastgeom.torch._tensors import (
     computed_dtype,
     has_no_shape,
     leading_axes,
+    lenient_rows,
     rows_name,
     to_tensor,
     valid_boxes,
@@ -26,11 +27,13 @@ from fastgeom.torch._tensors import (
 
 def diff_iou_rotated_2d(box1: Tensor, box2: Tensor) -> Tensor:
     """Give the differentiable (B, N) IoU of two sets of (B, N, 5) boxes."""
+    box1, box2 = lenient_rows("box1", box1, 5), lenient_rows("box2", box2, 5)
     return _differentiable(box1, box2, "box1", "box2", "rotated", "iou")
 
 
 def diff_iou_rotated_3d(box3d1: Tensor, box3d2: Tensor) -> Tensor:
     """Give the differentiable (B, N) IoU of two sets of (B, N, 7) boxes whose z is at the **centre**."""
+    box3d1, box3d2 = lenient_rows("box3d1", box3d1, 7), lenient_rows("box3d2", box3d2, 7)
     return _differentiable(box3d1, box3d2, "box3d1", "box3d2", "center", "iou")
 
 

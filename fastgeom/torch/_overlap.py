@@ -18,6 +18,7 @@ from fastgeom.torch._tensors import (
     check_tensor,
     computed_dtype,
     leading_axes,
+    lenient_rows,
     rotated_rows,
     rows_name,
     to_tensor,
@@ -30,48 +31,52 @@ def box_iou_rotated(
 ) -> Tensor:
     """Give the overlap of (N, 5) and (M, 5) boxes, as (N, M), or (N,) when aligned."""
     choice("mode", mode, MODES)
-    return _overlap(bboxes1, bboxes2, "bboxes1", "bboxes2", rotated_rows(clockwise), mode, aligned)
+    first, second = lenient_rows("bboxes1", bboxes1, 5), lenient_rows("bboxes2", bboxes2, 5)
+    return overlap(first, second, "bboxes1", "bboxes2", rotated_rows(clockwise), mode, aligned)
 
 
 def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False) -> Tensor:
     """Give the overlap of (N, 8) and (M, 8) quadrilaterals, as (N, M), or (N,) when aligned."""
     choice("mode", mode, MODES)
-    return _overlap(bboxes1, bboxes2, "bboxes1", "bboxes2", "quadri", mode, aligned)
+    first, second = lenient_rows("bboxes1", bboxes1, 8), lenient_rows("bboxes2", bboxes2, 8)
+    return overlap(first, second, "bboxes1", "bboxes2", "quadri", mode, aligned)
 
 
 def boxes_iou3d(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of (N, 7) and (M, 7) boxes whose z is at the **centre**."""
-    return _overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "center", "iou", False)
+    first, second = lenient_rows("boxes_a", boxes_a, 7, False), lenient_rows("boxes_b", boxes_b, 7, False)
+    return overlap(first, second, "boxes_a", "boxes_b", "center", "iou", False)
 
 
 def boxes_overlap_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) areas that the footprints of (N, 7) and (M, 7) boxes share."""
-    return _overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "bev", "intersection", False)
+    first, second = lenient_rows("boxes_a", boxes_a, 7), lenient_rows("boxes_b", boxes_b, 7)
+    return overlap(first, second, "boxes_a", "boxes_b", "bev", "intersection", False)
 
 
 def box_giou_rotated(bboxes1: Tensor, bboxes2: Tensor, aligned: bool = False, clockwise: bool = True) -> Tensor:
     """Give :func:`fastgeom.box_giou_rotated`, as a matching cost."""
-    return _overlap(bboxes1, bboxes2, "bboxes1", "bboxes2", rotated_rows(clockwise), "giou", aligned)
+    return overlap(bboxes1, bboxes2, "bboxes1", "bboxes2", rotated_rows(clockwise), "giou", aligned)
 
 
 def box_giou_3d(
     boxes1: Tensor, boxes2: Tensor, aligned: bool = False, *, z_origin: ZOrigin = "bottom", bev: bool = False
 ) -> Tensor:
     """Give :func:`fastgeom.box_giou_3d`, as a matching cost."""
-    return _overlap(boxes1, boxes2, "boxes1", "boxes2", rows_name("3d", z_origin, bev), "giou", aligned)
+    return overlap(boxes1, boxes2, "boxes1", "boxes2", rows_name("3d", z_origin, bev), "giou", aligned)
 
 
-def _overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
+def overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     check_tensor(name1, first)
     check_tensor(name2, second)
     aligned = flag("aligned", aligned)
     if aligned and not is_compiling():  # the fake implementation warns then
-        _warn_if_training(first, second)
+        warn_if_training(first, second)
     result: Tensor = _OVERLAP(first, second, name1, name2, rows, mode, aligned)
     return result
 
 
-def _warn_if_training(first: Tensor, second: Tensor) -> None:
+def warn_if_training(first: Tensor, second: Tensor) -> None:
     if (first.requires_grad or second.requires_grad) and torch.is_grad_enabled():
         _warn_once()
 
@@ -85,7 +90,7 @@ def _warn_once() -> None:
     )
 
 
-def _dtype(first: Tensor, second: Tensor, rows: str, mode: str) -> torch.dtype:
+def overlap_dtype(first: Tensor, second: Tensor, rows: str, mode: str) -> torch.dtype:
     may_overflow = mode == "intersection" and (first.element_size() < 4 or rows == "bev")
     return first.dtype if first.is_floating_point() and not may_overflow else computed_dtype(first, second)
 
@@ -103,21 +108,21 @@ def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode
         and not (kind == "quadri" and (_is_ring(first) or _is_ring(second)))
     ):
         values: Tensor = gpu().overlap(first, second, (name1, name2), kind, layout, MODES[mode], aligned)
-        return values.to(_dtype(first, second, rows, mode))
+        return values.to(overlap_dtype(first, second, rows, mode))
     boxes1, boxes2 = valid_boxes(name1, first, COLUMNS[kind])[0], valid_boxes(name2, second, COLUMNS[kind])[0]
     result = overlap_of_rows(boxes1, boxes2, kind, layout, MODES_WITH_GIOU[mode], aligned)
-    return to_tensor(result, first, _dtype(first, second, rows, mode))
+    return to_tensor(result, first, overlap_dtype(first, second, rows, mode))
 
 
 def _fake(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     axes1, axes2 = leading_axes(name1, first, ROWS[rows][0]), leading_axes(name2, second, ROWS[rows][0])
     if aligned:
-        _warn_if_training(first, second)
+        warn_if_training(first, second)
         shape = torch.broadcast_shapes(axes1, axes2)  # type: ignore[no-untyped-call]
     else:
         batch = torch.broadcast_shapes(axes1[:-1], axes2[:-1])  # type: ignore[no-untyped-call]
         shape = (*batch, *axes1[-1:], *axes2[-1:])
-    return first.new_empty(shape, dtype=_dtype(first, second, rows, mode))
+    return first.new_empty(shape, dtype=overlap_dtype(first, second, rows, mode))
 
 
 _OVERLAP: Final = define(

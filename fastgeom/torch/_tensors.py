@@ -1,6 +1,6 @@
 """Tensors as arrays and back, and the shapes that the fake implementations need."""
 
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import torch
@@ -40,8 +40,37 @@ def check_tensor(name: str, value: object) -> None:
         raise TypeError(f"{name} must be a tensor, got {type(value).__name__}; fastgeom itself takes arrays")
 
 
+def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = True) -> Tensor:
+    """Let through what mmcv does: an empty set of any width and, in some functions, more columns such as a score."""
+    check_tensor(name, boxes)
+    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+        return boxes[..., :columns] if drops_trailing else boxes  # a trace would freeze a look at the shape
+    if boxes.ndim == 0 or boxes.shape[-1] == columns:
+        return boxes
+    if drops_trailing and boxes.shape[-1] > columns:
+        return boxes[..., :columns]
+    is_empty = boxes.ndim > 1 and boxes.shape[-2] == 0 and not has_no_shape(boxes)
+    return boxes.reshape(*boxes.shape[:-1], columns) if is_empty else boxes
+
+
+def exact_rows(name: str, boxes: Tensor, columns: int) -> Tensor:
+    """Check for the shape (n, columns), or for an empty set of any width."""
+    if boxes.ndim == 2 and boxes.shape[1] == columns:
+        return boxes
+    if boxes.ndim not in (1, 2) or boxes.shape[0] != 0:
+        raise ValueError(f"{name} must have shape (n, {columns}), got {tuple(boxes.shape)}")
+    return boxes.reshape(0, columns)
+
+
 def to_array(tensor: Tensor) -> Array:
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
+
+
+def from_array(value: Any) -> Any:
+    """Make a tensor of a NumPy array, which may be read-only or run backwards. Leave anything else as it is."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return torch.from_numpy(np.array(value, value.dtype.newbyteorder("=")))
 
 
 def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:

@@ -1,0 +1,15 @@
+"""Other libraries' names and signatures, so that their code runs with nothing compiled. There is no geometry here."""
+
+import importlib
+from types import ModuleType
+
+from fastgeom.compat import kitti
+from fastgeom.compat._mmcv import install
+
+__all__ = ["install", "kitti"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name != "pcdet":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.pcdet")  # on first use, as it imports PyTorch

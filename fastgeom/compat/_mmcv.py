@@ -1,0 +1,107 @@
+"""Putting fastgeom's functions into ``mmcv.ops``.
+
+mmcv-lite has all of that package's Python, and lacks only the compiled module that it imports, ``mmcv._ext``.
+"""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, Final, NoReturn
+
+from fastgeom.compat import kitti
+
+_CLIENTS: Final = ("mmdet", "mmrotate", "mmdet3d")
+_EXTENSION: Final = "mmcv._ext"
+_KITTI_KERNELS: Final = "mmdet3d.evaluation.functional.kitti_utils.rotate_iou"
+# These modules of mmcv.ops fall back to tensor code by themselves.
+_WITH_FALLBACK: Final = ("bias_act", "filtered_lrelu", "fused_bias_leakyrelu", "upfirdn2d")
+
+
+def install() -> None:
+    """Make ``mmcv.ops`` use fastgeom, and work on top of ``mmcv-lite``. Call it before importing mmcv's clients.
+
+    Each function that :mod:`fastgeom.torch` shares with ``mmcv.ops`` is replaced, and MMDetection3D's KITTI evaluator
+    gets :func:`~fastgeom.compat.kitti.rotate_iou_gpu_eval`. With a compiled mmcv, nothing else changes. With mmcv-lite,
+    ``sigmoid_focal_loss`` becomes tensor code, and every other compiled operator raises ``NotImplementedError`` when it
+    is called. A second call does nothing. A process that ``multiprocessing`` starts later repeats the call by itself.
+
+    Raises
+    ------
+    RuntimeError
+        If mmdet, mmrotate or mmdet3d is already imported.
+    ModuleNotFoundError
+        If neither mmcv-lite nor mmcv is installed.
+    """
+    if sys.modules.get(_KITTI_KERNELS) is kitti:
+        return
+    if early := [name for name in _CLIENTS if name in sys.modules]:
+        raise RuntimeError(
+            f"fastgeom.compat.install() must come before the import of {' and '.join(early)}, which would keep mmcv's "
+            "own functions; move the call up, and in a notebook restart the kernel"
+        )
+    if importlib.util.find_spec("mmcv") is None:
+        raise ModuleNotFoundError("fastgeom.compat.install() needs mmcv: pip install mmcv-lite", name="mmcv")
+
+    ours = importlib.import_module("fastgeom.torch")
+    functions = {name: getattr(ours, name) for name in ours.__all__}
+    if _EXTENSION not in sys.modules and importlib.util.find_spec(_EXTENSION) is None:
+        sys.modules[_EXTENSION] = _MissingExtension(_EXTENSION)
+    ops = importlib.import_module("mmcv.ops")
+    if isinstance(sys.modules[_EXTENSION], _MissingExtension):
+        focal_loss = importlib.import_module("fastgeom.compat._focal_loss").sigmoid_focal_loss
+        missing = {name: _missing(name) for name in ops.__all__ if _is_compiled(getattr(ops, name))}
+        functions = missing | functions | {"sigmoid_focal_loss": focal_loss}
+    _replace({id(getattr(ops, name)): function for name, function in functions.items() if hasattr(ops, name)})
+    sys.modules[_KITTI_KERNELS] = kitti
+
+    # A spawned process, such as a worker of mmrotate's evaluator, unpickles this dictionary before its task.
+    importlib.import_module("multiprocessing").current_process()._config["fastgeom"] = _InstallOnUnpickling()
+
+
+def _missing(name: str) -> Callable[..., NoReturn]:
+    def operator(*_arguments: Any, **_options: Any) -> NoReturn:
+        raise NotImplementedError(f"mmcv's operator {name} needs a compiled mmcv: fastgeom does not supply it")
+
+    operator.__name__ = operator.__qualname__ = name
+    return operator
+
+
+class _MissingExtension(ModuleType):
+    """Has every name that ``mmcv.ops`` looks for as it is imported."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.__spec__ = ModuleSpec(name, None)  # with no loader, mmengine still sees that nothing is compiled
+
+    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _missing(name)
+
+
+def _is_compiled(operator: Any) -> bool:
+    """Whether a function needs the extension. Many would fail sooner, on a call to CUDA, and not say why."""
+    home = getattr(operator, "__self__", operator).__module__  # an autograd Function's `apply` belongs to its class
+    has_fallback = home.rpartition(".")[2] in _WITH_FALLBACK
+    return not isinstance(operator, type) and hasattr(sys.modules[home], "ext_module") and not has_fallback
+
+
+def _replace(by_identity: dict[int, Any]) -> None:
+    """Rebind functions in every module of ``mmcv.ops``, as clients and its own layers import them from any."""
+    modules = [module for name, module in list(sys.modules.items()) if f"{name}.".startswith("mmcv.ops.")]
+    for names in map(vars, modules):
+        names.update({name: by_identity[id(value)] for name, value in names.items() if id(value) in by_identity})
+
+
+def _install_in_child() -> None:
+    # If the child's main module has imported a client, an error here would make a pool restart it for ever.
+    if not any(name in sys.modules for name in _CLIENTS):
+        install()
+
+
+class _InstallOnUnpickling:
+    def __reduce__(self) -> tuple[Callable[[], None], tuple[()]]:
+        return _install_in_child, ()

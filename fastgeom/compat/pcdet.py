@@ -1,0 +1,100 @@
+"""The functions of OpenPCDet's ``iou3d_nms_utils``, and the two point tests of its ``roiaware_pool3d_utils``.
+
+Boxes are rows of ``x, y, z, dx, dy, dz, heading``, with z at the **centre**. Whatever its name, each function takes
+tensors on any device, and gives its result there. None has a gradient.
+"""
+
+from typing import Any, Final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import fastgeom
+from fastgeom.torch import boxes_iou3d, nms3d, nms3d_normal, points_in_boxes_part
+from fastgeom.torch._detections import best_rows
+from fastgeom.torch._overlap import overlap
+from fastgeom.torch._tensors import check_tensor, from_array, leading_axes, lenient_rows, to_array, to_tensor
+
+__all__ = [
+    "boxes_aligned_iou3d_gpu",
+    "boxes_bev_iou_cpu",
+    "boxes_iou3d_gpu",
+    "boxes_iou_bev",
+    "nms_gpu",
+    "nms_normal_gpu",
+    "paired_boxes_iou3d_gpu",
+    "points_in_boxes_cpu",
+    "points_in_boxes_gpu",
+]
+
+# What OpenPCDet adds to each side face, in metres.
+_CPU_MARGIN: Final = 1e-2
+_GPU_MARGIN: Final = 1e-5
+
+
+def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
+    """Do as :func:`boxes_iou_bev` does. If ``boxes_b`` is a NumPy array, the result is one, of float32."""
+    result = boxes_iou_bev(from_array(boxes_a), from_array(boxes_b))
+    return to_array(result.float()) if isinstance(boxes_b, np.ndarray) else result
+
+
+def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
+    """Give the (N, M) IoU of the footprints of (N, 7) and (M, 7) boxes."""
+    return overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "bev", "iou", False)
+
+
+def boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
+    """Give the (N, M) IoU of (N, 7) and (M, 7) boxes."""
+    return boxes_iou3d(boxes_a, boxes_b)
+
+
+def paired_boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
+    """Give the (N,) IoU of box i with box i."""
+    return overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "center", "iou", True)
+
+
+def boxes_aligned_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
+    """Give the IoU of box i with box i, with OpenPCDet's shape of (N, 1)."""
+    return overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "center", "iou", True)[..., None]
+
+
+def nms_gpu(
+    boxes: Tensor, scores: Tensor, thresh: float, pre_maxsize: int | None = None, **kwargs: Any
+) -> tuple[Tensor, None]:
+    """Give the int64 indices that NMS on the footprints keeps, and None. Only the ``pre_maxsize`` best take part."""
+    if pre_maxsize is None:
+        return nms3d(boxes, scores, thresh), None
+    rows = best_rows(boxes, scores, pre_maxsize)
+    return rows[nms3d(boxes[rows], scores.to(rows.device)[rows], thresh)], None
+
+
+def nms_normal_gpu(boxes: Tensor, scores: Tensor, thresh: float, **kwargs: Any) -> tuple[Tensor, None]:
+    """Do as :func:`nms_gpu` does, with every heading taken as 0."""
+    return nms3d_normal(boxes, scores, thresh), None
+
+
+def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
+    """Give the int32 **(T, P)** mask of (P, 3) points in (T, 7) boxes, with each side face moved out by 1 cm.
+
+    If ``boxes`` is a NumPy array, the result is one.
+    """
+    cloud, rows = (to_array(one) if isinstance(one, Tensor) else one for one in (points, boxes))
+    if np.ndim(cloud) > 2:
+        raise ValueError(f"points must have shape (p, 3), got {np.shape(cloud)}")
+    margin = _CPU_MARGIN, _CPU_MARGIN, 0
+    offsets, indices = fastgeom.points_in_boxes_indices(cloud, rows, z_origin="center", margin=margin)
+    mask = np.zeros((len(rows), len(cloud)), np.int32)
+    mask[np.repeat(np.arange(len(rows)), np.diff(offsets)), indices] = 1
+    return to_tensor(mask, boxes) if isinstance(boxes, Tensor) else mask
+
+
+def points_in_boxes_gpu(points: Tensor, boxes: Tensor) -> Tensor:
+    """Give the int32 (B, P) first box, or -1, of (B, P, 3) points in (B, T, 7) boxes, with side faces 0.01 mm out."""
+    check_tensor("points", points)
+    boxes = lenient_rows("boxes", boxes, 7, False)
+    # In float64 the bottom of a float32 box is not rounded.
+    rows = boxes.detach().reshape(*leading_axes("boxes", boxes, "3d"), 7).to(torch.float64, copy=True)
+    rows[..., 2] -= rows[..., 5] / 2
+    rows[..., 3:5] += (rows[..., 3:5] > 0).double() * (2 * _GPU_MARGIN)  # rows of padding stay empty
+    return points_in_boxes_part(points, rows)

@@ -1,0 +1,48 @@
+"""mmcv's one entry to every kind of NMS."""
+
+from collections.abc import Mapping
+from typing import Any, Final
+
+from torch import Tensor
+
+from fastgeom._inputs.options import choice
+from fastgeom.torch._detections import most_kept, sort_by_score
+from fastgeom.torch._nms import suppress
+from fastgeom.torch._tensors import rotated_rows
+from fastgeom.torch._xyxy_nms import decay_xyxy, suppress_xyxy, with_new_names
+
+_OPTIONS: Final = {
+    "nms": ["iou_threshold", "offset", "score_threshold"],
+    "soft_nms": ["iou_threshold", "sigma", "min_score", "method", "offset"],
+    "nms_rotated": ["iou_threshold", "clockwise"],
+    "nms_quadri": ["iou_threshold"],
+}
+
+
+def batched_nms(
+    boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: Mapping[str, Any] | None, class_agnostic: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Run :func:`nms`, :func:`soft_nms`, :func:`nms_rotated` or :func:`nms_quadri` within each class of ``idxs``.
+
+    ``nms_cfg`` holds the function's name as ``type``, by default ``"nms"``, and its arguments. It may also hold
+    ``class_agnostic``, ``max_num``, and ``split_thr``, which has no effect. With None the boxes are only sorted.
+    """
+    if nms_cfg is None:
+        return sort_by_score(boxes, scores)
+    options = with_new_names(dict(nms_cfg))
+    name = options.pop("type", "nms")
+    name = name if isinstance(name, str) else getattr(name, "__name__", name)
+    known = choice("nms_cfg['type']", name, _OPTIONS)
+    labels = None if options.pop("class_agnostic", class_agnostic) else idxs
+    max_keep = most_kept(options.pop("max_num", None))
+    options.pop("split_thr", None)
+    if any(key not in known for key in options) or (name != "soft_nms" and "iou_threshold" not in options):
+        raise ValueError(f"nms_cfg must hold iou_threshold, and no key that {name} lacks, got {sorted(nms_cfg)}")
+
+    if name == "nms":
+        return suppress_xyxy(boxes, scores, labels, max_num=max_keep, **options)
+    if name == "soft_nms":
+        dets, kept = decay_xyxy(boxes, scores, labels, **options)
+        return dets[:max_keep], kept[:max_keep]
+    rows = rotated_rows(options.get("clockwise", True)) if name == "nms_rotated" else "quadri"
+    return suppress("boxes", boxes, scores, options["iou_threshold"], labels, rows, max_keep)

@@ -1,0 +1,69 @@
+"""What the kinds of NMS share: their arguments, the sort by score, and mmcv's form of result."""
+
+from typing import Any, Final, TypeAlias
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.detections import check_one_per_box, threshold_number
+from fastgeom._inputs.options import integer
+from fastgeom.torch._registry import define
+from fastgeom.torch._tensors import check_tensor, to_array
+
+Labels: TypeAlias = Tensor | tuple[Tensor, ...] | None
+
+
+def label_parts(labels: Labels) -> list[Tensor]:
+    parts = [] if labels is None else list(labels) if isinstance(labels, tuple) else [labels]
+    for part in parts:
+        check_tensor("labels", part)
+    return parts
+
+
+def label_arrays(parts: list[Tensor]) -> Any:
+    arrays = tuple(map(to_array, parts))
+    return arrays[0] if len(arrays) == 1 else arrays or None
+
+
+def as_float(name: str, value: Any) -> float:
+    return value if isinstance(value, float) else threshold_number(name, value)
+
+
+def most_kept(max_num: Any) -> int | None:
+    """In mmcv, a ``max_num`` of 0 or less means no limit."""
+    return integer("max_num", max_num, 1) if max_num is not None and max_num > 0 else None
+
+
+def sort_by_score(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    check_tensor("boxes", boxes)
+    check_tensor("scores", scores)
+    result: tuple[Tensor, Tensor] = _SORT(boxes, scores)
+    return result
+
+
+def best_rows(boxes: Tensor, scores: Tensor, count: int | None) -> Tensor:
+    """Give the indices of the best boxes, or with None of all, by falling score."""
+    return sort_by_score(boxes, scores)[1][:count]
+
+
+def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
+    return torch.cat([boxes.detach()[kept], scores.detach().to(boxes.device)[kept, None]], dim=1), kept
+
+
+def fake_results(boxes: Tensor, scores: Tensor, columns: int, count: Any = None) -> tuple[Tensor, Tensor]:
+    count = torch.library.get_ctx().new_dynamic_size() if count is None else count
+    dtype = torch.promote_types(boxes.dtype, scores.dtype)
+    return boxes.new_empty((count, columns + 1), dtype=dtype), boxes.new_empty((count,), dtype=torch.int64)
+
+
+def _real_sort(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    check_one_per_box("scores", tuple(scores.shape), len(boxes))
+    rows = boxes if boxes.ndim > 1 or len(boxes) else boxes.reshape(0, 0)
+    return with_scores(rows, scores, scores.argsort(descending=True, stable=True).to(boxes.device))
+
+
+def _fake_sort(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    return fake_results(boxes, scores, boxes.shape[-1], boxes.shape[0])
+
+
+_SORT: Final = define("sort_by_score(Tensor boxes, Tensor scores) -> (Tensor, Tensor)", _real_sort, _fake_sort)

@@ -1,0 +1,62 @@
+"""Points in quadrilaterals, and the least rectangle round some points."""
+
+from typing import Final
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import fastgeom
+from fastgeom._rectangles import corners, quarter_turned
+from fastgeom.torch._registry import define
+from fastgeom.torch._tensors import check_tensor, computed_dtype, exact_rows, to_array, to_tensor
+
+
+def points_in_polygons(points: Tensor, polygons: Tensor) -> Tensor:
+    """Give the float32 (P, M) mask of (P, 2) points in (M, 8) quadrilaterals. A point on an outline is outside."""
+    check_tensor("points", points)
+    check_tensor("polygons", polygons)
+    result: Tensor = _POINTS_IN_POLYGONS(points, polygons)
+    return result
+
+
+def min_area_polygons(pointsets: Tensor) -> Tensor:
+    """Give the (N, 8) corners of the least rectangle round each row ``x1, y1, x2, y2, ...`` of (N, 2K) points.
+
+    The corners come in mmcv's order.
+    """
+    check_tensor("pointsets", pointsets)
+    result: Tensor = _MIN_AREA_POLYGONS(pointsets)
+    return result
+
+
+def _real_mask(points: Tensor, polygons: Tensor) -> Tensor:
+    cloud, quads = to_array(exact_rows("points", points, 2)), to_array(exact_rows("polygons", polygons, 8))
+    return to_tensor(fastgeom.points_in_boxes_all(cloud, quads, kind="quadri", dtype=np.float32), points)
+
+
+def _fake_mask(points: Tensor, polygons: Tensor) -> Tensor:
+    return points.new_empty((points.shape[0], polygons.shape[0]), dtype=torch.float32)
+
+
+def _real_corners(pointsets: Tensor) -> Tensor:
+    result = _fake_corners(pointsets)
+    if not len(result):
+        return result
+    if pointsets.ndim != 2 or pointsets.shape[1] % 2:
+        raise ValueError(f"pointsets must have shape (n, 2 * points), got {tuple(pointsets.shape)}")
+    points = to_array(pointsets).astype(np.float64).reshape(len(result), -1, 2)
+    # mmcv's first edge runs against the side whose angle lies in [0, pi / 2).
+    quads = corners(quarter_turned(fastgeom.min_area_rect(points).T, is_negative=True))[[4, 5, 2, 3, 0, 1, 6, 7]]
+    return result.copy_(torch.from_numpy(quads.T))
+
+
+def _fake_corners(pointsets: Tensor) -> Tensor:
+    dtype = pointsets.dtype if pointsets.is_floating_point() else computed_dtype(pointsets, pointsets)
+    return pointsets.new_empty((*pointsets.shape[:1], 8), dtype=dtype)
+
+
+_POINTS_IN_POLYGONS: Final = define(
+    "points_in_polygons(Tensor points, Tensor polygons) -> Tensor", _real_mask, _fake_mask
+)
+_MIN_AREA_POLYGONS: Final = define("min_area_polygons(Tensor pointsets) -> Tensor", _real_corners, _fake_corners)

@@ -1,0 +1,91 @@
+"""The published MMDetection3D, on mmcv-lite."""
+
+import numpy as np
+import pytest
+import torch
+from mmdet3d.evaluation import kitti_eval
+from mmdet3d.evaluation.functional.kitti_utils.eval import d3_box_overlap
+from mmdet3d.models.layers import box3d_multiclass_nms
+from mmdet3d.models.losses import RotatedIoU3DLoss
+from mmdet3d.structures import CameraInstance3DBoxes, DepthInstance3DBoxes, LiDARInstance3DBoxes, xywhr2xyxyr
+from mmengine import ConfigDict
+
+import fastgeom
+import oracles
+import scenes
+
+
+def solids(rng, count, span=100):
+    return scenes.boxes_3d(rng, count, span).astype(np.float32).astype(float)
+
+
+@pytest.mark.parametrize("structure", [LiDARInstance3DBoxes, DepthInstance3DBoxes])
+def test_box_structures(rng, structure):
+    rows, points = solids(rng, 30), torch.tensor(scenes.cloud(rng, 2000)).float()
+    boxes = structure(rows)
+    for mode in ("iou", "iof"):
+        expected = oracles.shapely_overlap(rows, rows[:9], mode)
+        np.testing.assert_allclose(structure.overlaps(boxes, boxes[:9], mode), expected, atol=1e-5)
+    inside = oracles.scipy_inside(points.double().numpy(), rows)
+    assert inside.any()
+    np.testing.assert_array_equal(boxes.points_in_boxes_all(points), inside)
+    np.testing.assert_array_equal(boxes.points_in_boxes_part(points), np.where(inside.any(1), inside.argmax(1), -1))
+    assert boxes[:0].points_in_boxes_part(points).eq(-1).all()
+
+
+@pytest.mark.parametrize("is_rotated", [True, False])
+def test_multi_class_nms(rng, is_rotated):
+    rows, scores = solids(rng, 80), torch.tensor(rng.random((80, 3))).float()  # the last class is the background
+    boxes, config = LiDARInstance3DBoxes(rows), ConfigDict(use_rotate_nms=is_rotated, nms_thr=0.2)
+    kept, _, labels = box3d_multiclass_nms(boxes.tensor, xywhr2xyxyr(boxes.bev), scores, 0.1, 500, config)
+    flat = scenes.footprints(rows) * [1, 1, 1, 1, is_rotated]
+    overlaps = oracles.shapely_overlap(flat, flat, "iou")
+    for label in range(2):
+        expected = []
+        for row in scores[:, label].argsort(descending=True).tolist():
+            if scores[row, label] > 0.1 and np.all(overlaps[row, expected] <= 0.2):
+                expected.append(row)
+        np.testing.assert_array_equal(kept[labels == label], rows[expected])
+
+
+def test_the_rotated_iou_loss_trains(rng):
+    target = solids(rng, 20)
+    start = target + rng.normal(0, [1, 1, 0.1, 1, 1, 0.1, 0.1], target.shape)
+    boxes, loss = torch.tensor(start, requires_grad=True), RotatedIoU3DLoss(reduction="none")
+    truth = torch.tensor(scenes.centred(target))
+    expected = 1 - oracles.shapely_overlap(start, target, "iou").diagonal()
+    np.testing.assert_allclose(loss(torch.tensor(scenes.centred(start)), truth), expected, atol=1e-9)
+    optimiser = torch.optim.Adam([boxes], 0.1)
+    for _ in range(300):
+        optimiser.zero_grad()
+        loss(boxes, torch.tensor(target)).sum().backward()
+        optimiser.step()
+        optimiser.param_groups[0]["lr"] *= 0.98
+    assert loss(boxes, torch.tensor(target)).median() < 0.01
+
+
+def test_the_kitti_evaluator_turns_boxes_as_the_structures_do(rng):
+    camera = fastgeom.box_convert(solids(rng, 30), "lidar", "camera")
+    expected = CameraInstance3DBoxes.overlaps(CameraInstance3DBoxes(camera), CameraInstance3DBoxes(camera))
+    np.testing.assert_allclose(d3_box_overlap(camera, camera), expected, atol=1e-5)
+
+
+def test_kitti_labels_score_100_against_themselves(rng):
+    def frame(count=8):
+        left = np.arange(count) * 150.0
+        return {
+            "name": np.array(["Car", "Pedestrian"] * (count // 2)),
+            "truncated": np.zeros(count),
+            "occluded": np.zeros(count),
+            "alpha": rng.uniform(-3, 3, count),
+            "bbox": np.column_stack([left, 0 * left, left + 90, 0 * left + 90]),
+            "location": np.column_stack([left / 15, rng.uniform(1, 2, count), rng.uniform(5, 60, count)]),
+            "dimensions": rng.uniform(1, 4, (count, 3)),
+            "rotation_y": rng.uniform(-3, 3, count),
+            "score": rng.random(count),
+        }
+
+    labels = [frame() for _ in range(20)]
+    scores = kitti_eval(labels, labels, ["Car", "Pedestrian"], ["bbox", "bev", "3d"])[1]
+    assert {"KITTI/Car_3D_AP40_moderate_strict", "KITTI/Pedestrian_BEV_AP11_hard_loose"} <= set(scores)
+    np.testing.assert_allclose(list(scores.values()), 100)
