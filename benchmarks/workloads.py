@@ -105,6 +105,11 @@ def proposals():
     return rows, rng.random(30_000, np.float32)
 
 
+def ends(rotated):
+    """Give x1, y1, x2, y2 of the same boxes at an angle of 0."""
+    return np.hstack([rotated[:, :2] - rotated[:, 2:4] / 2, rotated[:, :2] + rotated[:, 2:4] / 2])
+
+
 def rows(angle):
     """Give a million points among 1,000 long boxes that lie side by side, with the whole scene turned."""
     points = np.random.default_rng(22).uniform([-250, -0.5, 0], [250, 999.5, 2], (1_000_000, 3))

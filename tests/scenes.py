@@ -10,6 +10,12 @@ def rotated(rng, count, span=100, sizes=(5, 60)):
     )
 
 
+def upright(rng, count, span=100):
+    """float32 rows of x1, y1, x2, y2."""
+    starts = rng.uniform(0, span, (count, 2))
+    return np.column_stack([starts, starts + rng.uniform(5, 60, (count, 2))]).astype(np.float32)
+
+
 def corners(boxes):
     centres = boxes[:, :1] + 1j * boxes[:, 1:2]
     offsets = boxes[:, 2:3] * [-1, 1, 1, -1] + 1j * boxes[:, 3:4] * [-1, -1, 1, 1]

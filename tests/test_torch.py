@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import shapely
 
 import fastgeom
 import scenes
@@ -115,25 +116,86 @@ def test_nms_of_closed_rings_gives_their_four_corners(rng):
     assert torch.equal(ops.nms_quadri(rings, scores, 0.1, (labels, torch.zeros(8)))[0], expected)
 
 
-def test_no_boxes_give_empty_tensors():
-    for function, columns in [(ops.nms_rotated, 5), (ops.nms_quadri, 8)]:
-        for boxes in (torch.empty(0, columns), torch.empty(0)):
-            dets, kept = function(boxes, torch.empty(0), 0.5)
-            assert (dets.shape, kept.shape, kept.dtype) == ((0, columns + 1), (0,), torch.int64)
-    assert ops.box_iou_rotated(torch.empty(0, 5), torch.ones(3, 5)).shape == (0, 3)
+@pytest.mark.parametrize("shape", [(0,), (0, 0), (0, 4), (0, 5), (0, 7), (0, 8), (0, 9)])
+def test_empty_tensors_of_any_width(shape):
+    empty, scores = torch.empty(shape), torch.empty(0)
+    for function, columns in [(ops.nms_rotated, 5), (ops.nms_quadri, 8), (ops.nms, 4), (ops.soft_nms, 4)]:
+        dets, kept = function(empty, scores, 0.5)
+        width = 4 if columns == 4 else max(columns, shape[-1])
+        assert (dets.shape, kept.shape, kept.dtype) == ((0, width + 1), (0,), torch.int64)
+        assert ops.batched_nms(empty, scores, scores, {"type": function, "iou_threshold": 0.5})[0].shape == dets.shape
+    for function in (ops.nms3d, ops.nms3d_normal, ops.nms_bev, ops.nms_normal_bev):
+        assert function(empty, scores, 0.5).shape == (0,)
+    for function, columns in [
+        (ops.bbox_overlaps, 4),
+        (ops.box_iou_rotated, 5),
+        (ops.boxes_iou_bev, 5),
+        (ops.boxes_iou3d, 7),
+        (ops.boxes_overlap_bev, 7),
+        (ops.box_iou_quadri, 8),
+    ]:
+        boxes = torch.ones(3, columns)
+        assert (function(empty, boxes).shape, function(boxes, empty).shape) == ((0, 3), (3, 0))
+    assert ops.points_in_polygons(torch.ones(3, 2), empty).shape == (3, 0)
+    assert ops.points_in_polygons(empty, torch.ones(3, 8)).shape == (0, 3)
+    assert ops.points_in_boxes_part(torch.ones(1, 2, 3), empty).tolist() == [[-1, -1]]
+    assert ops.min_area_polygons(empty).shape == (0, 8)
+    assert ops.diff_iou_rotated_2d(empty, empty).shape == (0,)
+
+
+def test_trailing_columns_are_ignored_as_in_mmcv(rng):
+    solids, scores = torch.tensor(scenes.boxes_3d(rng, 20)), torch.tensor(rng.random(20))
+    flat, quads = scenes.footprints(solids), torch.tensor(scenes.quadri(rng, 20))
+
+    def widened(rows):
+        return torch.column_stack([rows, scores, scores * np.nan])
+
+    for function, rows in [
+        (ops.box_iou_rotated, flat),
+        (ops.boxes_iou_bev, flat + torch.tensor([0, 0, 99, 99, 0])),
+        (ops.diff_iou_rotated_2d, flat),
+        (ops.box_iou_quadri, quads),
+        (ops.boxes_overlap_bev, solids),
+        (ops.diff_iou_rotated_3d, solids),
+    ]:
+        assert torch.equal(function(widened(rows), rows + 1), function(rows, widened(rows + 1)))
+        assert torch.equal(function(widened(rows), rows + 1), function(rows, rows + 1))
+    for function, rows in [(ops.nms_rotated, flat), (ops.nms_quadri, quads)]:
+        dets, kept = function(widened(rows), scores, 0.1)
+        assert torch.equal(kept, function(rows, scores, 0.1)[1])
+        assert_identical(dets, torch.column_stack([widened(rows), scores])[kept])
+
+
+def test_points_in_polygons(shared):
+    for case in shared("point_sets.json")["points_in_polygons"]:
+        mask = ops.points_in_polygons(torch.tensor(case["points"]), torch.tensor(case["polygons"]).flatten(1))
+        assert_identical(mask, np.float32(np.array(case["position"]) == 1))
+
+
+def test_min_area_polygons(rng):
+    points = rng.normal(0, [9, 3], (50, 9, 2))
+    quads = ops.min_area_polygons(torch.tensor(points).flatten(1)).numpy().reshape(50, 4, 2)
+    outlines, sets = shapely.polygons(quads), shapely.multipoints(points)
+    np.testing.assert_allclose(shapely.area(outlines), shapely.area(shapely.oriented_envelope(sets)), 1e-9)
+    assert shapely.covers(shapely.buffer(outlines, 1e-9), sets).all()
+    assert np.all(quads[:, 0] - quads[:, 1] >= 0)  # mmcv's order
+    square = torch.tensor([[0, 0, 2, 2, 0, 2, 2, 0, 1, 1]], dtype=torch.float16)
+    assert_identical(ops.min_area_polygons(square), np.float16([[2, 0, 0, 0, 0, 2, 2, 2]]))
+    with pytest.raises(ValueError, match=r"pointsets must have shape \(n, 2 \* points\), got \(1, 9\)"):
+        ops.min_area_polygons(torch.ones(1, 9))
 
 
 def test_bad_arguments():
-    with pytest.raises(
-        ValueError, match=r"nms_cfg\['type'\] must be one of 'nms_rotated', 'nms_quadri', got 'soft_nms'"
-    ):
-        ops.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), {"type": "soft_nms"})
+    with pytest.raises(ValueError, match=r"nms_cfg\['type'\] must be one of 'nms', .*, got 'nms_match'"):
+        ops.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), {"type": "nms_match"})
     with pytest.raises(ValueError, match="nms_cfg must hold iou_threshold"):
-        ops.batched_nms(torch.ones(1, 5), torch.ones(1), torch.ones(1), {"type": "nms_rotated", "iou_thr": 0.1})
+        ops.batched_nms(torch.ones(1, 5), torch.ones(1), torch.ones(1), {"type": "nms_rotated", "sigma": 0.1})
     with pytest.raises(ValueError, match=r"scores must have shape \(2,\)"):
         ops.batched_nms(torch.ones(2, 5), torch.ones(1), torch.ones(2), None)
-    with pytest.raises(ValueError, match=r"pass dets\[:, :5\]"):
-        ops.nms_rotated(torch.ones(1, 6), torch.ones(1), 0.5)
+    with pytest.raises(ValueError, match=r"pass boxes\[:, :7\]"):
+        ops.nms3d(torch.ones(1, 8), torch.ones(1), 0.5)
+    with pytest.raises(ValueError, match="suits the kind '3d'"):
+        ops.iou_loss(torch.ones(1, 7), torch.ones(1, 7))
     with pytest.raises(TypeError, match="bboxes2 must be a tensor, got list"):
         ops.box_iou_rotated(torch.tensor(BOXES), BOXES)
     with pytest.raises(TypeError, match=r"boxes1 must be something that np.asarray takes.*grad"):

@@ -21,17 +21,28 @@ def every_function(solids, scores):
     quads = solids[:, :2].repeat(1, 4) + torch.tensor([0, 0, 30, 2, 25, 20, -3, 33])
     points, frames, config = solids[None, :, :3] + 0.5, solids[None], {"type": "nms_rotated", "iou_threshold": 0.1}
     corners = solids[:, None, :3] + solids[:, None, 3:6] * torch.tensor(UNIT_CUBE)
+    ends = torch.cat([flat[:, :2], flat[:, :2] + flat[:, 2:4], flat[:, 4:]], 1)
     dets, kept = ops.nms_rotated(flat, scores, 0.1, labels)
     return {
         "batched_nms": (
             *ops.batched_nms(flat, scores, labels, {**config, "max_num": 9}),
             *ops.batched_nms(flat, scores, labels, None),
+            *ops.batched_nms(ends[:, :4], scores, labels, {"iou_thr": 0.1}),
+            *ops.batched_nms(ends[:, :4], scores, labels, {"type": "soft_nms", "max_num": 9}),
         ),
+        "bbox_overlaps": (ops.bbox_overlaps(ends[:, :4], ends[1:, :4], offset=1),),
+        "boxes_iou_bev": (ops.boxes_iou_bev(ends, ends),),
+        "min_area_polygons": (ops.min_area_polygons(quads),),
+        "nms": ops.nms(ends[:, :4], scores, 0.1, score_threshold=0.2),
+        "nms_bev": (ops.nms_bev(ends, scores, 0.1, 12, 5),),
+        "nms_normal_bev": (ops.nms_normal_bev(ends, scores, 0.1),),
+        "points_in_polygons": (ops.points_in_polygons(flat[:, :2] + 3, quads),),
+        "soft_nms": ops.soft_nms(ends[:, :4], scores, method="gaussian"),
         "box3d_overlap": ops.box3d_overlap(corners, corners[1:]),
         "box_giou_3d": (ops.box_giou_3d(solids, solids[1:], bev=True),),
         "box_giou_rotated": (ops.box_giou_rotated(flat, flat.flip(0), True),),
         "box_iou_quadri": (ops.box_iou_quadri(quads.reshape(-1, 4, 2), quads[0], "iof"),),
-        "box_iou_rotated": (ops.box_iou_rotated(flat, dets[:, :5], clockwise=False),),
+        "box_iou_rotated": (ops.box_iou_rotated(flat, dets, clockwise=False),),
         "boxes_iou3d": (ops.boxes_iou3d(solids, solids),),
         "boxes_overlap_bev": (ops.boxes_overlap_bev(solids.half(), solids.half()),),
         "diff_iou_rotated_2d": (ops.diff_iou_rotated_2d(flat[None], flat[None] + 1),),
@@ -121,6 +132,12 @@ def test_opcheck():
         (operators.overlap_grad, (flat.bfloat16(), flat.bfloat16(), "a", "b", "rotated", "iou")),
         (operators.nms, (leaf, scores.double(), [scores > 0.5], 0.1, "a", "bev", 5)),
         (operators.box3d_overlap, (torch.tensor([UNIT_CUBE]).half(), torch.tensor([UNIT_CUBE] * 2))),
+        (operators.nms, (solids, scores, [], 0.1, "a", "rotated", None)),
+        (operators.overlap_xyxy, (flat.half(), leaf[:, :5], 5, "iou", False, 0)),
+        (operators.nms_xyxy, (leaf[:, :4], scores, [], 4, 0.1, 1, 0.2, None)),
+        (operators.soft_nms_xyxy, (leaf[:, :4], scores.double(), [], 0.1, 0.5, 0.1, "linear", 0)),
+        (operators.points_in_polygons, (leaf[:, :2], flat.repeat(1, 2)[:, :8])),
+        (operators.min_area_polygons, (leaf[:, :6],)),
         (operators.sort_by_score, (leaf, scores)),
         (operators.points_in_boxes, (solids[None], solids[None, :4], True)),
         (operators.points_in_boxes, (solids, solids[:4], False)),

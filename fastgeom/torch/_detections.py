@@ -34,16 +34,12 @@ def most_kept(max_num: Any) -> int | None:
     return integer("max_num", max_num, 1) if max_num is not None and max_num > 0 else None
 
 
-def sort_by_score(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+def sort_by_score(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+    """Give the best boxes, or with None all, as NMS would if it suppressed none."""
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
-    result: tuple[Tensor, Tensor] = _SORT(boxes, scores)
+    result: tuple[Tensor, Tensor] = _SORT(boxes, scores, most)
     return result
-
-
-def best_rows(boxes: Tensor, scores: Tensor, count: int | None) -> Tensor:
-    """Give the indices of the best boxes, or with None of all, by falling score."""
-    return sort_by_score(boxes, scores)[1][:count]
 
 
 def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,14 +52,16 @@ def fake_results(boxes: Tensor, scores: Tensor, columns: int, count: Any = None)
     return boxes.new_empty((count, columns + 1), dtype=dtype), boxes.new_empty((count,), dtype=torch.int64)
 
 
-def _real_sort(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+def _real_sort(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
     check_one_per_box("scores", tuple(scores.shape), len(boxes))
     rows = boxes if boxes.ndim > 1 or len(boxes) else boxes.reshape(0, 0)
-    return with_scores(rows, scores, scores.argsort(descending=True, stable=True).to(boxes.device))
+    return with_scores(rows, scores, scores.argsort(descending=True, stable=True)[:most].to(boxes.device))
 
 
-def _fake_sort(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
-    return fake_results(boxes, scores, boxes.shape[-1], boxes.shape[0])
+def _fake_sort(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+    return fake_results(boxes, scores, boxes.shape[-1], boxes.shape[0] if most is None else None)
 
 
-_SORT: Final = define("sort_by_score(Tensor boxes, Tensor scores) -> (Tensor, Tensor)", _real_sort, _fake_sort)
+_SORT: Final = define(
+    "sort_by_score(Tensor boxes, Tensor scores, int? most=None) -> (Tensor, Tensor)", _real_sort, _fake_sort
+)

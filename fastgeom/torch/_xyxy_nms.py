@@ -15,15 +15,15 @@ from fastgeom._typing import Array
 from fastgeom.torch._detections import (
     Labels,
     as_float,
-    best_rows,
     fake_results,
     label_arrays,
     label_parts,
     most_kept,
+    sort_by_score,
     with_scores,
 )
 from fastgeom.torch._registry import define
-from fastgeom.torch._tensors import check_tensor, exact_rows, from_array, lenient_rows, to_array, to_tensor
+from fastgeom.torch._tensors import check_tensor, exact_rows, from_array, to_array, to_tensor
 from fastgeom.torch._xyxy import corners_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -83,15 +83,15 @@ def nms_bev(
 
     Only the ``pre_max_size`` best boxes take part, and at most ``post_max_size`` are kept.
     """
-    rows = best_rows(boxes, scores, pre_max_size)
+    rows = sort_by_score(boxes, scores, pre_max_size)[1]
     kept = _NMS_XYXY(boxes[rows], scores.to(rows.device)[rows], [], 5, as_float("thresh", thresh), 0, 0.0, None)[1]
     return rows[kept[:post_max_size]]
 
 
 def nms_normal_bev(boxes: Tensor, scores: Tensor, thresh: float) -> Tensor:
     """Do as :func:`nms_bev` does, with every angle taken as 0."""
-    upright = lenient_rows("boxes", boxes, 5, False)[..., :4]
-    return suppress_xyxy(upright, scores, None, as_float("thresh", thresh))[1]
+    check_tensor("boxes", boxes)
+    return nms_bev(torch.cat([boxes[..., :4], torch.zeros_like(boxes[..., 4:])], -1), scores, thresh)
 
 
 def suppress_xyxy(

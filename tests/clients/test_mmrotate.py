@@ -1,5 +1,6 @@
 """The published mmrotate, on mmcv-lite."""
 
+import logging
 from pathlib import Path
 
 import cv2
@@ -28,6 +29,7 @@ OBJECTS = np.array([[40, 44, 56, 22, 0.5], [88, 86, 44, 26, -0.9]], np.float32)
 
 def build(config):
     register_all_modules()
+    logging.disable(logging.INFO)  # or it lists every weight
     torch.manual_seed(0)
     settings = Config.fromfile(CONFIGS / config).model
     settings.backbone.init_cfg = None  # random weights, and no download
@@ -52,18 +54,18 @@ def predict(model):
 
 def test_rtmdet_learns_an_image():
     model = build("rotated_rtmdet/rotated_rtmdet_tiny-3x-dota.py")
-    optimiser, steps = OptimWrapper(torch.optim.AdamW(model.parameters(), 1e-3)), 100
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser.optimizer, 2e-3, steps, pct_start=0.1)
+    optimiser, steps = OptimWrapper(torch.optim.AdamW(model.parameters(), 1e-3)), 150
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser.optimizer, 1e-3, steps, pct_start=0.1)
     for _ in range(steps):
         model.train_step(batch(), optimiser)
         schedule.step()
-    inputs = model.data_preprocessor(batch())["inputs"]
-    torch.optim.swa_utils.update_bn([inputs], model)  # the running means lag far behind so short a run
+    for layer in model.modules():  # running statistics are far off for one small image, so use its own
+        if hasattr(layer, "running_mean"):
+            layer.running_mean = layer.running_var = None
 
     found = predict(model)
     assert sorted(found.labels[:2].tolist()) == [0, 1]
     overlaps = oracles.shapely_overlap(OBJECTS.astype(float), found.bboxes[:2].double().numpy(), "iou")
-    print("IoU", overlaps, found.scores[:4])
     assert np.all(overlaps[found.labels[:2], [0, 1]] > 0.7)
 
 
@@ -75,7 +77,10 @@ def check_suppressed(boxes, labels, threshold):
 
 @pytest.mark.parametrize(
     "config",
-    ["rotated_retinanet/rotated-retinanet-rbox-le90_r50_fpn_1x_dota.py", "rotated_fcos/rotated-fcos-le90_r50_fpn_1x_dota.py"],
+    [
+        "rotated_retinanet/rotated-retinanet-rbox-le90_r50_fpn_1x_dota.py",
+        "rotated_fcos/rotated-fcos-le90_r50_fpn_1x_dota.py",
+    ],
 )
 def test_a_training_step_and_a_prediction(config):
     model = build(config)

@@ -154,6 +154,13 @@ def test_matrices_have_the_bits_of_aligned_calls(both, rng, rows):
         assert_identical(aligned, result[row, column])
 
 
+def test_boxes_given_by_their_ends(both, rng):
+    ends = scenes.upright(rng, 9)
+    np.testing.assert_allclose(*both("measure_matrix", ops.bbox_overlaps, ends, ends, "iof", False, 1), 1e-6)
+    turned = np.column_stack([ends, rng.uniform(-3, 3, 9)])
+    np.testing.assert_allclose(*both("measure_matrix", ops.boxes_iou_bev, turned, turned), 0, 1e-13)
+
+
 def test_every_pair_of_a_group_may_overlap(both, rng):
     boxes = scenes.rotated(rng, 33, span=1)
     np.testing.assert_allclose(*both("measure_matrix", ops.box_iou_rotated, boxes, boxes), 1e-12)

@@ -1,0 +1,80 @@
+"""What install() does to mmcv-lite."""
+
+import ast
+import importlib
+import importlib.util
+import re
+from pathlib import Path
+
+import mmcv.ops
+import pytest
+import torch
+from mmdet.models.losses.focal_loss import py_sigmoid_focal_loss, sigmoid_focal_loss
+from mmengine.utils.dl_utils import mmcv_full_available
+
+import fastgeom.torch
+
+
+def test_nothing_is_compiled():
+    assert not mmcv_full_available()
+
+
+def test_every_way_to_import_gives_our_functions():
+    fastgeom.compat.install()  # for the second time
+    shared = set(fastgeom.torch.__all__) & set(mmcv.ops.__all__)
+    assert len(shared) == 22
+    for name in shared:
+        assert getattr(mmcv.ops, name) is getattr(fastgeom.torch, name)
+    for module, name in [("nms", "batched_nms"), ("iou3d", "nms3d"), ("box_iou_rotated", "box_iou_rotated")]:
+        assert getattr(importlib.import_module(f"mmcv.ops.{module}"), name) is getattr(fastgeom.torch, name)
+
+
+def test_a_missing_operator_names_itself():
+    image, boxes = torch.ones(1, 1, 8, 8), torch.tensor([[0.0, 0, 0, 4, 4]])
+    for name, call in [
+        ("roi_align", lambda: mmcv.ops.RoIAlign(2)(image, boxes)),
+        ("deform_conv2d", lambda: mmcv.ops.DeformConv2dPack(1, 1, 1)(image)),
+        ("furthest_point_sample", lambda: mmcv.ops.furthest_point_sample(torch.ones(1, 9, 3), 2)),
+        ("convex_iou", lambda: mmcv.ops.convex_iou(torch.ones(1, 18), torch.ones(1, 8))),
+    ]:
+        with pytest.raises(NotImplementedError, match=f"operator {name} needs a compiled mmcv"):
+            call()
+    assert mmcv.ops.bias_act(image, torch.ones(1)).eq(2).all()  # it has tensor code of its own
+
+
+def test_too_late(python):
+    program = "import mmdet, fastgeom; fastgeom.compat.install()"
+    assert "RuntimeError: fastgeom.compat.install() must come before the import of mmdet" in python(program, fails=True)
+
+
+@pytest.mark.parametrize("gamma", [0.5, 2.0])
+def test_the_focal_loss_is_mmdets_own_tensor_code(rng, gamma):
+    logits, classes = torch.tensor(rng.normal(0, 4, (40, 3)), requires_grad=True), torch.arange(40) % 4
+    ours = sigmoid_focal_loss(logits, classes, gamma=gamma, reduction="none")  # as a detector calls it on a GPU
+    theirs = py_sigmoid_focal_loss(logits, torch.eye(4)[classes, :3], gamma=gamma, reduction="none")
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(loss.sum(), logits) for loss in (ours, theirs)))
+    weighted = mmcv.ops.SigmoidFocalLoss(gamma, 0.25, torch.tensor([2, 3, 4]))(logits, classes)
+    torch.testing.assert_close(weighted, (theirs.sum(1) * torch.tensor([2, 3, 4, 1])[classes]).mean())
+
+    extreme = torch.tensor([[-1e4, 1e4], [1e4, -1e4]], requires_grad=True)
+    assert (
+        torch.autograd.grad(mmcv.ops.sigmoid_focal_loss(extreme, classes[:2] * 0, gamma), extreme)[0].isfinite().all()
+    )
+
+
+def imported_names(client):
+    folder = Path(importlib.util.find_spec(client).origin).parent
+    sources = [path.read_text(encoding="utf-8") for path in folder.rglob("*.py") if ".mim" not in path.parts]
+    for node in (node for source in sources if "mmcv.ops" in source for node in ast.walk(ast.parse(source))):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("mmcv.ops"):
+            yield from (alias.name for alias in node.names)
+
+
+def test_the_manual_lists_every_name_that_the_clients_import():
+    page = (Path(__file__).parents[2] / "docs/clients.rst").read_text(encoding="utf-8")
+    rows = page.partition("Every name")[2].partition("\nOpenPCDet\n")[0].split("* - ")[2:]
+    listed = [set(re.findall(r"``(\w+)``", row)) for row in rows]
+    used = {name for client in ("mmdet", "mmrotate", "mmdet3d") for name in imported_names(client)}
+    assert used <= set().union(*listed)
+    assert listed[0] == used & {*fastgeom.torch.__all__, "sigmoid_focal_loss"}
