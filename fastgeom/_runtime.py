@@ -14,7 +14,7 @@ from fastgeom._drivers.common import cpu, dispatch, team
 from fastgeom._inputs.options import choice, integer
 from fastgeom._kernels.instruction_sets import INSTRUCTION_SETS, X86_FEATURES, InstructionSet
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # More threads than this many to a processor only slow a call down, and enough of them abort the process.
 _THREADS_PER_PROCESSOR: Final = 4

@@ -4,17 +4,20 @@ They become quadrilaterals, whose corners are the given numbers. A centre and a 
 only touch could then overlap.
 """
 
-from typing import Final
+from typing import Any, Final, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import MODES, choice, flag, integer
-from fastgeom._typing import Mode
+from fastgeom._typing import Array, Mode
 from fastgeom.torch._overlap import overlap, overlap_dtype, warn_if_training
 from fastgeom.torch._registry import define, is_compiling
 from fastgeom.torch._route import stays_on_gpu
 from fastgeom.torch._tensors import check_tensor, exact_rows, lenient_rows
+
+_Rows = TypeVar("_Rows", Tensor, Array)
 
 
 def bbox_overlaps(
@@ -43,16 +46,22 @@ def _overlap_xyxy(first: Tensor, second: Tensor, columns: int, mode: str, aligne
     return result
 
 
-def corners_of(boxes: Tensor, offset: int) -> Tensor:
-    """Turn (N, 4) or (N, 5) boxes into (N, 8). One whose ends are in the wrong order stays empty."""
+def corners_of(boxes: _Rows, offset: int) -> _Rows:
+    """Turn (N, 4) or (N, 5) boxes into (N, 8). One whose ends are in the wrong order stays empty.
+
+    It takes a tensor, for a GPU, or an array, which is quicker for a few boxes.
+    """
+    library: Any = torch if isinstance(boxes, Tensor) else np
     is_turned = boxes.shape[1] == 5
-    boxes = boxes.detach().double() if offset or is_turned else boxes.detach()
-    x1, y1, x2, y2 = boxes[:, :4].unbind(1)
-    x2, y2 = (torch.maximum(end + offset, start) for start, end in [(x1, x2), (y1, y2)])
-    corners = torch.stack([x1, y1, x2, y1, x2, y2, x1, y2], dim=1)
+    rows = library.asarray(boxes, dtype=library.float64) if offset or is_turned else boxes
+    start = rows[:, :2]
+    stop = library.maximum(rows[:, 2:4] + offset, start)
+    corners: _Rows = library.concatenate([start, stop[:, :1], start[:, 1:], stop, start[:, :1], stop[:, 1:]], axis=1)
     if is_turned:  # add how far each corner moves, which at an angle of 0 is exactly nothing
-        points = torch.view_as_complex(corners.view(-1, 4, 2))
-        points += (points - (points[:, :1] + points[:, 2:3]) / 2) * (torch.exp(1j * boxes[:, 4:]) - 1)
+        centre, versine, sine = (start + stop) / 2, 1 - library.cos(rows[:, 4:]), library.sin(rows[:, 4:])
+        x, y = corners[:, 0::2] - centre[:, :1], corners[:, 1::2] - centre[:, 1:]
+        corners[:, 0::2] -= x * versine + y * sine
+        corners[:, 1::2] += x * sine - y * versine
     return corners
 
 
@@ -62,8 +71,8 @@ def _checked(first: Tensor, second: Tensor, columns: int) -> tuple[Tensor, Tenso
 
 
 def _real(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
-    is_native = stays_on_gpu(first, second)
-    quads1, quads2 = (corners_of(one if is_native else one.cpu(), offset) for one in _checked(first, second, columns))
+    device = first.device if stays_on_gpu(first, second) else "cpu"
+    quads1, quads2 = (corners_of(boxes.detach().to(device), offset) for boxes in _checked(first, second, columns))
     values = overlap(quads1, quads2, "bboxes1", "bboxes2", "quadri", mode, aligned)
     return values.to(first.device, overlap_dtype(first, second, "quadri", mode))
 

@@ -131,8 +131,7 @@ def decay_xyxy(
 
 
 def _quadrilaterals(boxes: Tensor, offset: int) -> Array:
-    as_boxes("boxes", to_array(boxes), boxes.shape[1])  # so that an error shows the row as it was given
-    return to_array(corners_of(boxes.cpu(), offset))
+    return corners_of(as_boxes("boxes", to_array(boxes), boxes.shape[1]), offset)
 
 
 def _real(
