@@ -49,6 +49,10 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
         raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
     rows = as_boxes("boxes", flatten_rotated_rects(boxes) if in_fmt == "opencv" else boxes, source.columns)
     fields = cuboids_from_corners("boxes", rows).T if in_fmt == "corners" else _fields(rows)
+    if source.anchor is not None and target.anchor is not None:  # corners would round the sizes
+        start = fields[:2] - source.anchor * fields[2:] * (fields[2:] < 0)  # an inside-out box becomes its first corner
+        sizes = np.maximum(fields[2:], 0)
+        return _rows([*(start + (target.anchor - source.anchor) * sizes), *sizes], rows)
     if source.to_corners and target.from_corners:
         return _rows(target.from_corners(np.asarray(source.to_corners(fields))), rows)
     ours = _as_kind(np.asarray(source.to_ours(fields)), source.kind, target.kind)
@@ -105,12 +109,14 @@ def box_corners_3d(boxes: ArrayLike, *, kind: Literal["3d", "cuboid"] = "3d", z_
 
 def cuboids_from_corners(name: str, rows: Array) -> Array:
     """Give a float64 cuboid for each checked row of 24 numbers, as one flat set."""
-    cuboids, is_off = _cuboids.nearest_cuboids(_fields(rows))
-    if is_off.any():
+    cuboids, is_off, is_shuffled = _cuboids.nearest_cuboids(_fields(rows))
+    for row in np.flatnonzero(is_off | is_shuffled)[:1].tolist():
+        fault = (
+            f"is off by over {_cuboids.LARGEST_MISFIT:.0%} of its diagonal" if is_off[row] else "is in another order"
+        )
         raise ValueError(
             f"{name} must be the corners of cuboids, one face in cyclic order and then the opposite face in the same "
-            f"order, but {row_name(int(is_off.argmax()), rows.shape[:-1])} is off by over "
-            f"{_cuboids.LARGEST_MISFIT:.0%} of its diagonal"
+            f"order, but {row_name(row, rows.shape[:-1])} {fault}"
         )
     return cuboids.T
 

@@ -9,6 +9,8 @@ from fastgeom._typing import Array
 
 # Each corner's side of the box, along each of its axes.
 _SIGNS: Final = np.array([(x, y, z) for z in (-1, 1) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]], float)
+# Products of two or three signs. Summed with these, the corners of a cuboid cancel only if they are in order.
+_TWISTS: Final = np.column_stack([_SIGNS * np.roll(_SIGNS, 1, axis=1), _SIGNS.prod(axis=1)])
 LARGEST_MISFIT: Final = 0.01  # of a corner, over the diagonal
 
 
@@ -88,8 +90,8 @@ def to_corners(cuboids: Array) -> Array:
     return corners
 
 
-def nearest_cuboids(corners: Array) -> tuple[Array, Array]:
-    """Fit cuboids by least squares. Give them, and the mask of those with a corner too far off."""
+def nearest_cuboids(corners: Array) -> tuple[Array, Array, Array]:
+    """Fit cuboids by least squares. Give them, the mask of those with a corner far off, and of those out of order."""
     points = corners.reshape(8, 3, -1)
     offsets = points - points[0]  # so that map coordinates cost no digits
     centre, half_sides = offsets.mean(axis=0), np.tensordot(_SIGNS.T, offsets, 1) / 8
@@ -97,7 +99,20 @@ def nearest_cuboids(corners: Array) -> tuple[Array, Array]:
     reach = np.sum(axes * half_sides, axis=1)  # the third is negative if the faces' corners run clockwise
     misfits = np.linalg.norm(offsets - centre - np.tensordot(_SIGNS, axes * reach[:, None], 1), axis=1).max(axis=0)
     is_off = misfits > LARGEST_MISFIT * 2 * np.linalg.norm(reach, axis=0)
-    return np.array([*(points[0] + centre), *2 * np.abs(reach), *_quaternion_of(axes)]), is_off
+    is_shuffled = _is_shuffled(points, offsets - centre, np.abs(reach).min(axis=0))
+    return np.array([*(points[0] + centre), *2 * np.abs(reach), *_quaternion_of(axes)]), is_off, is_shuffled
+
+
+def _is_shuffled(points: Array, offsets: Array, thinnest: Array) -> Array:
+    """Tell a thin box's corners in another order from noisy ones. Only the first are symmetric about their centre."""
+    twist = np.abs(np.tensordot(_TWISTS.T, offsets, 1)).max(axis=(0, 1), initial=0) / 8
+    is_short = (points.clip(-1e38, 1e38).astype(np.float32) == points).all(axis=(0, 1))
+    rounding = np.where(is_short, 2.0**-22, 2.0**-48) * np.abs(points).max(axis=(0, 1), initial=0)
+    is_shuffled: Array = twist > np.maximum(0.1 * thinnest, rounding)
+    doubtful = offsets[..., is_shuffled]
+    asymmetry = np.max([np.abs(doubtful + corner).max(axis=1).min(axis=0) for corner in doubtful], axis=0)
+    is_shuffled[is_shuffled] = asymmetry < 0.1 * twist[is_shuffled]
+    return is_shuffled
 
 
 def _nearest_axes(sides: Array) -> Array:

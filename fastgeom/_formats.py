@@ -29,6 +29,8 @@ class Format(NamedTuple):
     #: The lowest and highest angle that the format allows.
     angles: tuple[float, float] | None = None
     kind: Literal["rotated", "3d", "cuboid"] = "rotated"
+    #: For an upright box as a point and its sizes: how far across the box that point lies.
+    anchor: float | None = None
 
 
 def _angle_in(unit: float) -> tuple[Step, Step]:
@@ -63,8 +65,6 @@ def _envelope(outline: Array) -> Array:
 
 
 def _sized_upright_format(fields: str, note: str, anchor: float) -> Format:
-    """An upright box as a point and its sizes. The point lies ``anchor`` of the way across the box."""
-
     def from_corners(outline: Array) -> ArrayLike:
         low, high = np.split(_envelope(outline), 2)
         return [*((1 - anchor) * low + anchor * high), *(high - low)]
@@ -76,6 +76,7 @@ def _sized_upright_format(fields: str, note: str, anchor: float) -> Format:
         to_ours=lambda f: [*(f[:2] + (0.5 - anchor) * f[2:]), *f[2:], np.zeros_like(f[0])],
         to_corners=lambda f: _xyxy_corners(np.array([*(f[:2] - anchor * f[2:]), *(f[:2] + (1 - anchor) * f[2:])])),
         from_corners=from_corners,
+        anchor=anchor,
     )
 
 
@@ -195,7 +196,7 @@ FORMATS: Final = {
     "corners": Format(
         "shape (8, 3)",
         "pytorch3d's: one face in cyclic order, then the opposite face in the same order. From it comes the nearest "
-        "cuboid. A corner that is off by over 1% of the diagonal, as in another order, is an error.",
+        "cuboid. A corner that is off by over 1% of the diagonal, or another order, is an error.",
         CORNERS_3D,
         from_ours=_cuboids.to_corners,
         kind="cuboid",

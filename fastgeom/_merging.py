@@ -51,8 +51,8 @@ def merge_boxes(
         For ``"mean"``, such as the scores; equal by default. A group with no weight at all keeps its winner.
     kind : {"rotated", "quadri", "3d"}
     method : {"mean", "enclose"}
-        ``"mean"`` is weighted box fusion. Each member is first rewritten in the form nearest its winner's: by quarter
-        turns with swapped sides, or by the order of its corners. ``"enclose"`` is the least rectangle round all
+        ``"mean"`` is weighted box fusion. Each member is first rewritten so that its corners are nearest its
+        winner's: by quarter turns with swapped sides, or by their order. ``"enclose"`` is the least rectangle round all
         members, with their joint height in 3D, and suits the parts of an object that tiles have cut.
     z_origin : {"bottom", "center"}
     threads : int, optional
@@ -61,7 +61,7 @@ def merge_boxes(
     Returns
     -------
     ndarray, with a row of the same kind for each of ``kept``
-        float32 for float32 or float16 boxes, and otherwise float64. Its angle is within 45 degrees of the winner's.
+        float32 for float32 or float16 boxes, and otherwise float64. Its angle is within 90 degrees of the winner's.
 
     Examples
     --------

@@ -239,3 +239,37 @@ def test_the_nearest_cuboid(rng):
     noisy[7, 3] += 2
     with pytest.raises(ValueError, match=r"in the same order, but row 7 is off by over 1% of its diagonal"):
         box_convert(noisy, "corners", "lidar")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("sizes", [(0.9, 0.02, 2), (0.04, 0.04, 5), (30, 20, 0.01)])
+def test_a_thin_box_takes_only_the_orders_that_are_its_symmetries(rng, sizes, dtype):
+    corners = box_corners_3d([20, -9, 1, *sizes, *rng.normal(size=4)], kind="cuboid").astype(dtype)
+    bits = np.array([0, 1, 3, 2, 4, 5, 7, 6])  # the corners of an edge differ in one
+    edges = {pair for pair in itertools.permutations(range(8), 2) if bits[pair[0]] ^ bits[pair[1]] in (1, 2, 4)}
+    refused = 0
+    for order in [(0, *rest) for rest in itertools.permutations(range(1, 8))][::7]:
+        if all((order[i], order[j]) in edges for i, j in edges):
+            assert np.allclose(
+                np.sort(box_convert(corners[list(order)], "corners", "cuboid")[3:6]), sorted(sizes), 1e-3
+            )
+        else:
+            with pytest.raises(ValueError, match="in the same order, but"):
+                box_convert(corners[list(order)], "corners", "cuboid")
+            refused += 1
+    assert refused > 700
+
+
+def test_noise_on_a_flat_box_is_not_another_order(rng):
+    flat = scenes.cuboids(rng, 20_000) * (np.arange(10) != 5)
+    flat[::2, 5] = 10 ** rng.uniform(-7, -2, 10_000)
+    corners = box_corners_3d(flat, kind="cuboid")
+    for noisy in (corners, corners.astype(np.float32), corners + rng.normal(0, 1e-3, corners.shape)):
+        np.testing.assert_allclose(box_convert(noisy, "corners", "cuboid")[:, 3:6], flat[:, 3:6], atol=0.01)
+
+
+def test_sizes_pass_unrounded_between_the_formats_that_hold_them():
+    assert box_convert([1e7, 1e7, 1e-3, 30.3], "cxcywh", "xywh").tolist() == [1e7 - 5e-4, 1e7 - 15.15, 1e-3, 30.3]
+    assert box_convert([10.1, 20.2, 30.3, 40.4], "xywh", "xywh").tolist() == [10.1, 20.2, 30.3, 40.4]
+    inside_out = box_convert([4, 4, -2, 2], "cxcywh", "xywh")
+    assert inside_out.tolist() == box_convert(box_convert([4, 4, -2, 2], "cxcywh", "xyxy"), "xyxy", "xywh").tolist()

@@ -222,3 +222,20 @@ def test_over_32_axes():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize(
+    ("call", "hint"),
+    [
+        (lambda: fastgeom.points_in_boxes_part(np.ones((1, 3)), np.ones((1, 8))), "need the kind 'quadri'"),
+        (lambda: fastgeom.box_convert(np.ones((2, 3, 8)), "corners", "cuboid"), r"swapaxes\(-1, -2\)"),
+        (lambda: fastgeom.box_iou_quadri(np.ones((2, 10)), []), "if they are closed rings"),
+        (lambda: fastgeom.box_iou_rotated([((1, 2), (3, 4), 30)], []), "the format 'opencv'"),
+        (lambda: fastgeom.metrics.evaluate([np.ones((1, 5)), np.ones((2, 5))], [], []), "concatenate sets"),
+        (lambda: fastgeom.metrics.evaluate([], [], [], protocol="hmean"), "fastgeom.metrics.hmean"),
+        (lambda: fastgeom.soft_nms([], [], iou_threshold={0: 0.3}), "iou_threshold must hold real numbers, got {0"),
+    ],
+)
+def test_a_likely_mistake_is_named(call, hint):
+    with pytest.raises((TypeError, ValueError), match=hint):
+        call()

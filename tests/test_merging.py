@@ -174,3 +174,15 @@ def test_the_keys_of_thresholds():
     ]:
         with pytest.raises(ValueError, match=message):
             fastgeom.nms_rotated(boxes, scores, thresholds, labels)
+
+
+def test_the_mean_takes_the_form_with_the_nearest_corners(rng):
+    """Two long boxes that differ by over 45 degrees must not become a square."""
+    merged = fastgeom.merge_boxes([[0, 0, 10, 2, 0], [0, 0, 10, 2, 0.9]], [0], [0, 0])
+    np.testing.assert_allclose(merged, [[0, 0, 10, 2, 0.45]])
+    for winner, member in scenes.rotated(rng, 200).reshape(100, 2, 5):
+        forms = np.array([member[[0, 1, 3, 2, 4]] if k % 2 else member for k in range(-12, 13)])
+        forms[:, 4] += np.arange(-12, 13) * np.pi / 2
+        forms = forms[abs(forms[:, 4] - winner[4]) < np.pi]
+        nearest = forms[np.square(scenes.corners(forms) - scenes.corners(winner[None])).sum(axis=1).argmin()]
+        np.testing.assert_allclose(fastgeom.merge_boxes([winner, member], [0], [0, 0])[0], (winner + nearest) / 2)

@@ -201,3 +201,10 @@ def test_sides_with_no_image_in_common_warn():
     with pytest.warns(UserWarning, match="no image in common") as caught:
         assert evaluate([BOX], [1], [BOX], images=["P1"], truth_images=["P1.png"]).mean_ap == 0
     assert caught[0].filename == __file__
+
+
+def test_a_few_thresholds_each_get_a_column():
+    report = evaluate([[1] * 5], [1], [[1] * 5], thresholds=[0.7, 0.25])
+    assert str(report).splitlines()[0].split()[-3:] == ["AP70", "AP25", "AP25-70"]
+    with pytest.raises(TypeError, match="threshold must be one number"):
+        report.curve(0, [0.7, 0.25])

@@ -99,3 +99,7 @@ def test_areas(rng, kind):
     assert_identical(areas, IOU[kind](boxes, boxes, "intersection", True))
     assert_identical(box_area(boxes.reshape(2, 10_001, -1), kind=kind), areas.reshape(2, -1))
     assert type(box_area(boxes[0].astype(np.float16), kind=kind)) is np.float32
+
+
+def test_sets_that_are_all_empty():
+    assert min_area_rect([[], []]).tolist() == [[0] * 5] * 2

@@ -35,9 +35,18 @@ def as_array(name: str, value: ArrayLike) -> Array:
     try:
         return np.asarray(value)
     except ValueError as error:
-        raise ValueError(f"{name} must be a rectangular array: {error}") from error
+        raise ValueError(f"{name} must be a rectangular array{_ragged_hint(value)}: {error}") from error
     except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that requires grad
         raise TypeError(f"{name} must be something that np.asarray takes: {error}") from error
+
+
+def _ragged_hint(value: Any) -> str:
+    items = value if isinstance(value, list | tuple) else []
+    if any(isinstance(one, tuple) and list(map(length_of, one)) == [2, 2, None] for one in (value, *items[:1])):
+        return " (box_convert takes OpenCV's rectangles, as the format 'opencv')"
+    if items and all(getattr(item, "ndim", 0) == 2 for item in items):
+        return " (concatenate sets of different lengths and label their rows, or pad them with zeros)"
+    return ""
 
 
 def as_exact_array(name: str, value: ArrayLike) -> Array:
@@ -78,7 +87,7 @@ def check_not_missing(name: str, item: object) -> None:
 
 def _check_real(name: str, item: object) -> None:
     check_not_missing(name, item)
-    if isinstance(item, str | bytes | complex | np.complexfloating):
+    if isinstance(item, str | bytes | complex | np.complexfloating | Mapping):
         raise TypeError(f"{name} must hold real numbers, got {item!r}")
     if isinstance(item, list | tuple) or np.ndim(item):  # type: ignore[arg-type]
         raise TypeError(f"{name} must hold numbers, but each of its items is a whole row; pass np.stack({name})")

@@ -90,6 +90,12 @@ def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
     match columns, given:
         case 8, 9:
             return f"; pass {rows}1:] if the first column is a class (YOLO), or {rows}:8] if the last is a score"
+        case 8, 10:
+            return f"; pass {name}.reshape(-1, 5, 2) if they are closed rings, or else the kind 'cuboid'"
+        case _ if columns == CORNERS_3D:
+            return f"; pass {name}.swapaxes(-1, -2) if each corner is a column" if shape[-2:] == (3, 8) else ""
+        case 7, 8:
+            return f"; {trimmed} the last column is a score, but four corners need the kind 'quadri'"
         case 7, 9:
             return f"; {trimmed} the last two columns are a velocity"
         case 7, 10:

@@ -29,7 +29,8 @@ def _is_list_of_sets(value: Any) -> bool:
         return False
     if getattr(value[0], "ndim", 0) > 1:
         return _is_one_set(value[0].shape)
-    return len(set(map(length_of, value))) > 1
+    lengths = set(map(length_of, value))
+    return len(lengths) > 1 or lengths == {0}
 
 
 def _is_one_set(shape: tuple[int, ...]) -> bool:

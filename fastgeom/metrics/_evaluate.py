@@ -87,6 +87,8 @@ def evaluate(
     >>> fastgeom.metrics.evaluate([], [], truth).mean_ap
     0.0
     """
+    if str(protocol) == "hmean":
+        raise ValueError("protocol 'hmean' takes no scores, so it is a function of its own: fastgeom.metrics.hmean")
     rules, layout = choice("protocol", protocol, _PROTOCOLS), layout_of(kind, z_origin, bev)
     found, true = as_set("boxes", boxes, COLUMNS[kind]), as_set("truth", truth, COLUMNS[kind])
     count, truth_count = len(found), len(true)

@@ -5,10 +5,12 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
+from fastgeom._inputs.detections import threshold_number
 from fastgeom._kernels.enums import Verdict
 from fastgeom._typing import Array
 
-# With several thresholds, the table has a column for each of these that is among them.
+# The table has a column for each threshold, or with more than a few only for the usual ones.
+_FEW_THRESHOLDS: Final = 4
 _USUAL_THRESHOLDS: Final = (0.5, 0.75)
 _LONGEST_LEGEND: Final = 20
 
@@ -103,10 +105,10 @@ class Report:
         percents = [f"{100 * threshold:g}" for threshold in self.thresholds]
         figures = {"recall": self.recall.mean(axis=1)}
         for percent, threshold, ap in zip(percents, self.thresholds, self.ap.T, strict=True):
-            if len(percents) == 1 or np.isclose(threshold, _USUAL_THRESHOLDS).any():
+            if len(percents) <= _FEW_THRESHOLDS or np.isclose(threshold, _USUAL_THRESHOLDS).any():
                 figures[f"AP{percent}"] = ap
         if len(percents) > 1:
-            figures[f"AP{percents[0]}-{percents[-1]}"] = self.ap.mean(axis=1)
+            figures[f"AP{100 * self.thresholds.min():g}-{100 * self.thresholds.max():g}"] = self.ap.mean(axis=1)
         counts = {"labels": self._ranking.label_counts, "detections": np.diff(self._ranking.starts)}
         columns = [["class", *map(str, self.classes), "all"]]
         columns += [[name, *map(str, values), str(values.sum())] for name, values in counts.items()]
@@ -116,6 +118,7 @@ class Report:
     def _column(self, threshold: float | None) -> int:
         if threshold is None:
             return 0
+        threshold = threshold_number("threshold", threshold)
         column = int(np.abs(self.thresholds - threshold).argmin())
         if not math.isclose(self.thresholds[column], threshold, rel_tol=1e-6):
             raise ValueError(f"threshold must be one of the report's, {self.thresholds.tolist()}, got {threshold}")

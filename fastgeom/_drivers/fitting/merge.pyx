@@ -72,11 +72,17 @@ cdef inline double within_a_few_turns(double angle) noexcept nogil:
 
 
 cdef inline void box_offsets(double* box, const double* winner, RowFormat format, int columns) noexcept nogil:
-    """Rewrite a box by quarter turns so that its angle is nearest the winner's, and then subtract the winner."""
+    """Rewrite a box by quarter turns so that its corners are nearest the winner's, and then subtract the winner."""
     cdef int width = format.width_column, column
     cdef double turn = within_a_few_turns(box[format.angle_column]) - within_a_few_turns(winner[format.angle_column])
-    cdef double quarter_turns = floor(turn / M_PI_2 + 0.5)
-    if quarter_turns != 2 * floor(quarter_turns / 2):
+    cdef double quarter_turns = floor(turn / M_PI_2 + 0.5), rest = turn - quarter_turns * M_PI_2
+    cdef bint is_odd = quarter_turns != 2 * floor(quarter_turns / 2)
+    # The corners are nearest where cos(rest) times this product of sizes is largest. The nearest angle may not win.
+    cdef double agreement = box[width + is_odd] * winner[width] + box[width + 1 - is_odd] * winner[width + 1]
+    cdef double if_swapped = box[width + 1 - is_odd] * winner[width] + box[width + is_odd] * winner[width + 1]
+    if if_swapped > agreement and fabs(sin(rest)) * if_swapped > cos(rest) * agreement:
+        quarter_turns, is_odd = quarter_turns + (1 if rest > 0 else -1), not is_odd
+    if is_odd:
         box[width], box[width + 1] = box[width + 1], box[width]
     for column in range(columns):
         box[column] -= winner[column]
