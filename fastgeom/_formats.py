@@ -94,7 +94,7 @@ FORMATS: Final = {
     ),
     "quadri": Format(
         "x1, y1, ..., x4, y4",
-        "From it comes the enclosing rectangle of least area. To it, the corners go from (-w, -h) / 2 along the width.",
+        "It converts to its least enclosing rectangle. A box's corners go from (-w, -h) / 2 along the width.",
         8,
         to_ours=enclosing_rectangle,
         to_corners=np.asarray,
@@ -102,7 +102,7 @@ FORMATS: Final = {
     ),
     "xyxy": Format(
         "x1, y1, x2, y2",
-        "An upright box. To it comes the upright envelope, even of a shape with no area.",
+        "An upright box. Any shape converts to its upright envelope, even one with no area.",
         4,
         to_ours=lambda f: [*(f[:2] + f[2:]) / 2, *(f[2:] - f[:2]), np.zeros_like(f[0])],
         to_corners=_xyxy_corners,
@@ -128,7 +128,7 @@ FORMATS: Final = {
     ),
     "opencv": Format(
         "cx, cy, w, h, degrees",
-        "Degrees, with our sign. From it, ((cx, cy), (w, h), degrees) is accepted too.",
+        "Degrees, with our sign. As input, ((cx, cy), (w, h), degrees) is accepted too.",
         5,
         *_angle_in(_DEGREE),
     ),
@@ -195,7 +195,7 @@ FORMATS: Final = {
     ),
     "corners": Format(
         "shape (8, 3)",
-        "pytorch3d's: one face in cyclic order, then the opposite face in the same order. From it comes the nearest "
+        "pytorch3d's: one face in cyclic order, then the opposite face in the same order. It converts to the nearest "
         "cuboid. A corner that is off by over 1% of the diagonal, or another order, is an error.",
         CORNERS_3D,
         from_ours=_cuboids.to_corners,

@@ -159,7 +159,7 @@ def test_the_table_and_the_plot():
     names = ["<b>ship</b>", "_$x^$"]
     report = evaluate([BOX, FAR], [0.9, 0.8], [BOX, BOX], protocol="coco", labels=names, truth_labels=names)
     assert str(pickle.loads(pickle.dumps(report))).splitlines() == [
-        "class        labels  detections  recall   AP50   AP75  AP50-95",
+        "class        truths  detections  recall   AP50   AP75  AP50-95",
         "--------------------------------------------------------------",
         "<b>ship</b>       1           1   1.000  1.000  1.000    1.000",
         "_$x^$             1           1   0.000  0.000  0.000    0.000",

@@ -139,6 +139,7 @@ def test_empty_tensors_of_any_width(shape):
     assert ops.points_in_polygons(torch.ones(3, 2), empty).shape == (3, 0)
     assert ops.points_in_polygons(empty, torch.ones(3, 8)).shape == (0, 3)
     assert ops.points_in_boxes_part(torch.ones(1, 2, 3), empty).tolist() == [[-1, -1]]
+    assert ops.points_in_boxes_all(torch.empty(1, 0, shape[-1]), torch.ones(1, 2, 7)).shape == (1, 0, 2)
     assert ops.min_area_polygons(empty).shape == (0, 8)
     assert ops.diff_iou_rotated_2d(empty, empty).shape == (0,)
 

@@ -143,3 +143,22 @@ def test_opcheck():
         (operators.points_in_boxes, (solids, solids[:4], False)),
     ]:
         assert set(torch.library.opcheck(operator.default, arguments).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize(("given", "cast"), [(torch.float16, torch.bfloat16), (torch.bfloat16, torch.float16)])
+def test_autocast_to_the_other_half_dtype_changes_no_nms(given, cast):
+    solids, scores = (one.to(given) for one in inputs(5, 9))
+
+    def results():
+        kept = ops.nms3d_normal(solids, scores, 0.1), ops.nms_normal_bev(solids[:, :5], scores, 0.1)
+        dets = (
+            ops.nms_rotated(solids, scores, 0.1),
+            ops.nms(solids[:, :4], scores, 0.1),
+            ops.soft_nms(solids[:, :4], scores),
+        )
+        return kept, dets, ops.bbox_overlaps(solids[:, :4], solids[:, :4])
+
+    expected = results()
+    with torch.autocast("cpu", cast):
+        result = results()
+    torch.testing.assert_close(result, expected, rtol=0, atol=0)

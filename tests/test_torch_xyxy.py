@@ -143,3 +143,15 @@ def test_bad_arguments():
     for function in (ops.nms_bev, ops.nms_normal_bev):
         with pytest.raises(ValueError, match=r"boxes must have shape \(n, 5\), got \(2, 7\)"):
             function(torch.ones(2, 7), scores, 0.5)
+
+
+def test_errors_name_the_given_row_and_argument():
+    boxes, scores = torch.ones(4, 5), torch.arange(4.0)
+    boxes[0, 1] = np.nan
+    for most in (None, 2):
+        with pytest.raises(ValueError, match="but row 0 is"):
+            ops.nms_bev(boxes, scores, 0.5, most)
+    with pytest.raises(TypeError, match="pre_max_size must be an integer"):
+        ops.nms_bev(boxes, scores, 0.5, 2.0)
+    with pytest.raises(TypeError, match="boxes_b must hold real numbers"):
+        ops.boxes_iou_bev(boxes, boxes * 1j)

@@ -32,4 +32,5 @@ def sigmoid_focal_loss(
         loss = loss * pad(weight, (0, 1), value=1)[target, None]
     if reduction == "none":
         return loss
-    return loss.sum() / max(len(loss), 1) if reduction == "mean" else loss.sum()
+    total = loss.sum(dtype=torch.promote_types(loss.dtype, torch.float32))  # half would overflow before the division
+    return (total / max(len(loss), 1) if reduction == "mean" else total).to(loss.dtype)

@@ -6,6 +6,7 @@ mmcv-lite has all of that package's Python, and lacks only the compiled module t
 import importlib
 import importlib.util
 import sys
+import warnings
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -47,18 +48,29 @@ def install() -> None:
 
     ours = importlib.import_module("fastgeom.torch")
     functions = {name: getattr(ours, name) for name in ours.__all__}
-    if _EXTENSION not in sys.modules and importlib.util.find_spec(_EXTENSION) is None:
-        sys.modules[_EXTENSION] = _MissingExtension(_EXTENSION)
+    is_compiled = _load_extension()
     ops = importlib.import_module("mmcv.ops")
-    if isinstance(sys.modules[_EXTENSION], _MissingExtension):
-        focal_loss = importlib.import_module("fastgeom.compat._focal_loss").sigmoid_focal_loss
-        missing = {name: _missing(name) for name in ops.__all__ if _is_compiled(getattr(ops, name))}
-        functions = missing | functions | {"sigmoid_focal_loss": focal_loss}
+    if not is_compiled:
+        functions = {name: _missing(name) for name in ops.__all__ if _needs_extension(getattr(ops, name))} | functions
+        functions["sigmoid_focal_loss"] = importlib.import_module("fastgeom.compat._focal_loss").sigmoid_focal_loss
+        for name in ("get_compiler_version", "get_compiling_cuda_version"):  # for mmcv's report on the environment
+            functions[name] = lambda: "n/a"
     _replace({id(getattr(ops, name)): function for name, function in functions.items() if hasattr(ops, name)})
     sys.modules[_KITTI_KERNELS] = kitti
 
     # A spawned process, such as a worker of mmrotate's evaluator, unpickles this dictionary before its task.
     importlib.import_module("multiprocessing").current_process()._config["fastgeom"] = _InstallOnUnpickling()
+
+
+def _load_extension() -> bool:
+    """Tell whether mmcv's compiled module loads. If not, put a stand-in in its place."""
+    try:
+        return not isinstance(importlib.import_module(_EXTENSION), _MissingExtension)
+    except ImportError as error:
+        if not isinstance(error, ModuleNotFoundError):  # usually built for another PyTorch or CUDA
+            warnings.warn(f"mmcv's compiled operators do not load, so it runs as mmcv-lite: {error}", stacklevel=3)
+    sys.modules[_EXTENSION] = _MissingExtension(_EXTENSION)
+    return False
 
 
 def _missing(name: str) -> Callable[..., NoReturn]:
@@ -82,8 +94,8 @@ class _MissingExtension(ModuleType):
         return _missing(name)
 
 
-def _is_compiled(operator: Any) -> bool:
-    """Whether a function needs the extension. Many would fail sooner, on a call to CUDA, and not say why."""
+def _needs_extension(operator: Any) -> bool:
+    """Many such functions would fail sooner, on a call to CUDA, and not say why."""
     home = getattr(operator, "__self__", operator).__module__  # an autograd Function's `apply` belongs to its class
     has_fallback = home.rpartition(".")[2] in _WITH_FALLBACK
     return not isinstance(operator, type) and hasattr(sys.modules[home], "ext_module") and not has_fallback

@@ -12,7 +12,7 @@ from torch import Tensor
 
 import fastgeom
 from fastgeom.torch import boxes_iou3d, nms3d, nms3d_normal, points_in_boxes_part
-from fastgeom.torch._detections import sort_by_score
+from fastgeom.torch._detections import among_best
 from fastgeom.torch._overlap import overlap
 from fastgeom.torch._tensors import check_tensor, from_array, leading_axes, lenient_rows, to_array, to_tensor
 
@@ -63,10 +63,7 @@ def nms_gpu(
     boxes: Tensor, scores: Tensor, thresh: float, pre_maxsize: int | None = None, **kwargs: Any
 ) -> tuple[Tensor, None]:
     """Give the int64 indices that NMS on the footprints keeps, and None. Only the ``pre_maxsize`` best take part."""
-    if pre_maxsize is None:
-        return nms3d(boxes, scores, thresh), None
-    rows = sort_by_score(boxes, scores, pre_maxsize)[1]
-    return rows[nms3d(boxes[rows], scores.to(rows.device)[rows], thresh)], None
+    return among_best(lambda rows, best: nms3d(rows, best, thresh), boxes, scores, "pre_maxsize", pre_maxsize), None
 
 
 def nms_normal_gpu(boxes: Tensor, scores: Tensor, thresh: float, **kwargs: Any) -> tuple[Tensor, None]:

@@ -35,7 +35,7 @@ def hmean(
 ) -> HMean:
     """Score detections that have no scores or classes, as ICDAR 2015 does.
 
-    A detection that lies more than half inside an ignored label is dropped. Then each other label, in order, takes the
+    A detection that lies more than half inside an ignored truth is dropped. Then each other truth, in order, takes the
     first free detection whose IoU with it passes 0.5. The parameters are those of :func:`evaluate`.
 
     Returns

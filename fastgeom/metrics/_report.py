@@ -16,7 +16,7 @@ _LONGEST_LEGEND: Final = 20
 
 
 class Ranking(NamedTuple):
-    """The detections by class and falling score, where each class starts, and its number of counted labels."""
+    """The detections by class and falling score, where each class starts, and its number of counted true boxes."""
 
     verdicts: Array
     scores: Array
@@ -38,12 +38,12 @@ class Report:
     Attributes
     ----------
     mean_ap : float
-        The mean of ``ap`` over the thresholds and over the classes that have a counted label. NaN if none has.
+        The mean of ``ap`` over the thresholds and over the classes that have a counted truth. NaN if none has.
     classes : ndarray, shape (C,)
         The labels of both sides, sorted. With no labels there is one class, 0.
     thresholds : ndarray, shape (T,)
     ap, recall : ndarray, shape (C, T)
-        NaN for a class with no counted label.
+        NaN for a class with no counted truth.
     match : ndarray of int64, shape (N, T)
         The row of ``truth`` that each detection took, an ignored one too, or -1.
     """
@@ -109,7 +109,7 @@ class Report:
                 figures[f"AP{percent}"] = ap
         if len(percents) > 1:
             figures[f"AP{100 * self.thresholds.min():g}-{100 * self.thresholds.max():g}"] = self.ap.mean(axis=1)
-        counts = {"labels": self._ranking.label_counts, "detections": np.diff(self._ranking.starts)}
+        counts = {"truths": self._ranking.label_counts, "detections": np.diff(self._ranking.starts)}
         columns = [["class", *map(str, self.classes), "all"]]
         columns += [[name, *map(str, values), str(values.sum())] for name, values in counts.items()]
         columns += [[name, *map(_figure, [*values, _mean_of_numbers(values)])] for name, values in figures.items()]

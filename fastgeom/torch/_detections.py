@@ -1,11 +1,13 @@
 """What the kinds of NMS share: their arguments, the sort by score, and mmcv's form of result."""
 
+from collections.abc import Callable
 from typing import Any, Final, TypeAlias
 
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.detections import check_one_per_box, threshold_number
+from fastgeom._inputs.boxes import as_boxes
+from fastgeom._inputs.detections import as_scores, check_one_per_box, threshold_number
 from fastgeom._inputs.options import integer
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import check_tensor, to_array
@@ -42,6 +44,23 @@ def sort_by_score(boxes: Tensor, scores: Tensor, most: int | None = None) -> tup
     return result
 
 
+def among_best(
+    suppress: Callable[[Tensor, Tensor], Tensor], boxes: Tensor, scores: Tensor, name: str, most: int | None
+) -> Tensor:
+    """Give the rows that an NMS keeps, if only the ``most`` best boxes take part."""
+    if most is None:
+        return suppress(boxes, scores)
+    rows = sort_by_score(boxes, scores, integer(name, most, 0))[1]
+    return rows[suppress(boxes[rows], scores.to(rows.device)[rows])]
+
+
+def unturned(boxes: Tensor, angle_column: int) -> Tensor:
+    check_tensor("boxes", boxes)
+    upright = boxes.detach().clone()
+    upright[..., angle_column:] = 0
+    return upright
+
+
 def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([boxes.detach()[kept], scores.detach().to(boxes.device)[kept, None]], dim=1), kept
 
@@ -55,6 +74,8 @@ def fake_results(boxes: Tensor, scores: Tensor, columns: int, count: Any = None)
 def _real_sort(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
     check_one_per_box("scores", tuple(scores.shape), len(boxes))
     rows = boxes if boxes.ndim > 1 or len(boxes) else boxes.reshape(0, 0)
+    if most is not None and len(rows):  # here an error can still name the row as it was given
+        as_scores(to_array(scores), len(as_boxes("boxes", to_array(rows), rows.shape[-1])))
     return with_scores(rows, scores, scores.argsort(descending=True, stable=True)[:most].to(boxes.device))
 
 

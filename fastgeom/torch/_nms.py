@@ -2,13 +2,12 @@
 
 from typing import Any, Final
 
-import torch
 from torch import Tensor
 
 from fastgeom._inputs.boxes import as_boxes
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._nms import nms_of
-from fastgeom.torch._detections import Labels, as_float, fake_results, label_arrays, label_parts, with_scores
+from fastgeom.torch._detections import Labels, as_float, fake_results, label_arrays, label_parts, unturned, with_scores
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import ROWS, check_tensor, lenient_rows, rotated_rows, to_array, to_tensor
 
@@ -32,8 +31,7 @@ def nms3d(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
 
 def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     """Do as :func:`nms3d` does, with every yaw taken as 0."""
-    check_tensor("boxes", boxes)
-    return nms3d(torch.cat([boxes[..., :6], torch.zeros_like(boxes[..., 6:])], -1), scores, iou_threshold)
+    return nms3d(unturned(boxes, 6), scores, iou_threshold)
 
 
 def suppress(

@@ -9,7 +9,7 @@ from torch import Tensor
 import fastgeom
 from fastgeom.torch._registry import define
 from fastgeom.torch._route import gpu, stays_on_gpu
-from fastgeom.torch._tensors import check_tensor, has_no_shape, leading_axes, lenient_rows, to_array, to_tensor
+from fastgeom.torch._tensors import has_no_shape, leading_axes, lenient_rows, to_array, to_tensor
 
 
 def points_in_boxes_part(points: Tensor, boxes: Tensor) -> Tensor:
@@ -28,8 +28,8 @@ def points_in_boxes_cpu(points: Tensor, boxes: Tensor) -> Tensor:
 
 
 def _search(points: Tensor, boxes: Tensor, first_only: bool) -> Tensor:
-    check_tensor("points", points)
-    result: Tensor = _POINTS_IN_BOXES(points, lenient_rows("boxes", boxes, 7, False), first_only)
+    points, boxes = lenient_rows("points", points, 3, False), lenient_rows("boxes", boxes, 7, False)
+    result: Tensor = _POINTS_IN_BOXES(points, boxes, first_only)
     return result
 
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 import fastgeom
+from fastgeom._inputs.arrays import as_real
+from fastgeom._inputs.boxes import as_boxes
 from fastgeom._rectangles import corners, quarter_turned
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import check_tensor, computed_dtype, exact_rows, to_array, to_tensor
@@ -31,7 +33,8 @@ def min_area_polygons(pointsets: Tensor) -> Tensor:
 
 
 def _real_mask(points: Tensor, polygons: Tensor) -> Tensor:
-    cloud, quads = to_array(exact_rows("points", points, 2)), to_array(exact_rows("polygons", polygons, 8))
+    cloud = to_array(exact_rows("points", points, 2))
+    quads = as_boxes("polygons", to_array(exact_rows("polygons", polygons, 8)), 8)
     return to_tensor(fastgeom.points_in_boxes_all(cloud, quads, kind="quadri", dtype=np.float32), points)
 
 
@@ -45,7 +48,7 @@ def _real_corners(pointsets: Tensor) -> Tensor:
         return result
     if pointsets.ndim != 2 or pointsets.shape[1] % 2:
         raise ValueError(f"pointsets must have shape (n, 2 * points), got {tuple(pointsets.shape)}")
-    points = to_array(pointsets).astype(np.float64).reshape(len(result), -1, 2)
+    points = as_real("pointsets", to_array(pointsets)).astype(np.float64).reshape(len(result), -1, 2)
     # mmcv's first edge runs against the side whose angle lies in [0, pi / 2).
     quads = corners(quarter_turned(fastgeom.min_area_rect(points).T, is_negative=True))[[4, 5, 2, 3, 0, 1, 6, 7]]
     return result.copy_(torch.from_numpy(quads.T))

@@ -14,12 +14,21 @@ CAN_COMPILE: Final = hasattr(torch.library, "register_fake")
 
 # The low-level interface, as `custom_op` would triple the time of a small call.
 _LIBRARY: Final = torch.library.Library("fastgeom", "DEF")  # type: ignore[no-untyped-call]
+# A CUDA graph cannot capture a copy to the host.
+_TAGS: Final = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
 
 
 def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_detached: bool = True) -> Any:
-    name = _LIBRARY.define(schema)  # type: ignore[no-untyped-call]
+    name = _LIBRARY.define(schema, **_TAGS)  # type: ignore[no-untyped-call]
     _LIBRARY.impl(name, real, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
     operator = getattr(torch.ops.fastgeom, name).default
+
+    def without_autocast(*arguments: Any) -> Any:
+        with torch.autocast("cpu", enabled=False):  # under it, `cat` refuses the other half dtype
+            return operator(*arguments)
+
+    if is_detached:
+        _LIBRARY.impl(name, without_autocast, "AutocastCPU")  # type: ignore[no-untyped-call]
     if CAN_COMPILE:
         torch.library.register_fake(operator, fake, lib=_LIBRARY)
         if is_detached:

@@ -6,6 +6,7 @@ import os
 from types import ModuleType
 from typing import Final
 
+import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import choice
@@ -15,10 +16,10 @@ _OLDEST_TRITON: Final = (3, 6)
 
 
 def stays_on_gpu(first: Tensor, second: Tensor) -> bool:
-    """Triton's interpreter also takes CPU tensors. Complex ones get their error from the CPU's checks."""
+    """Triton's interpreter also takes CPU tensors. Complex and bool ones get their error from the CPU's checks."""
     if not choice("FASTGEOM_GPU", os.environ.get("FASTGEOM_GPU") or "0", _SWITCH):
         return False
-    if first.device != second.device or first.is_complex() or second.is_complex():
+    if first.device != second.device or any(one.is_complex() or one.dtype == torch.bool for one in (first, second)):
         return False
     return first.is_cuda or (first.device.type == "cpu" and os.environ.get("TRITON_INTERPRET") == "1")
 

@@ -37,7 +37,10 @@ def rows_name(kind: str, z_origin: str, bev: bool) -> str:
 
 def check_tensor(name: str, value: object) -> None:
     if not isinstance(value, Tensor):
-        raise TypeError(f"{name} must be a tensor, got {type(value).__name__}; fastgeom itself takes arrays")
+        hint = (
+            f"pass {name}.tensor" if hasattr(value, "tensor") else "fastgeom itself takes arrays"
+        )  # mmdet's box types
+        raise TypeError(f"{name} must be a tensor, got {type(value).__name__}; {hint}")
 
 
 def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = True) -> Tensor:

@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fastgeom._inputs.boxes import as_rows
 from fastgeom._inputs.options import MODES, choice, flag, integer
 from fastgeom._typing import Array, Mode
 from fastgeom.torch._overlap import overlap, overlap_dtype, warn_if_training
 from fastgeom.torch._registry import define, is_compiling
 from fastgeom.torch._route import stays_on_gpu
-from fastgeom.torch._tensors import check_tensor, exact_rows, lenient_rows
+from fastgeom.torch._tensors import check_tensor, exact_rows, lenient_rows, to_array
 
 _Rows = TypeVar("_Rows", Tensor, Array)
 
@@ -65,20 +66,25 @@ def corners_of(boxes: _Rows, offset: int) -> _Rows:
     return corners
 
 
-def _checked(first: Tensor, second: Tensor, columns: int) -> tuple[Tensor, Tensor]:
-    name1, name2 = ("bboxes1", "bboxes2") if columns == 4 else ("boxes_a", "boxes_b")
-    return exact_rows(name1, first, columns), exact_rows(name2, second, columns)
+def _checked(first: Tensor, second: Tensor, columns: int) -> dict[str, Tensor]:
+    names = ("bboxes1", "bboxes2") if columns == 4 else ("boxes_a", "boxes_b")
+    return {name: exact_rows(name, boxes, columns) for name, boxes in zip(names, (first, second), strict=True)}
 
 
 def _real(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
-    device = first.device if stays_on_gpu(first, second) else "cpu"
-    quads1, quads2 = (corners_of(boxes.detach().to(device), offset) for boxes in _checked(first, second, columns))
-    values = overlap(quads1, quads2, "bboxes1", "bboxes2", "quadri", mode, aligned)
+    sets = _checked(first, second, columns)
+    if stays_on_gpu(first, second):
+        quads = [corners_of(boxes.detach(), offset) for boxes in sets.values()]
+    else:
+        arrays = [as_rows(name, to_array(boxes), columns) for name, boxes in sets.items()]
+        with np.errstate(all="ignore"):  # a non-finite box counts as empty
+            quads = [torch.from_numpy(corners_of(rows, offset)) for rows in arrays]
+    values = overlap(quads[0], quads[1], "bboxes1", "bboxes2", "quadri", mode, aligned)
     return values.to(first.device, overlap_dtype(first, second, "quadri", mode))
 
 
 def _fake(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
-    shape = [boxes.shape[0] for boxes in _checked(first, second, columns)]
+    shape = [boxes.shape[0] for boxes in _checked(first, second, columns).values()]
     if aligned:
         warn_if_training(first, second)
     return first.new_empty(shape[:1] if aligned else shape, dtype=overlap_dtype(first, second, "quadri", mode))

@@ -14,12 +14,13 @@ from fastgeom._inputs.options import choice, integer
 from fastgeom._typing import Array
 from fastgeom.torch._detections import (
     Labels,
+    among_best,
     as_float,
     fake_results,
     label_arrays,
     label_parts,
     most_kept,
-    sort_by_score,
+    unturned,
     with_scores,
 )
 from fastgeom.torch._registry import define
@@ -83,15 +84,16 @@ def nms_bev(
 
     Only the ``pre_max_size`` best boxes take part, and at most ``post_max_size`` are kept.
     """
-    rows = sort_by_score(boxes, scores, pre_max_size)[1]
-    kept = _NMS_XYXY(boxes[rows], scores.to(rows.device)[rows], [], 5, as_float("thresh", thresh), 0, 0.0, None)[1]
-    return rows[kept[:post_max_size]]
+    check_tensor("boxes", boxes)
+    check_tensor("scores", scores)
+    options: tuple[Any, ...] = [], 5, as_float("thresh", thresh), 0, 0.0, None
+    kept = among_best(lambda *best: _NMS_XYXY(*best, *options)[1], boxes, scores, "pre_max_size", pre_max_size)
+    return kept[:post_max_size]
 
 
 def nms_normal_bev(boxes: Tensor, scores: Tensor, thresh: float) -> Tensor:
     """Do as :func:`nms_bev` does, with every angle taken as 0."""
-    check_tensor("boxes", boxes)
-    return nms_bev(torch.cat([boxes[..., :4], torch.zeros_like(boxes[..., 4:])], -1), scores, thresh)
+    return nms_bev(unturned(boxes, 4), scores, thresh)
 
 
 def suppress_xyxy(

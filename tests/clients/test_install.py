@@ -17,6 +17,7 @@ import fastgeom.torch
 
 def test_nothing_is_compiled():
     assert not mmcv_full_available()
+    assert mmcv.utils.collect_env()["MMCV Compiler"] == "n/a"
 
 
 def test_every_way_to_import_gives_our_functions():
@@ -47,6 +48,18 @@ def test_too_late(python):
     assert "RuntimeError: fastgeom.compat.install() must come before the import of mmdet" in python(program, fails=True)
 
 
+def test_a_compiled_mmcv_that_does_not_load(python, tmp_path):
+    (tmp_path / "_ext.so").write_text("built for another machine")
+    program = f"""
+        import fastgeom, mmcv, pytest
+        mmcv.__path__.append({str(tmp_path)!r})
+        with pytest.warns(UserWarning, match="do not load, so it runs as mmcv-lite"):
+            fastgeom.compat.install()
+        print(mmcv.ops.nms.__module__)
+    """
+    assert python(program).startswith("fastgeom.torch")
+
+
 @pytest.mark.parametrize("gamma", [0.5, 2.0])
 def test_the_focal_loss_is_mmdets_own_tensor_code(rng, gamma):
     logits, classes = torch.tensor(rng.normal(0, 4, (40, 3)), requires_grad=True), torch.arange(40) % 4
@@ -57,6 +70,7 @@ def test_the_focal_loss_is_mmdets_own_tensor_code(rng, gamma):
     weighted = mmcv.ops.SigmoidFocalLoss(gamma, 0.25, torch.tensor([2, 3, 4]))(logits, classes)
     torch.testing.assert_close(weighted, (theirs.sum(1) * torch.tensor([2, 3, 4, 1])[classes]).mean())
 
+    assert mmcv.ops.sigmoid_focal_loss(torch.ones(30_000, 15).half(), torch.full((30_000,), 15), gamma).isfinite()
     extreme = torch.tensor([[-1e4, 1e4], [1e4, -1e4]], requires_grad=True)
     assert (
         torch.autograd.grad(mmcv.ops.sigmoid_focal_loss(extreme, classes[:2] * 0, gamma), extreme)[0].isfinite().all()

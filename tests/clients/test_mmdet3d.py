@@ -1,5 +1,8 @@
 """The published MMDetection3D, on mmcv-lite."""
 
+from pathlib import Path
+
+import mmdet3d
 import numpy as np
 import pytest
 import torch
@@ -7,8 +10,16 @@ from mmdet3d.evaluation import kitti_eval
 from mmdet3d.evaluation.functional.kitti_utils.eval import d3_box_overlap
 from mmdet3d.models.layers import box3d_multiclass_nms
 from mmdet3d.models.losses import RotatedIoU3DLoss
-from mmdet3d.structures import CameraInstance3DBoxes, DepthInstance3DBoxes, LiDARInstance3DBoxes, xywhr2xyxyr
-from mmengine import ConfigDict
+from mmdet3d.registry import MODELS
+from mmdet3d.structures import (
+    CameraInstance3DBoxes,
+    DepthInstance3DBoxes,
+    Det3DDataSample,
+    LiDARInstance3DBoxes,
+    xywhr2xyxyr,
+)
+from mmdet3d.utils import register_all_modules
+from mmengine import Config, ConfigDict
 
 import fastgeom
 import oracles
@@ -89,3 +100,21 @@ def test_kitti_labels_score_100_against_themselves(rng):
     scores = kitti_eval(labels, labels, ["Car", "Pedestrian"], ["bbox", "bev", "3d"])[1]
     assert {"KITTI/Car_3D_AP40_moderate_strict", "KITTI/Pedestrian_BEV_AP11_hard_loose"} <= set(scores)
     np.testing.assert_allclose(list(scores.values()), 100)
+
+
+def test_imvoxelnet_predicts():
+    register_all_modules()
+    torch.manual_seed(0)
+    path = Path(mmdet3d.__file__).parent / ".mim/configs/imvoxelnet/imvoxelnet_2xb4_sunrgbd-3d-10class.py"
+    model = MODELS.build(Config.fromfile(path).model).eval()
+    camera = np.float32([[100, 0, 64, 0], [0, 100, 64, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    sample = Det3DDataSample(
+        metainfo={"box_type_3d": DepthInstance3DBoxes, "depth2img": camera, "img_shape": (128, 128)}
+    )
+    with torch.no_grad():
+        (result,) = model.test_step({"inputs": {"img": [torch.rand(3, 128, 128) * 255]}, "data_samples": [sample]})
+    found = result.pred_instances_3d
+    flat, labels = found.bboxes_3d.bev.double().numpy(), found.labels_3d.numpy()
+    assert len(flat) > 1
+    overlaps = oracles.shapely_overlap(flat, flat) * (labels[:, None] == labels)
+    assert np.triu(overlaps, 1).max() <= model.bbox_head.test_cfg.iou_thr + 1e-6

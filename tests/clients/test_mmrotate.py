@@ -69,6 +69,35 @@ def test_rtmdet_learns_an_image():
     assert np.all(overlaps[found.labels[:2], [0, 1]] > 0.7)
 
 
+def test_its_own_scripts_train_and_test(python, tmp_path):
+    """With the manual's lines in front: a data set on disk, forked loaders, a checkpoint, and DOTA's metric."""
+    cv2.imwrite(str(tmp_path / "one.png"), batch()["inputs"][0].permute(1, 2, 0).numpy())
+    lines = [" ".join(map(str, quad)) + " plane 0" for quad in scenes.corners(OBJECTS.astype(float))]
+    (tmp_path / "one.txt").write_text("\n".join(lines))
+    settings = Config.fromfile(CONFIGS / "rotated_rtmdet/rotated_rtmdet_tiny-3x-dota.py")
+    settings.model.backbone.init_cfg, settings.model.test_cfg.score_thr, settings.train_cfg.max_epochs = None, 0, 1
+    for loader in (settings.train_dataloader, settings.val_dataloader, settings.test_dataloader):
+        loader.update(batch_size=1, num_workers=1)
+        loader.dataset.update(data_root=str(tmp_path), ann_file=str(tmp_path), data_prefix={"img_path": ""})
+        for step in loader.dataset.pipeline:
+            step.update({key: (SIZE, SIZE) for key in ("scale", "size") if key in step})
+    settings.val_cfg = settings.val_dataloader = settings.val_evaluator = None
+    settings.work_dir = str(tmp_path)
+    settings.dump(tmp_path / "settings.py")
+
+    def run(tool, *arguments):
+        start = f"""import collections.abc, fastgeom, sys
+collections.Sequence = collections.abc.Sequence
+fastgeom.compat.install()
+sys.argv[1:] = {[str(tmp_path / name) for name in arguments]}
+"""
+        script = (CONFIGS.parent / "tools" / tool).read_text(encoding="utf-8")
+        return python(start + script, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1")
+
+    run("train.py", "settings.py")
+    assert "dota/mAP" in run("test.py", "settings.py", "epoch_1.pth")
+
+
 def check_suppressed(boxes, labels, threshold):
     assert len(boxes) > 1
     overlaps = oracles.shapely_overlap(boxes, boxes, "iou") * (labels[:, None] == labels)

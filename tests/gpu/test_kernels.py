@@ -103,6 +103,12 @@ def test_hard_families(both, rng, rows):
     k = conditioning(first, second)
     for mode in ("iou", "iof", "ios"):
         check_ratios(*both("measure_pairs", overlap, first, second, rows, mode, True), k)
+    outer, inner = first[:40], first[:40].copy()  # the ordinary family
+    if rows == "quadri":
+        inner = (inner + np.tile(inner.reshape(40, 4, 2).mean(axis=1), 4)) / 2
+    else:
+        inner[:, slice(3, 6) if KIND_OF[rows] == "3d" else slice(2, 4)] /= 2
+    assert np.all(both("measure_pairs", overlap, outer, inner, rows, "ios", True)[0] == 1)
     sound = first[k <= 1e13]
     assert np.all(both("measure_pairs", overlap, sound, sound, rows, "iou", True)[0] == 1)
 
@@ -295,6 +301,8 @@ def test_bad_shapes(monkeypatch):
     ones = partial(torch.ones, device=DEVICE)
     with pytest.raises(ValueError, match=r"bboxes2 must have shape \(n, 5\), got \(2, 4\)"):
         ops.box_iou_rotated(ones(2, 5), ones(2, 4))
+    with pytest.raises(TypeError, match="bboxes1 must hold real numbers"):
+        ops.box_iou_rotated(ones(2, 5).bool(), ones(2, 5))
     with pytest.raises(ValueError, match="as many boxes1 as boxes2, got 2 and 3"):
         ops.iou_loss(ones(2, 5), ones(3, 5))
     with pytest.raises(ValueError, match=r"boxes must have shape \(2, t, 7\)"):
