@@ -58,12 +58,12 @@ def shared():
 def python(tmp_path):
     """Run a program in a new interpreter, under a time-out, and give what it printed."""
 
-    def run(program, fails=False, **environment):
+    def run(program, fails=False, timeout=120, **environment):
         script = tmp_path / "program.py"
         script.write_text(textwrap.dedent(program), encoding="utf-8")
         inherited = {key: value for key, value in os.environ.items() if key != "OMP_NUM_THREADS"}
         done = subprocess.run(
-            [sys.executable, script], env=inherited | environment, capture_output=True, text=True, timeout=120
+            [sys.executable, script], env=inherited | environment, capture_output=True, text=True, timeout=timeout
         )
         assert (done.returncode != 0) == fails, done.stderr
         return (done.stderr if fails else done.stdout).strip()

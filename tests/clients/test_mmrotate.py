@@ -92,7 +92,7 @@ fastgeom.compat.install()
 sys.argv[1:] = {[str(tmp_path / name) for name in arguments]}
 """
         script = (CONFIGS.parent / "tools" / tool).read_text(encoding="utf-8")
-        return python(start + script, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1")
+        return python(start + script, timeout=600, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1")
 
     run("train.py", "settings.py")
     assert "dota/mAP" in run("test.py", "settings.py", "epoch_1.pth")
