@@ -43,13 +43,14 @@ GNU_FLAGS = {
     "openmp": ["-fopenmp"],
     "openmp_link": ["-fopenmp"],
     # GCC then interleaves independent steps of the area formulas, which makes them a tenth faster. Clang always does.
-    "scheduling": ["-fschedule-insns", "-fsched-pressure"],
+    # And it would stop inlining partway through so large a module.
+    "tuning": ["-fschedule-insns", "-fsched-pressure", "--param=inline-unit-growth=400"],
 }
 MSVC_FLAGS = {
     "all": ["/std:c++17", "/O2", "/fp:precise"],
     "openmp": ["/openmp"],
     "openmp_link": [],
-    "scheduling": [],
+    "tuning": [],
 }
 
 
@@ -62,11 +63,11 @@ class BuildExtensions(build_ext):
         by_name = {extension.name: extension for extension in self.extensions}
         for extension in self.extensions:
             extension.extra_compile_args = list(flags["all"])
-        scheduling = flags["scheduling"] if self.can_build("", flags["scheduling"], []) else []
+        tuning = flags["tuning"] if self.can_build("", flags["tuning"], []) else []
         for name, instruction_set in instruction_sets().items():
             gnu_flags = [f"-m{feature}" for feature in instruction_set.features]
             by_name[name].extra_compile_args += instruction_set.msvc_flags if is_msvc else gnu_flags
-            by_name[name].extra_compile_args += scheduling
+            by_name[name].extra_compile_args += tuning
         if openmp_is_wanted() and self.can_build(OPENMP_PROBE, flags["openmp"], flags["openmp_link"]):
             by_name[OPENMP_DRIVER].extra_compile_args += flags["openmp"]
             by_name[OPENMP_DRIVER].extra_link_args = flags["openmp_link"]

@@ -70,16 +70,19 @@ def draw_chart(folder: Path) -> None:
     from matplotlib.figure import Figure
 
     bars: dict[str, tuple[float, str]] = {}
-    for table in sorted(folder.glob("*.csv")):
+    for table in sorted(folder.glob("*.csv"), key=lambda path: (path.stem != "iou", path.stem)):  # the main job first
         for line in csv.DictReader(table.read_text(encoding="utf-8").splitlines()):
             if line.get("Against") in CHARTED_PEERS:
                 bar = float(line["Ratio"].split("x")[0].replace(",", "")), line["Against"]
                 bars[line["Workload"]] = min(bar, bars.get(line["Workload"], bar))
     chart = Figure(figsize=(9, 0.9 + 0.3 * len(bars)), layout="constrained")
     axes = chart.subplots()
-    drawn = axes.barh(list(bars), [ratio for ratio, _ in bars.values()], log=True, color="#2a7ab0")
-    axes.bar_label(drawn, [f"{figure(ratio)}x {peer}" for ratio, peer in bars.values()], padding=4)
-    axes.set_xlim(1, 12 * max((ratio for ratio, _ in bars.values()), default=1))
+    ratios = np.array([ratio for ratio, _ in bars.values()])
+    axes.barh(list(bars), ratios - 1, left=1, log=True, color=["#2a7ab0" if one >= 1 else "#c0504d" for one in ratios])
+    for place, (ratio, peer) in enumerate(bars.values()):
+        axes.text(1.1 * max(ratio, 1), place, f"{figure(ratio)}x {peer}", va="center")
+    axes.set_xlim(0.8 * ratios.min(initial=1), 30 * ratios.max(initial=1))
+    axes.margins(y=0.01)
     axes.set_xlabel("times the speed of the fastest peer with the same answer")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.invert_yaxis()

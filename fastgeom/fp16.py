@@ -51,7 +51,7 @@ def exp(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -
     >>> fastgeom.fp16.exp([])
     array([], dtype=float16)
     """
-    return _map(HalfFunction.LOOK_UP, {"x": as_halves("x", x, allow_half2=True)}, out, threads, _table(np.exp))
+    return _map(HalfFunction.EXP, {"x": as_halves("x", x, allow_half2=True)}, out, threads, _table(np.exp))
 
 
 def log(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:

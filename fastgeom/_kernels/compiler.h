@@ -12,9 +12,11 @@
 #include <intrin.h>
 #define SIMD_INLINE __forceinline
 #define UNROLLED
+#define FLATTENED_VOID void
 #else
 #define SIMD_INLINE inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 32")
+#define FLATTENED_VOID __attribute__((flatten)) void
 #endif
 
 namespace {

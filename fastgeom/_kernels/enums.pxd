@@ -33,6 +33,7 @@ cpdef enum HalfFunction:
     IS_NAN
     IS_INF
     LOOK_UP  # any function, from a table of all its results
+    EXP  # from its table too, unless computing it is faster
     SQRT
     FLOOR
     RINT

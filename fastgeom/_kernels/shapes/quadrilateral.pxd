@@ -123,24 +123,24 @@ cdef inline vec twice_area_between(const EdgeSums* sums) noexcept nogil:
     return mul_add(crossings, splat(2), sums.trapezoids) ^ sums.direction
 
 
-cdef inline vec shared_area(const EdgeSums* sums) noexcept nogil:
-    """Half the signed sum of the areas between the 16 pairs of edges, with rounding noise."""
-    return splat(0.25) * magnitude(
-        (twice_area_between(&sums[0]) + twice_area_between(&sums[1]))
-        + (twice_area_between(&sums[2]) + twice_area_between(&sums[3]))
-    )
+cdef inline vec over_two_edges(const Quadrilateral* a, int edge, const Quadrilateral* b) noexcept nogil:
+    cdef EdgeSums first, second
+    compare_edges(&first, a, edge, b)
+    compare_edges(&second, a, edge + 1, b)
+    return twice_area_between(&first) + twice_area_between(&second)
 
 
 cdef inline void intersect_quadrilaterals(
     Quadrilateral** a, Quadrilateral** b, Py_ssize_t count, vec* areas
 ) noexcept nogil:
-    cdef EdgeSums sums[BATCH][4]
+    """Half the signed sum of the areas between the 16 pairs of edges. Two of a's edges to a pass is the fastest."""
+    cdef vec rest[BATCH]
     cdef Py_ssize_t i
-    cdef int edge
-    for edge in range(4):
-        for i in range(count):
-            compare_edges(&sums[i][edge], a[i], edge, b[i])
     for i in range(count):
-        areas[i] = keep_where(meet(&a[i].bounds, &b[i].bounds), shared_area(sums[i]))
+        areas[i] = over_two_edges(a[i], 0, b[i])
+    for i in range(count):
+        rest[i] = over_two_edges(a[i], 2, b[i])
+    for i in range(count):
+        areas[i] = keep_where(meet(&a[i].bounds, &b[i].bounds), splat(0.25) * magnitude(areas[i] + rest[i]))
     for i in range(count):
         areas[i] = snap_area(areas[i], &a[i].size, &b[i].size)

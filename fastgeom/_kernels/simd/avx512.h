@@ -1,5 +1,5 @@
 // AVX-512: eight doubles to a register, and mask registers. Each operation rounds as AVX2's does, so the results have
-// the same bits. Bytes and float16 are limited by memory, and use AVX2's registers.
+// the same bits. Bytes are limited by memory, and use AVX2's registers.
 #pragma once
 
 #include <immintrin.h>
@@ -8,7 +8,11 @@
 #include <simde/x86/avx512.h>
 #endif
 
+#if defined(__AVX512F__)
+#include "avx512_half.h"
+#else
 #include "f16c_half.h"
+#endif
 #define BYTES_256
 #include "x86_bytes.h"
 

@@ -2,7 +2,7 @@
 //
 // - in namespace `isa`, a register of doubles (`reg`), the result of comparing two (`reg_mask`), and their operations;
 // - a register of `bytes`, with the loads, stores and interleaving steps that shuffle.h builds on;
-// - `widen` and `narrow`, which convert float16.
+// - `widen` and `narrow`, which convert HALF_LANES values of float16.
 #pragma once
 
 #include "compiler.h"
@@ -24,6 +24,16 @@
 #include "neon.h"
 #else
 #include "scalar.h"
+#endif
+
+#if defined(__AVX2__) && !defined(FASTGEOM_SCALAR)
+#define COMPUTES_HALF_EXP 1  // with F16C and FMA, that is faster than a table
+#else
+#define COMPUTES_HALF_EXP 0
+#endif
+
+#if !defined(HALF_LANES)
+#define HALF_LANES 8
 #endif
 
 #undef UNARY
