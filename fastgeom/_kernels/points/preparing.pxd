@@ -1,7 +1,7 @@
 # What comes before a search: preparing the shapes, and widening float16 points.
 
 from libc.stdint cimport uint16_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from fastgeom._kernels.compiler cimport read_at
 from fastgeom._kernels.points.boxes cimport find_extent, prepare_upright
@@ -9,7 +9,7 @@ from fastgeom._kernels.points.cuboids cimport prepare_cuboid
 from fastgeom._kernels.points.outlines cimport prepare_outline
 from fastgeom._kernels.points.table cimport POINT_BLOCK, WIDEST_ROW, Detail, Extent, Points, PreparedBox
 from fastgeom._kernels.shapes.table cimport CUBOID, QUADRILATERAL, Shapes
-from fastgeom._kernels.simd.half cimport widen
+from fastgeom._kernels.simd.half cimport HALF_LANES, widen
 
 
 cdef inline void prepare_boxes(
@@ -30,7 +30,7 @@ cdef inline void prepare_boxes(
 cdef inline Points widen_points(Points block, float* scratch) noexcept nogil:
     """Short rows are widened as they lie, other columns included. Any other layout is packed first."""
     cdef uint16_t packed[POINT_BLOCK][3]
-    cdef uint16_t tail[8]
+    cdef uint16_t tail[16]  # the most that HALF_LANES can be
     cdef Py_ssize_t i, axis
     if not (block.column_stride == 2 and 0 < block.stride <= 2 * WIDEST_ROW and block.stride % 2 == 0):
         for i in range(block.count):
@@ -39,11 +39,11 @@ cdef inline Points widen_points(Points block, float* scratch) noexcept nogil:
                     block.data + i * block.stride + min(axis, block.axes - 1) * block.column_stride
                 )
         block.data, block.stride = <const char*>packed, sizeof(packed[0])
-    cdef Py_ssize_t halves = (block.count - 1) * (block.stride // 2) + block.axes, whole = halves // 8
+    cdef Py_ssize_t halves = (block.count - 1) * (block.stride // 2) + block.axes, whole = halves // HALF_LANES
     for i in range(whole):
-        widen(block.data + 16 * i, scratch + 8 * i)
-    if halves % 8:  # reading a whole group might pass the end of the user's array
-        tail[:] = [0, 0, 0, 0, 0, 0, 0, 0]
-        memcpy(tail, block.data + 16 * whole, 2 * (halves % 8))
-        widen(<const char*>tail, scratch + 8 * whole)
+        widen(block.data + 2 * HALF_LANES * i, scratch + HALF_LANES * i)
+    if halves % HALF_LANES:  # reading a whole group might pass the end of the user's array
+        memset(tail, 0, sizeof(tail))
+        memcpy(tail, block.data + 2 * HALF_LANES * whole, 2 * (halves % HALF_LANES))
+        widen(<const char*>tail, scratch + HALF_LANES * whole)
     return Points(<const char*>scratch, block.count, 2 * block.stride, sizeof(float), True, block.axes)
