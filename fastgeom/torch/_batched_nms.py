@@ -1,22 +1,26 @@
 """mmcv's one entry to every kind of NMS."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any, Final
 
 from torch import Tensor
 
 from fastgeom._inputs.options import choice
 from fastgeom.torch._detections import most_kept, sort_by_score
-from fastgeom.torch._nms import suppress
+from fastgeom.torch._nms import nms_quadri, nms_rotated, suppress
 from fastgeom.torch._tensors import rotated_rows
-from fastgeom.torch._xyxy_nms import decay_xyxy, suppress_xyxy, with_new_names
+from fastgeom.torch._xyxy_nms import decay_xyxy, nms, soft_nms, suppress_xyxy, with_new_names
 
-_OPTIONS: Final = {
-    "nms": ["iou_threshold", "offset", "score_threshold"],
-    "soft_nms": ["iou_threshold", "sigma", "min_score", "method", "offset"],
-    "nms_rotated": ["iou_threshold", "clockwise"],
-    "nms_quadri": ["iou_threshold"],
-}
+
+def _options_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Give the arguments that ``nms_cfg`` passes on to a function, with their defaults, or None where there is none."""
+    _boxes, _scores, *others = inspect.signature(function).parameters.values()
+    passed_on = [one for one in others if one.name not in ("labels", "max_num")]
+    return {one.name: None if one.default is one.empty else one.default for one in passed_on}
+
+
+_OPTIONS: Final = {function.__name__: _options_of(function) for function in (nms, soft_nms, nms_rotated, nms_quadri)}
 
 
 def batched_nms(
@@ -32,11 +36,12 @@ def batched_nms(
     options = with_new_names(dict(nms_cfg))
     name = options.pop("type", "nms")
     name = name if isinstance(name, str) else getattr(name, "__name__", name)
-    known = choice("nms_cfg['type']", name, _OPTIONS)
+    defaults = choice("nms_cfg['type']", name, _OPTIONS)
     labels = None if options.pop("class_agnostic", class_agnostic) else idxs
     max_keep = most_kept(options.pop("max_num", None))
     options.pop("split_thr", None)
-    if any(key not in known for key in options) or (name != "soft_nms" and "iou_threshold" not in options):
+    options = {**defaults, **options}
+    if len(options) > len(defaults) or options["iou_threshold"] is None:
         raise ValueError(f"nms_cfg must hold iou_threshold, and no key that {name} lacks, got {sorted(nms_cfg)}")
 
     if name == "nms":
@@ -44,5 +49,5 @@ def batched_nms(
     if name == "soft_nms":
         dets, kept = decay_xyxy(boxes, scores, labels, **options)
         return dets[:max_keep], kept[:max_keep]
-    rows = rotated_rows(options.get("clockwise", True)) if name == "nms_rotated" else "quadri"
+    rows = rotated_rows(options["clockwise"]) if name == "nms_rotated" else "quadri"
     return suppress("boxes", boxes, scores, options["iou_threshold"], labels, rows, max_keep)

@@ -100,7 +100,7 @@ def _is_ring(quads: Tensor) -> bool:
     return quads.shape[-2:] == (5, 2) or quads.shape[-3:] == (5, 1, 2)
 
 
-def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
+def real_overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     kind, layout = ROWS[rows]
     if (
         stays_on_gpu(first, second)
@@ -127,6 +127,6 @@ def _fake(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode
 
 _OVERLAP: Final = define(
     "overlap(Tensor first, Tensor second, str name1, str name2, str rows, str mode, bool aligned) -> Tensor",
-    _real,
+    real_overlap,
     _fake,
 )

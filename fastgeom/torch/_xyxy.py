@@ -13,7 +13,7 @@ from torch import Tensor
 from fastgeom._inputs.boxes import as_rows
 from fastgeom._inputs.options import MODES, choice, flag, integer
 from fastgeom._typing import Array, Mode
-from fastgeom.torch._overlap import overlap, overlap_dtype, warn_if_training
+from fastgeom.torch._overlap import overlap_dtype, real_overlap, warn_if_training
 from fastgeom.torch._registry import define, is_compiling
 from fastgeom.torch._route import stays_on_gpu
 from fastgeom.torch._tensors import check_tensor, exact_rows, lenient_rows, to_array
@@ -79,7 +79,7 @@ def _real(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool,
         arrays = [as_rows(name, to_array(boxes), columns) for name, boxes in sets.items()]
         with np.errstate(all="ignore"):  # a non-finite box counts as empty
             quads = [torch.from_numpy(corners_of(rows, offset)) for rows in arrays]
-    values = overlap(quads[0], quads[1], "bboxes1", "bboxes2", "quadri", mode, aligned)
+    values = real_overlap(quads[0], quads[1], "bboxes1", "bboxes2", "quadri", mode, aligned)
     return values.to(first.device, overlap_dtype(first, second, "quadri", mode))
 
 

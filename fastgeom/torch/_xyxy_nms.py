@@ -101,9 +101,9 @@ def suppress_xyxy(
     scores: Tensor,
     labels: Labels,
     iou_threshold: float,
-    offset: int = 0,
-    score_threshold: float = 0,
-    max_num: int | None = -1,
+    offset: int,
+    score_threshold: float,
+    max_num: int | None,
 ) -> tuple[Tensor, Tensor]:
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
@@ -117,11 +117,11 @@ def decay_xyxy(
     boxes: Tensor,
     scores: Tensor,
     labels: Labels,
-    iou_threshold: float = 0.3,
-    sigma: float = 0.5,
-    min_score: float = 1e-3,
-    method: str = "linear",
-    offset: int = 0,
+    iou_threshold: float,
+    sigma: float,
+    min_score: float,
+    method: str,
+    offset: int,
 ) -> tuple[Tensor, Tensor]:
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)

@@ -56,9 +56,9 @@ cdef inline float half_value(HalfFunction function, float x, float y, float z) n
 
 
 cdef inline void in_float32(HalfFunction function, HalfBlock block, Py_ssize_t start, char* line) noexcept nogil:
-    cdef float x[16]
-    cdef float y[16]
-    cdef float z[16]
+    cdef float x[HALF_LANES]
+    cdef float y[HALF_LANES]
+    cdef float z[HALF_LANES]
     cdef Py_ssize_t group, offset, i
     cdef bint is_ternary = function == HalfFunction.FMA or function == HalfFunction.EXACT_FMA
     for group in range(32 // HALF_LANES):

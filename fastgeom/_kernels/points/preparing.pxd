@@ -30,7 +30,7 @@ cdef inline void prepare_boxes(
 cdef inline Points widen_points(Points block, float* scratch) noexcept nogil:
     """Short rows are widened as they lie, other columns included. Any other layout is packed first."""
     cdef uint16_t packed[POINT_BLOCK][3]
-    cdef uint16_t tail[16]  # the most that HALF_LANES can be
+    cdef uint16_t tail[HALF_LANES]
     cdef Py_ssize_t i, axis
     if not (block.column_stride == 2 and 0 < block.stride <= 2 * WIDEST_ROW and block.stride % 2 == 0):
         for i in range(block.count):
