@@ -1,7 +1,7 @@
 """One box for each kept box and those that it owns: their weighted mean, or the least rectangle round them."""
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, M_PI_2, atan2, cos, fabs, floor, sin
+from libc.math cimport INFINITY, atan2, cos, fabs, floor, sin
 from libc.stdint cimport int32_t, int64_t
 
 from fastgeom._drivers.common.arguments cimport first_frame
@@ -75,7 +75,8 @@ cdef inline void box_offsets(double* box, const double* winner, RowFormat format
     """Rewrite a box by quarter turns so that its corners are nearest the winner's, and then subtract the winner."""
     cdef int width = format.width_column, column
     cdef double turn = within_a_few_turns(box[format.angle_column]) - within_a_few_turns(winner[format.angle_column])
-    cdef double quarter_turns = floor(turn / M_PI_2 + 0.5), rest = turn - quarter_turns * M_PI_2
+    cdef double right_angle = 1.5707963267948966  # M_PI_2 is not standard C++, and Windows lacks it
+    cdef double quarter_turns = floor(turn / right_angle + 0.5), rest = turn - quarter_turns * right_angle
     cdef bint is_odd = quarter_turns != 2 * floor(quarter_turns / 2)
     # The corners are nearest where cos(rest) times this product of sizes is largest. The nearest angle may not win.
     cdef double agreement = box[width + is_odd] * winner[width] + box[width + 1 - is_odd] * winner[width + 1]
@@ -86,7 +87,7 @@ cdef inline void box_offsets(double* box, const double* winner, RowFormat format
         box[width], box[width + 1] = box[width + 1], box[width]
     for column in range(columns):
         box[column] -= winner[column]
-    box[format.angle_column] = turn - quarter_turns * M_PI_2
+    box[format.angle_column] = turn - quarter_turns * right_angle
 
 
 cdef inline void corner_offsets(double* quad, const double* winner) noexcept nogil:
