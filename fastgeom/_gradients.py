@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import allocate
-from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
+from fastgeom._inputs.boxes import PAIR_NAMES, as_boxes, pair_up, result_dtype
 from fastgeom._inputs.kinds import COLUMNS, differentiable_measure, layout_of
 from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._overlap import share_out
@@ -63,15 +63,21 @@ def box_iou_grad(
     """
     layout, measure, columns = layout_of(kind, z_origin, bev), differentiable_measure(kind, mode), COLUMNS[kind]
     first, second = as_boxes("boxes1", boxes1, columns), as_boxes("boxes2", boxes2, columns)
-    value, grad1, grad2 = gradients_of_rows(first, second, kind, layout, measure, threads)
+    value, grad1, grad2 = gradients_of_rows(first, second, PAIR_NAMES, kind, layout, measure, threads)
     return OverlapGrad(value[()], grad1, grad2)
 
 
 def gradients_of_rows(
-    first: Array, second: Array, kind: Kind, layout: Layout, measure: Measure, threads: int | None = None
+    first: Array,
+    second: Array,
+    names: tuple[str, str],
+    kind: Kind,
+    layout: Layout,
+    measure: Measure,
+    threads: int | None = None,
 ) -> tuple[Array, Array, Array]:
     dtype, columns = result_dtype(first, second), COLUMNS[kind]
-    first, second, shape = pair_up(first, second, True)
+    first, second, shape = pair_up(first, second, True, names)
     grad1, grad2, value = (
         allocate(one, dtype, "pass fewer pairs at a time") for one in ((*shape, columns), (*shape, columns), shape)
     )

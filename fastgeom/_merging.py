@@ -46,7 +46,8 @@ def merge_boxes(
     ----------
     boxes : array_like, N rows
     kept, owner : array_like of int
-        As ``nms_*`` gives them with ``return_owner=True``. A box whose owner is not in ``kept`` is left out.
+        As ``nms_*`` gives them with ``return_owner=True``. A box whose owner is not in ``kept`` is left out. Every
+        other box counts, even one with no area.
     weights : array_like, shape (N,), optional
         For ``"mean"``, such as the scores; equal by default. A group with no weight at all keeps its winner.
     kind : {"rotated", "quadri", "3d"}

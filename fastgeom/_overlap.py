@@ -6,7 +6,7 @@ from typing import Final
 from fastgeom._drivers.common.team import Team
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
-from fastgeom._inputs.boxes import as_boxes, pair_up, result_dtype
+from fastgeom._inputs.boxes import PAIR_NAMES, as_boxes, pair_up, result_dtype
 from fastgeom._inputs.kinds import COLUMNS, layout_of, rotated_layout
 from fastgeom._inputs.options import MODES, choice, flag
 from fastgeom._kernels.enums import Layout, Measure
@@ -233,13 +233,14 @@ def _overlap(
     columns, aligned = COLUMNS[kind], flag("aligned", aligned)
     first, second = as_boxes("boxes1", boxes1, columns), as_boxes("boxes2", boxes2, columns)
     given = None if out is None else {"boxes1": boxes1, "boxes2": boxes2}
-    result = overlap_of_rows(first, second, kind, layout, measure, aligned, threads, out, given)
+    result = overlap_of_rows(first, second, PAIR_NAMES, kind, layout, measure, aligned, threads, out, given)
     return result if result.ndim or out is not None else result[()]
 
 
 def overlap_of_rows(
     first: Array,
     second: Array,
+    names: tuple[str, str],
     kind: Kind,
     layout: Layout,
     measure: Measure,
@@ -250,7 +251,7 @@ def overlap_of_rows(
 ) -> Array:
     """Measure rows that have been checked. ``given`` holds the user's arrays, which ``out`` must not overlap."""
     dtype = result_dtype(first, second)
-    first, second, shape = pair_up(first, second, aligned)
+    first, second, shape = pair_up(first, second, aligned, names)
     size = math.prod(shape)
     zeroed = size >= _ZEROED_FOR_FREE and out is None and not aligned
     if out is None:

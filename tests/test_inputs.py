@@ -117,7 +117,11 @@ def test_result_dtype(first, second, expected):
             ValueError,
             r"broadcast, got \(2,\) and \(4,\)",
         ),
-        ({"boxes2": BOXES[:2], "aligned": True}, ValueError, "aligned=True needs as many .* got 3 and 2"),
+        (
+            {"boxes2": BOXES[:2], "aligned": True},
+            ValueError,
+            "aligned pairs need as many boxes1 as boxes2, got 3 and 2",
+        ),
         ({"boxes2": BOXES[:1], "aligned": True}, ValueError, "pass it as a single row"),
         ({"mode": "giou"}, ValueError, "mode must be one of 'iou', 'iof', 'ios', 'intersection', got 'giou'"),
         ({"mode": ["iou"]}, ValueError, "mode must be one of"),
@@ -232,10 +236,12 @@ def test_over_32_axes():
         (lambda: fastgeom.box_iou_quadri(np.ones((2, 10)), []), "if they are closed rings"),
         (lambda: fastgeom.box_iou_rotated([((1, 2), (3, 4), 30)], []), "the format 'opencv'"),
         (lambda: fastgeom.metrics.evaluate([np.ones((1, 5)), np.ones((2, 5))], [], []), "concatenate sets"),
+        (lambda: fastgeom.box_area(np.array([((1, 2), (3, 4), 30)], object)), "the format 'opencv'"),
         (lambda: fastgeom.metrics.evaluate([], [], [], protocol="hmean"), "fastgeom.metrics.hmean"),
         (lambda: fastgeom.soft_nms([], [], iou_threshold={0: 0.3}), "iou_threshold must hold real numbers, got {0"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Creating an ndarray from ragged")  # NumPy before 1.24
 def test_a_likely_mistake_is_named(call, hint):
     with pytest.raises((TypeError, ValueError), match=hint):
         call()

@@ -155,3 +155,28 @@ def test_errors_name_the_given_row_and_argument():
         ops.nms_bev(boxes, scores, 0.5, 2.0)
     with pytest.raises(TypeError, match="boxes_b must hold real numbers"):
         ops.boxes_iou_bev(boxes, boxes * 1j)
+    with pytest.raises(ValueError, match=r"boxes must have shape \(n, 5\), got \(4, 7\)"):
+        ops.nms_bev(torch.ones(4, 7), scores, 0.5, 2)
+    with pytest.raises(ValueError, match=r"as many bboxes1 as bboxes2, got 4 and 1$"):
+        ops.bbox_overlaps(torch.ones(4, 4), torch.ones(1, 4), aligned=True)
+    with pytest.raises(ValueError, match="as many box1 as box2, got 4 and 2"):
+        ops.diff_iou_rotated_2d(boxes, boxes[:2])
+    with pytest.raises(ValueError, match=r"pointsets must be finite .* but row 0 is"):
+        ops.min_area_polygons(boxes[:, :4])
+    with pytest.raises(ValueError, match=r"nms_rotated or nms_quadri, which batched_nms takes as nms_cfg\['type'\]"):
+        ops.batched_nms(boxes, scores, scores, {"iou_threshold": 0.5})
+
+
+@pytest.mark.parametrize(("name", "columns"), [("nms", 4), ("soft_nms", 4), ("nms_rotated", 5), ("nms_quadri", 8)])
+def test_batched_nms_names_its_labels(name, columns):
+    for idxs in (torch.zeros(3), torch.full((2,), 0.5), [0, 1]):
+        with pytest.raises((TypeError, ValueError), match=r"^idxs must"):
+            ops.batched_nms(torch.ones(2, columns), torch.ones(2), idxs, {"type": name, "iou_threshold": 0.5})
+
+
+def test_arrays_that_pytorch_does_not_take():
+    boxes, scores = np.array([[0, 0, 2, 2], [0, 0, 2, 1.9]]), np.array([0.5, 0.6])
+    for dtype in (object, np.longdouble, ">f4"):
+        assert ops.nms(boxes.astype(dtype), scores.astype(dtype), 0.5)[1].tolist() == [1]
+    with pytest.raises(ValueError, match="scores has masked values"):
+        ops.nms(boxes, np.ma.masked_array(scores, [0, 1]), 0.5)

@@ -42,9 +42,9 @@ def as_array(name: str, value: ArrayLike) -> Array:
 
 def _ragged_hint(value: Any) -> str:
     items = value if isinstance(value, list | tuple) else []
-    if any(isinstance(one, tuple) and list(map(length_of, one)) == [2, 2, None] for one in (value, *items[:1])):
+    if any(isinstance(one, list | tuple) and list(map(length_of, one)) == [2, 2, None] for one in (value, *items[:1])):
         return " (box_convert takes OpenCV's rectangles, as the format 'opencv')"
-    if items and all(getattr(item, "ndim", 0) == 2 for item in items):
+    if all(getattr(item, "ndim", 0) == 2 for item in items) and len(set(map(len, items))) > 1:
         return " (concatenate sets of different lengths and label their rows, or pad them with zeros)"
     return ""
 
@@ -70,7 +70,7 @@ def as_real(name: str, value: ArrayLike) -> Array:
     if dtype.kind == "O":  # what a data frame with mixed columns gives
         for item in array.ravel():
             if type(item) not in (float, int):
-                _check_real(name, item)
+                _check_real(name, item, array)
     elif dtype.kind == "b" or not np.can_cast(dtype, FLOAT64, "same_kind"):
         raise TypeError(f"{name} must hold real numbers, got dtype {dtype}")
     try:
@@ -85,12 +85,13 @@ def check_not_missing(name: str, item: object) -> None:
         raise ValueError(f"{name} must have no missing values, got pandas' {item}; drop or fill them first")
 
 
-def _check_real(name: str, item: object) -> None:
+def _check_real(name: str, item: object, array: Array) -> None:
     check_not_missing(name, item)
     if isinstance(item, str | bytes | complex | np.complexfloating | Mapping):
         raise TypeError(f"{name} must hold real numbers, got {item!r}")
     if isinstance(item, list | tuple) or np.ndim(item):  # type: ignore[arg-type]
-        raise TypeError(f"{name} must hold numbers, but each of its items is a whole row; pass np.stack({name})")
+        hint = _ragged_hint(array.tolist()) or f"; pass np.stack({name})"
+        raise TypeError(f"{name} must hold numbers, but each of its items is a whole row{hint}")
 
 
 def check_can_broadcast(arrays: Mapping[str, Array], other_axes: int = 0) -> None:

@@ -15,6 +15,7 @@ NO_SHAPE: Final = ((0,), (0, 0))
 CORNERS_3D: Final = 24  # the columns of a cuboid's corners, as one row
 # By columns. A quadrilateral may be plain corners, OpenCV's contour, or either of those as a closed ring.
 _CORNER_SHAPES: Final = {8: ((4, 2), (4, 1, 2), (5, 2), (5, 1, 2)), CORNERS_3D: ((8, 3),)}
+PAIR_NAMES: Final = "boxes1", "boxes2"
 # What `[]` becomes. `result_dtype` recognises these arrays, and ignores them.
 _NO_ROWS: Final = {columns: np.empty((0, columns), FLOAT32) for columns in range(CORNERS_3D + 1)}
 
@@ -136,30 +137,30 @@ def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
 
 
 def paired_axes(
-    axes1: tuple[int, ...], axes2: tuple[int, ...], aligned: bool
+    axes1: tuple[int, ...], axes2: tuple[int, ...], aligned: bool, names: tuple[str, str] = PAIR_NAMES
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """From two sets' axes before the columns, give the result's batch axes and the rest, as ``np.matmul`` does."""
     rows1, rows2 = axes1[-1:], axes2[-1:]  # () for a single row
     if aligned and rows1 and rows2 and rows1 != rows2:
         raise ValueError(
-            f"aligned=True needs as many boxes1 as boxes2, got {rows1[0]} and {rows2[0]}; "
+            f"aligned pairs need as many {names[0]} as {names[1]}, got {rows1[0]} and {rows2[0]}; "
             "to compare one box with many, pass it as a single row such as boxes[0]"
         )
     batch1, batch2 = axes1[:-1], axes2[:-1]
     try:
         batch = batch1 if batch1 == batch2 else np.broadcast_shapes(batch1, batch2)
     except ValueError:
-        raise ValueError(f"the batch axes of boxes1 and boxes2 must broadcast, got {batch1} and {batch2}") from None
+        raise ValueError(f"the batch axes of {' and '.join(names)} must broadcast, got {batch1} and {batch2}") from None
     return batch, (rows1 or rows2) if aligned else rows1 + rows2
 
 
-def pair_up(first: Array, second: Array, aligned: bool) -> tuple[Array, Array, tuple[int, ...]]:
+def pair_up(first: Array, second: Array, aligned: bool, names: tuple[str, str]) -> tuple[Array, Array, tuple[int, ...]]:
     """Give views with equal batch axes, and the shape of the result."""
     if first.ndim == second.ndim == 2 and not aligned:
         return first, second, (len(first), len(second))
     if first.shape[:-2] != second.shape[:-2]:
-        check_can_broadcast({"boxes1": first, "boxes2": second}, other_axes=2)
-    batch, tail = paired_axes(first.shape[:-1], second.shape[:-1], aligned)
+        check_can_broadcast({names[0]: first, names[1]: second}, other_axes=2)
+    batch, tail = paired_axes(first.shape[:-1], second.shape[:-1], aligned, names)
     rows1, rows2 = (tail, tail) if aligned else (first.shape[-2:-1], second.shape[-2:-1])
     first, second = _stretch(first, batch + (rows1 or (1,))), _stretch(second, batch + (rows2 or (1,)))
     if aligned and first.flags.c_contiguous and second.flags.c_contiguous:  # short frames would waste lanes

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 import fastgeom
-from fastgeom.torch import boxes_iou3d, nms3d, nms3d_normal, points_in_boxes_part
+from fastgeom._inputs.arrays import length_of
+from fastgeom.torch import nms3d, nms3d_normal, points_in_boxes_part
 from fastgeom.torch._detections import among_best
 from fastgeom.torch._overlap import overlap
 from fastgeom.torch._tensors import check_tensor, from_array, leading_axes, lenient_rows, to_array, to_tensor
@@ -33,37 +34,42 @@ _CPU_MARGIN: Final = 1e-2
 _GPU_MARGIN: Final = 1e-5
 
 
+def _iou(boxes_a: Tensor, boxes_b: Tensor, rows: str, aligned: bool) -> Tensor:
+    first, second = lenient_rows("boxes_a", boxes_a, 7, False), lenient_rows("boxes_b", boxes_b, 7, False)
+    return overlap(first, second, "boxes_a", "boxes_b", rows, "iou", aligned)
+
+
 def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
     """Do as :func:`boxes_iou_bev` does. If ``boxes_b`` is a NumPy array, the result is one, of float32."""
-    result = boxes_iou_bev(from_array(boxes_a), from_array(boxes_b))
+    result = boxes_iou_bev(from_array("boxes_a", boxes_a), from_array("boxes_b", boxes_b))
     return to_array(result.float()) if isinstance(boxes_b, np.ndarray) else result
 
 
 def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of the footprints of (N, 7) and (M, 7) boxes."""
-    return overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "bev", "iou", False)
+    return _iou(boxes_a, boxes_b, "bev", False)
 
 
 def boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of (N, 7) and (M, 7) boxes."""
-    return boxes_iou3d(boxes_a, boxes_b)
+    return _iou(boxes_a, boxes_b, "center", False)
 
 
 def paired_boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N,) IoU of box i with box i."""
-    return overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "center", "iou", True)
+    return _iou(boxes_a, boxes_b, "center", True)
 
 
 def boxes_aligned_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the IoU of box i with box i, with OpenPCDet's shape of (N, 1)."""
-    return overlap(boxes_a, boxes_b, "boxes_a", "boxes_b", "center", "iou", True)[..., None]
+    return _iou(boxes_a, boxes_b, "center", True)[..., None]
 
 
 def nms_gpu(
     boxes: Tensor, scores: Tensor, thresh: float, pre_maxsize: int | None = None, **kwargs: Any
 ) -> tuple[Tensor, None]:
     """Give the int64 indices that NMS on the footprints keeps, and None. Only the ``pre_maxsize`` best take part."""
-    return among_best(lambda rows, best: nms3d(rows, best, thresh), boxes, scores, "pre_maxsize", pre_maxsize), None
+    return among_best(lambda rows, best: nms3d(rows, best, thresh), boxes, 7, scores, "pre_maxsize", pre_maxsize), None
 
 
 def nms_normal_gpu(boxes: Tensor, scores: Tensor, thresh: float, **kwargs: Any) -> tuple[Tensor, None]:
@@ -77,6 +83,7 @@ def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
     If ``boxes`` is a NumPy array, the result is one.
     """
     cloud, rows = (to_array(one) if isinstance(one, Tensor) else one for one in (points, boxes))
+    cloud, rows = (one if length_of(one) != 0 else [] for one in (cloud, rows))  # an empty set may have any width
     if np.ndim(cloud) > 2:
         raise ValueError(f"points must have shape (p, 3), got {np.shape(cloud)}")
     margin = _CPU_MARGIN, _CPU_MARGIN, 0

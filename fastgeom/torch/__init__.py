@@ -1,8 +1,8 @@
 """IoU losses, and rotated-box and LiDAR functions of ``mmcv.ops`` with mmcv 2.2's arguments, shapes and dtypes.
 
 CPU tensors are read without a copy. Tensors on another device go through the CPU, unless ``FASTGEOM_GPU=1`` turns on
-the :doc:`GPU kernels <gpu>`. Results have the device of the first argument, and ratios its dtype too. An area of half
-tensors is float32, as it may overflow half.
+the :doc:`GPU kernels <gpu>`. Results have the device of the first argument, and ratios its dtype too; one with a
+gradient has the wider of the two dtypes. An area of half tensors is float32, as it may overflow half.
 
 Only :func:`iou_loss` and ``diff_iou_rotated_*`` have gradients; there, a non-finite row gives NaN for its own pair. In
 the other overlap functions it counts as empty, and in NMS and points in boxes it is an error.

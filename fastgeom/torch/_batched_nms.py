@@ -50,4 +50,4 @@ def batched_nms(
         dets, kept = decay_xyxy(boxes, scores, labels, **options)
         return dets[:max_keep], kept[:max_keep]
     rows = rotated_rows(options["clockwise"]) if name == "nms_rotated" else "quadri"
-    return suppress("boxes", boxes, scores, options["iou_threshold"], labels, rows, max_keep)
+    return suppress("boxes", boxes, scores, options["iou_threshold"], labels, rows, max_keep, "idxs")

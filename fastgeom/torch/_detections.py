@@ -8,23 +8,25 @@ from torch import Tensor
 
 from fastgeom._inputs.boxes import as_boxes
 from fastgeom._inputs.detections import as_scores, check_one_per_box, threshold_number
+from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import integer
+from fastgeom._typing import Array
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import check_tensor, to_array
 
 Labels: TypeAlias = Tensor | tuple[Tensor, ...] | None
 
 
-def label_parts(labels: Labels) -> list[Tensor]:
+def label_parts(name: str, labels: Labels) -> list[Tensor]:
     parts = [] if labels is None else list(labels) if isinstance(labels, tuple) else [labels]
     for part in parts:
-        check_tensor("labels", part)
+        check_tensor(name, part)
     return parts
 
 
-def label_arrays(parts: list[Tensor]) -> Any:
+def label_codes(name: str, parts: list[Tensor], count: int) -> Array | None:
     arrays = tuple(map(to_array, parts))
-    return arrays[0] if len(arrays) == 1 else arrays or None
+    return as_labels((name, arrays[0] if len(arrays) == 1 else arrays, count))[0] if arrays else None
 
 
 def as_float(name: str, value: Any) -> float:
@@ -36,21 +38,26 @@ def most_kept(max_num: Any) -> int | None:
     return integer("max_num", max_num, 1) if max_num is not None and max_num > 0 else None
 
 
-def sort_by_score(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+def sort_by_score(boxes: Tensor, scores: Tensor, most: int | None = None, columns: int = 0) -> tuple[Tensor, Tensor]:
     """Give the best boxes, or with None all, as NMS would if it suppressed none."""
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
-    result: tuple[Tensor, Tensor] = _SORT(boxes, scores, most)
+    result: tuple[Tensor, Tensor] = _SORT(boxes, scores, most, columns)
     return result
 
 
 def among_best(
-    suppress: Callable[[Tensor, Tensor], Tensor], boxes: Tensor, scores: Tensor, name: str, most: int | None
+    suppress: Callable[[Tensor, Tensor], Tensor],
+    boxes: Tensor,
+    columns: int,
+    scores: Tensor,
+    name: str,
+    most: int | None,
 ) -> Tensor:
     """Give the rows that an NMS keeps, if only the ``most`` best boxes take part."""
     if most is None:
         return suppress(boxes, scores)
-    rows = sort_by_score(boxes, scores, integer(name, most, 0))[1]
+    rows = sort_by_score(boxes, scores, integer(name, most, 0), columns)[1]
     return rows[suppress(boxes[rows], scores.to(rows.device)[rows])]
 
 
@@ -71,18 +78,20 @@ def fake_results(boxes: Tensor, scores: Tensor, columns: int, count: Any = None)
     return boxes.new_empty((count, columns + 1), dtype=dtype), boxes.new_empty((count,), dtype=torch.int64)
 
 
-def _real_sort(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+def _real_sort(boxes: Tensor, scores: Tensor, most: int | None = None, columns: int = 0) -> tuple[Tensor, Tensor]:
     check_one_per_box("scores", tuple(scores.shape), len(boxes))
     rows = boxes if boxes.ndim > 1 or len(boxes) else boxes.reshape(0, 0)
-    if most is not None and len(rows):  # here an error can still name the row as it was given
-        as_scores(to_array(scores), len(as_boxes("boxes", to_array(rows), rows.shape[-1])))
+    if most is not None and len(rows):  # here an error can still name the row and the shape as they were given
+        as_scores(to_array(scores), len(as_boxes("boxes", to_array(rows), columns or rows.shape[-1])))
     return with_scores(rows, scores, scores.argsort(descending=True, stable=True)[:most].to(boxes.device))
 
 
-def _fake_sort(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+def _fake_sort(boxes: Tensor, scores: Tensor, most: int | None = None, columns: int = 0) -> tuple[Tensor, Tensor]:
     return fake_results(boxes, scores, boxes.shape[-1], boxes.shape[0] if most is None else None)
 
 
 _SORT: Final = define(
-    "sort_by_score(Tensor boxes, Tensor scores, int? most=None) -> (Tensor, Tensor)", _real_sort, _fake_sort
+    "sort_by_score(Tensor boxes, Tensor scores, int? most=None, int columns=0) -> (Tensor, Tensor)",
+    _real_sort,
+    _fake_sort,
 )

@@ -92,7 +92,7 @@ def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode
         valid_boxes(name1, first, COLUMNS[kind]),
         valid_boxes(name2, second, COLUMNS[kind]),
     )
-    results = gradients_of_rows(boxes1, boxes2, kind, layout, MODES_WITH_GIOU[mode])
+    results = gradients_of_rows(boxes1, boxes2, (name1, name2), kind, layout, MODES_WITH_GIOU[mode])
     for is_invalid in (invalid1, invalid2):
         for result in () if is_invalid is None else results:
             result[np.broadcast_to(is_invalid, results[0].shape)] = np.nan  # type: ignore[arg-type]

@@ -4,10 +4,10 @@ from typing import Any, Final
 
 from torch import Tensor
 
-from fastgeom._inputs.boxes import as_boxes
+from fastgeom._inputs.detections import as_set
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._nms import nms_of
-from fastgeom.torch._detections import Labels, as_float, fake_results, label_arrays, label_parts, unturned, with_scores
+from fastgeom.torch._detections import Labels, as_float, fake_results, label_codes, label_parts, unturned, with_scores
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import ROWS, check_tensor, lenient_rows, rotated_rows, to_array, to_tensor
 
@@ -35,12 +35,19 @@ def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
 
 
 def suppress(
-    name: str, boxes: Tensor, scores: Tensor, threshold: Any, labels: Labels, rows: str, max_keep: int | None = None
+    name: str,
+    boxes: Tensor,
+    scores: Tensor,
+    threshold: Any,
+    labels: Labels,
+    rows: str,
+    max_keep: int | None = None,
+    labels_name: str = "labels",
 ) -> tuple[Tensor, Tensor]:
     check_tensor(name, boxes)
     check_tensor("scores", scores)
-    threshold = as_float("iou_threshold", threshold)
-    result: tuple[Tensor, Tensor] = _NMS(boxes, scores, label_parts(labels), threshold, name, rows, max_keep)
+    threshold, parts = as_float("iou_threshold", threshold), label_parts(labels_name, labels)
+    result: tuple[Tensor, Tensor] = _NMS(boxes, scores, parts, threshold, name, rows, max_keep, labels_name)
     return result
 
 
@@ -51,25 +58,33 @@ def _returned_columns(boxes: Tensor, rows: str) -> int:
 
 
 def _real(
-    boxes: Tensor, scores: Tensor, labels: list[Tensor], threshold: float, name: str, rows: str, max_keep: int | None
+    boxes: Tensor,
+    scores: Tensor,
+    labels: list[Tensor],
+    threshold: float,
+    name: str,
+    rows: str,
+    max_keep: int | None,
+    labels_name: str = "labels",
 ) -> tuple[Tensor, Tensor]:
-    (kind, layout), width, groups = ROWS[rows], _returned_columns(boxes, rows), label_arrays(labels)
+    (kind, layout), width = ROWS[rows], _returned_columns(boxes, rows)
     columns = COLUMNS[kind]
-    array = as_boxes(name, to_array(lenient_rows(name, boxes, columns, width > columns)), columns)
+    array = as_set(name, to_array(lenient_rows(name, boxes, columns, width > columns)), columns)
+    groups = label_codes(labels_name, labels, len(array))
     kept: Any = nms_of(array, columns, layout, to_array(scores), threshold, groups, "iou", max_keep, False, None)
     flat = boxes.flatten(1)[:, :width] if len(array) else boxes.reshape(0, width)  # less a ring's fifth corner
     return with_scores(flat, scores, to_tensor(kept, boxes))
 
 
 def _fake(
-    boxes: Tensor, scores: Tensor, labels: list[Tensor], threshold: float, name: str, rows: str, max_keep: int | None
+    boxes: Tensor, scores: Tensor, labels: list[Tensor], threshold: float, name: str, rows: str, *_: Any
 ) -> tuple[Tensor, Tensor]:
     return fake_results(boxes, scores, _returned_columns(boxes, rows))
 
 
 _NMS: Final = define(
-    "nms(Tensor boxes, Tensor scores, Tensor[] labels, float threshold, str name, str rows, int? max_keep)"
-    " -> (Tensor, Tensor)",
+    "nms(Tensor boxes, Tensor scores, Tensor[] labels, float threshold, str name, str rows, int? max_keep,"
+    " str labels_name='labels') -> (Tensor, Tensor)",
     _real,
     _fake,
 )

@@ -110,7 +110,7 @@ def real_overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: st
         values: Tensor = gpu().overlap(first, second, (name1, name2), kind, layout, MODES[mode], aligned)
         return values.to(overlap_dtype(first, second, rows, mode))
     boxes1, boxes2 = valid_boxes(name1, first, COLUMNS[kind])[0], valid_boxes(name2, second, COLUMNS[kind])[0]
-    result = overlap_of_rows(boxes1, boxes2, kind, layout, MODES_WITH_GIOU[mode], aligned)
+    result = overlap_of_rows(boxes1, boxes2, (name1, name2), kind, layout, MODES_WITH_GIOU[mode], aligned)
     return to_tensor(result, first, overlap_dtype(first, second, rows, mode))
 
 

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 import fastgeom
-from fastgeom._inputs.arrays import as_real
 from fastgeom._inputs.boxes import as_boxes
 from fastgeom._rectangles import corners, quarter_turned
 from fastgeom.torch._registry import define
@@ -48,7 +47,9 @@ def _real_corners(pointsets: Tensor) -> Tensor:
         return result
     if pointsets.ndim != 2 or pointsets.shape[1] % 2:
         raise ValueError(f"pointsets must have shape (n, 2 * points), got {tuple(pointsets.shape)}")
-    points = as_real("pointsets", to_array(pointsets)).astype(np.float64).reshape(len(result), -1, 2)
+    points = (
+        as_boxes("pointsets", to_array(pointsets), pointsets.shape[1]).astype(np.float64).reshape(len(result), -1, 2)
+    )
     # mmcv's first edge runs against the side whose angle lies in [0, pi / 2).
     quads = corners(quarter_turned(fastgeom.min_area_rect(points).T, is_negative=True))[[4, 5, 2, 3, 0, 1, 6, 7]]
     return result.copy_(torch.from_numpy(quads.T))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgeom._drivers.common.validation import is_clean
+from fastgeom._inputs.arrays import as_real, is_masked
 from fastgeom._inputs.boxes import as_rows, invalid_rows, rows_shape
 from fastgeom._inputs.kinds import COLUMNS, KINDS
 from fastgeom._inputs.options import choice, flag
@@ -56,12 +57,12 @@ def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = 
     return boxes.reshape(*boxes.shape[:-1], columns) if is_empty else boxes
 
 
-def exact_rows(name: str, boxes: Tensor, columns: int) -> Tensor:
+def exact_rows(name: str, boxes: Tensor, columns: int, hint: str = "") -> Tensor:
     """Check for the shape (n, columns), or for an empty set of any width."""
     if boxes.ndim == 2 and boxes.shape[1] == columns:
         return boxes
     if boxes.ndim not in (1, 2) or boxes.shape[0] != 0:
-        raise ValueError(f"{name} must have shape (n, {columns}), got {tuple(boxes.shape)}")
+        raise ValueError(f"{name} must have shape (n, {columns}), got {tuple(boxes.shape)}{hint}")
     return boxes.reshape(0, columns)
 
 
@@ -69,11 +70,14 @@ def to_array(tensor: Tensor) -> Array:
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
 
 
-def from_array(value: Any) -> Any:
+def from_array(name: str, value: Any) -> Any:
     """Make a tensor of a NumPy array, which may be read-only or run backwards. Leave anything else as it is."""
     if not isinstance(value, np.ndarray):
         return value
-    return torch.from_numpy(np.array(value, value.dtype.newbyteorder("=")))
+    array = (
+        value if value.dtype.kind in "iuf" and value.itemsize <= 8 and not is_masked(value) else as_real(name, value)
+    )
+    return torch.from_numpy(np.array(array, array.dtype.newbyteorder("=")))
 
 
 def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:

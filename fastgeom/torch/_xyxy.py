@@ -66,13 +66,16 @@ def corners_of(boxes: _Rows, offset: int) -> _Rows:
     return corners
 
 
-def _checked(first: Tensor, second: Tensor, columns: int) -> dict[str, Tensor]:
+def _checked(first: Tensor, second: Tensor, columns: int, aligned: bool) -> dict[str, Tensor]:
     names = ("bboxes1", "bboxes2") if columns == 4 else ("boxes_a", "boxes_b")
-    return {name: exact_rows(name, boxes, columns) for name, boxes in zip(names, (first, second), strict=True)}
+    sets = {name: exact_rows(name, boxes, columns) for name, boxes in zip(names, (first, second), strict=True)}
+    if aligned and first.shape[0] != second.shape[0]:
+        raise ValueError(f"aligned pairs need as many {names[0]} as {names[1]}, got {len(first)} and {len(second)}")
+    return sets
 
 
 def _real(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
-    sets = _checked(first, second, columns)
+    sets = _checked(first, second, columns, aligned)
     if stays_on_gpu(first, second):
         quads = [corners_of(boxes.detach(), offset) for boxes in sets.values()]
     else:
@@ -84,7 +87,7 @@ def _real(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool,
 
 
 def _fake(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
-    shape = [boxes.shape[0] for boxes in _checked(first, second, columns).values()]
+    shape = [boxes.shape[0] for boxes in _checked(first, second, columns, aligned).values()]
     if aligned:
         warn_if_training(first, second)
     return first.new_empty(shape[:1] if aligned else shape, dtype=overlap_dtype(first, second, "quadri", mode))

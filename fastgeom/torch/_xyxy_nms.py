@@ -17,7 +17,7 @@ from fastgeom.torch._detections import (
     among_best,
     as_float,
     fake_results,
-    label_arrays,
+    label_codes,
     label_parts,
     most_kept,
     unturned,
@@ -29,6 +29,7 @@ from fastgeom.torch._xyxy import corners_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
+_IF_ROTATED: Final = "; other shapes need nms_rotated or nms_quadri, which batched_nms takes as nms_cfg['type']"
 
 
 def _also_for_arrays(function: _Function) -> _Function:
@@ -36,7 +37,8 @@ def _also_for_arrays(function: _Function) -> _Function:
 
     @functools.wraps(function)
     def wrapper(boxes: Any, scores: Any, *arguments: Any, **options: Any) -> Any:
-        dets, kept = function(from_array(boxes), from_array(scores), *arguments, **with_new_names(options))
+        tensors = from_array("boxes", boxes), from_array("scores", scores)
+        dets, kept = function(*tensors, *arguments, **with_new_names(options))
         return (dets.numpy(), kept.numpy()) if isinstance(boxes, np.ndarray) else (dets, kept)
 
     return cast(_Function, wrapper)
@@ -87,7 +89,7 @@ def nms_bev(
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
     options: tuple[Any, ...] = [], 5, as_float("thresh", thresh), 0, 0.0, None
-    kept = among_best(lambda *best: _NMS_XYXY(*best, *options)[1], boxes, scores, "pre_max_size", pre_max_size)
+    kept = among_best(lambda *best: _NMS_XYXY(*best, *options)[1], boxes, 5, scores, "pre_max_size", pre_max_size)
     return kept[:post_max_size]
 
 
@@ -109,7 +111,7 @@ def suppress_xyxy(
     check_tensor("scores", scores)
     threshold, least = as_float("iou_threshold", iou_threshold), as_float("score_threshold", score_threshold)
     options = threshold, integer("offset", offset, 0, 1), least, most_kept(max_num)
-    result: tuple[Tensor, Tensor] = _NMS_XYXY(boxes, scores, label_parts(labels), 4, *options)
+    result: tuple[Tensor, Tensor] = _NMS_XYXY(boxes, scores, label_parts("idxs", labels), 4, *options)
     return result
 
 
@@ -128,7 +130,7 @@ def decay_xyxy(
     choice("method", method, _METHODS)
     numbers = as_float("iou_threshold", iou_threshold), as_float("sigma", sigma), as_float("min_score", min_score)
     options = *numbers, method, integer("offset", offset, 0, 1)
-    result: tuple[Tensor, Tensor] = _SOFT_NMS_XYXY(boxes, scores, label_parts(labels), *options)
+    result: tuple[Tensor, Tensor] = _SOFT_NMS_XYXY(boxes, scores, label_parts("idxs", labels), *options)
     return result
 
 
@@ -146,8 +148,8 @@ def _real(
     score_threshold: float,
     max_keep: int | None,
 ) -> tuple[Tensor, Tensor]:
-    boxes = exact_rows("boxes", boxes, columns)
-    quads, groups = _quadrilaterals(boxes, offset), label_arrays(labels)
+    boxes = exact_rows("boxes", boxes, columns, _IF_ROTATED if columns == 4 else "")
+    quads, groups = _quadrilaterals(boxes, offset), label_codes("idxs", labels, len(boxes))
     kept = fastgeom.nms_quadri(quads, to_array(scores), threshold, groups, max_keep=max_keep)
     if score_threshold > 0:  # no box depends on a worse one, so the filter may come last
         kept = kept[to_array(scores > score_threshold)[kept]]
@@ -168,8 +170,8 @@ def _real_soft(
     method: Any,
     offset: int,
 ) -> tuple[Tensor, Tensor]:
-    boxes = exact_rows("boxes", boxes, 4)
-    quads, given, groups = _quadrilaterals(boxes, offset), to_array(scores), label_arrays(labels)
+    boxes = exact_rows("boxes", boxes, 4, _IF_ROTATED)
+    quads, given, groups = _quadrilaterals(boxes, offset), to_array(scores), label_codes("idxs", labels, len(boxes))
     if method == "naive":  # plain NMS sets the scores, and a threshold of 1 then lowers no more of them
         winners = fastgeom.nms_quadri(quads, given, threshold, groups)
         given, method, threshold = np.zeros_like(given), "linear", 1

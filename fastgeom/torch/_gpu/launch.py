@@ -84,7 +84,7 @@ def _paired(
 ) -> tuple[Tensor, Tensor, tuple[int, ...]]:
     """Give two sets of shape (frames, rows, columns) in the result's dtype, and the result's shape."""
     axes = leading_axes(names[0], first, kind), leading_axes(names[1], second, kind)
-    (batch, tail), dtype, columns = paired_axes(*axes, aligned), computed_dtype(first, second), COLUMNS[kind]
+    (batch, tail), dtype, columns = paired_axes(*axes, aligned, names), computed_dtype(first, second), COLUMNS[kind]
 
     def stretched(boxes: Tensor, leading: tuple[int, ...]) -> Tensor:
         rows = (tail if aligned else leading[-1:]) or (1,)
