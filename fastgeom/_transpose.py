@@ -12,8 +12,9 @@ from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike
 from fastgeom.tiling._transpose import SMALL_BYTES, fused_axes, plan_groups
 
-_SMALLEST_PLANNED: Final = 2**19  # bytes: two buffers' worth, the least that two threads can share
-_BUFFER_BYTES: Final = 2**18  # half of a 512 KiB second-level cache
+_SMALLEST_RANGE: Final = 2**18  # bytes
+_SMALLEST_PLANNED: Final = 2 * _SMALLEST_RANGE  # the least that two threads can share
+_BUFFER_BYTES: Final = 2**20  # tuned on the benchmarks: long runs in memory gain more than a faster cache would
 _RANGES_PER_THREAD: Final = 8
 
 
@@ -115,7 +116,7 @@ def _copy(x: Array, view: Array, shape: tuple[int, ...], out: Array | None, thre
     in_output = fused_axes(view.shape, range(view.ndim), strides)
     # The order in memory stands for the input's. A broadcast axis goes outermost, as it has nothing to read.
     in_input = sorted(in_output, key=lambda group: -(abs(strides[group[-1]]) or math.inf))
-    cores = team.size * max(min(_RANGES_PER_THREAD, view.nbytes // (team.size * _BUFFER_BYTES)), 1)
+    cores = team.size * max(min(_RANGES_PER_THREAD, view.nbytes // (team.size * _SMALLEST_RANGE)), 1)
     plan = plan_groups(view.shape, in_output, in_input, x.itemsize, cores, _BUFFER_BYTES)
     is_large = view.nbytes >= SMALL_BYTES  # a smaller result is better left in the cache
     run_plan(view, out, plan, [strides[group[-1]] for group in in_input], is_large, team)

@@ -3,16 +3,19 @@
 # A large result is written with streaming stores, which do not first read the memory that they replace. Those need
 # long runs of consecutive bytes, so most tiles are first transposed into a buffer that stays in the cache.
 
-from fastgeom._drivers.arrays.loops cimport Loop, Nest, Position, add_loop, advance, seek
+from fastgeom._drivers.arrays.loops cimport Loop, Nest, Position, add_loop, advance, iterations, seek
 from fastgeom._drivers.arrays.tiles cimport MAX_SIDE, USUAL_SIDE, stream_tile_of_planes, transpose_tile
 from fastgeom._drivers.common.dispatch cimport kernels
-from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, static_assert
+from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div, prefetch, static_assert
 
 
 cdef enum:
     # All in bytes.
     SHORTEST_STREAM = 256  # a shorter run has too few whole cache lines to be worth streaming
     LONG_ROW = 2048  # rows this long are streamed straight from the input
+
+cdef enum:
+    RUNS_AHEAD = 8  # time enough for a prefetch to arrive
 
 cdef struct Tile:
     const char* source
@@ -30,10 +33,23 @@ cdef inline Py_ssize_t buffer_bytes(Py_ssize_t tile_bytes) noexcept nogil:
     return tile_bytes + tile_bytes // 2
 
 
+cdef inline void prefetch_ends(const char* run, Py_ssize_t size) noexcept nogil:
+    """Parts of cache lines get ordinary stores, which would hold up the streams while the line is read."""
+    if <size_t>run % CACHE_LINE:
+        prefetch(run)
+    if <size_t>(run + size) % CACHE_LINE:
+        prefetch(run + size - 1)
+
+
 cdef inline void stream_runs(const char* source, char* target, const Nest* runs, Py_ssize_t size) noexcept nogil:
-    cdef Position position
+    cdef Position position, ahead
+    cdef bint has_ahead = iterations(runs) > RUNS_AHEAD
     seek(&position, runs, 0)
+    seek(&ahead, runs, RUNS_AHEAD if has_ahead else 0)
     while True:
+        if has_ahead:
+            prefetch_ends(target + ahead.target, size)
+            has_ahead = advance(&ahead, runs, 1)
         kernels().arrays.stream(source + position.source, target + position.target, size)
         if not advance(&position, runs, 1):
             break
