@@ -36,3 +36,8 @@ def test_each_triton_file_and_its_cython_twin_point_to_each_other():
         triton, cython = Path("torch/_gpu", name), Path("_kernels", name.with_suffix(".pxd"))
         for one, other in [(triton, cython), (cython, triton)]:
             assert other.as_posix() in (PACKAGE / one).read_text(encoding="utf-8")
+
+
+def test_no_constants_that_windows_lacks():
+    """M_PI and its kin are POSIX, not C++."""
+    assert [name for name, text in sources("").items() if re.search(r"^[^#\n]*\bM_[A-Z12]", text, re.MULTILINE)] == []
