@@ -270,3 +270,8 @@ def test_the_gpu_kernels_are_used_only_on_request(python):
     assert python(program, FASTGEOM_GPU="1", TRITON_INTERPRET="0") == "1.0"
     assert "triton" in python(program, fails=True, FASTGEOM_GPU="1", TRITON_INTERPRET="1").splitlines()[-1]
     assert "FASTGEOM_GPU must be one of '0', '1', got 'yes'" in python(program, fails=True, FASTGEOM_GPU="yes")
+
+
+def test_min_area_polygons_of_single_points():
+    points = torch.tensor([[1.0, 2], [5, 7]])
+    assert ops.min_area_polygons(points).tolist() == points.repeat(1, 4).tolist()

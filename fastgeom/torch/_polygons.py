@@ -47,9 +47,8 @@ def _real_corners(pointsets: Tensor) -> Tensor:
         return result
     if pointsets.ndim != 2 or pointsets.shape[1] % 2:
         raise ValueError(f"pointsets must have shape (n, 2 * points), got {tuple(pointsets.shape)}")
-    points = (
-        as_boxes("pointsets", to_array(pointsets), pointsets.shape[1]).astype(np.float64).reshape(len(result), -1, 2)
-    )
+    rows = as_boxes("pointsets", to_array(pointsets), pointsets.shape[1])
+    points = rows.astype(np.float64).reshape(len(result), -1, 1, 2)  # as contours, since (n, 1, 2) would be one set
     # mmcv's first edge runs against the side whose angle lies in [0, pi / 2).
     quads = corners(quarter_turned(fastgeom.min_area_rect(points).T, is_negative=True))[[4, 5, 2, 3, 0, 1, 6, 7]]
     return result.copy_(torch.from_numpy(quads.T))

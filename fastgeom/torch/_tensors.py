@@ -74,9 +74,8 @@ def from_array(name: str, value: Any) -> Any:
     """Make a tensor of a NumPy array, which may be read-only or run backwards. Leave anything else as it is."""
     if not isinstance(value, np.ndarray):
         return value
-    array = (
-        value if value.dtype.kind in "iuf" and value.itemsize <= 8 and not is_masked(value) else as_real(name, value)
-    )
+    is_plain = value.dtype.kind in "iuf" and value.itemsize <= 8 and not is_masked(value)
+    array = value if is_plain else as_real(name, value)
     return torch.from_numpy(np.array(array, array.dtype.newbyteorder("=")))
 
 
