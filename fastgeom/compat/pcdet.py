@@ -14,7 +14,7 @@ import fastgeom
 from fastgeom._inputs.arrays import length_of
 from fastgeom.torch import nms3d, nms3d_normal, points_in_boxes_part
 from fastgeom.torch._detections import among_best
-from fastgeom.torch._overlap import overlap
+from fastgeom.torch._overlap import iou_of_3d_boxes
 from fastgeom.torch._tensors import check_tensor, from_array, leading_axes, lenient_rows, to_array, to_tensor
 
 __all__ = [
@@ -34,11 +34,6 @@ _CPU_MARGIN: Final = 1e-2
 _GPU_MARGIN: Final = 1e-5
 
 
-def _iou(boxes_a: Tensor, boxes_b: Tensor, rows: str, aligned: bool) -> Tensor:
-    first, second = lenient_rows("boxes_a", boxes_a, 7, False), lenient_rows("boxes_b", boxes_b, 7, False)
-    return overlap(first, second, "boxes_a", "boxes_b", rows, "iou", aligned)
-
-
 def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
     """Do as :func:`boxes_iou_bev` does. If ``boxes_b`` is a NumPy array, the result is one, of float32."""
     result = boxes_iou_bev(from_array("boxes_a", boxes_a), from_array("boxes_b", boxes_b))
@@ -47,22 +42,22 @@ def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
 
 def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of the footprints of (N, 7) and (M, 7) boxes."""
-    return _iou(boxes_a, boxes_b, "bev", False)
+    return iou_of_3d_boxes(boxes_a, boxes_b, "bev", False)
 
 
 def boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of (N, 7) and (M, 7) boxes."""
-    return _iou(boxes_a, boxes_b, "center", False)
+    return iou_of_3d_boxes(boxes_a, boxes_b, "center", False)
 
 
 def paired_boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N,) IoU of box i with box i."""
-    return _iou(boxes_a, boxes_b, "center", True)
+    return iou_of_3d_boxes(boxes_a, boxes_b, "center", True)
 
 
 def boxes_aligned_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the IoU of box i with box i, with OpenPCDet's shape of (N, 1)."""
-    return _iou(boxes_a, boxes_b, "center", True)[..., None]
+    return iou_of_3d_boxes(boxes_a, boxes_b, "center", True)[..., None]
 
 
 def nms_gpu(

@@ -44,8 +44,12 @@ def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned
 
 def boxes_iou3d(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of (N, 7) and (M, 7) boxes whose z is at the **centre**."""
+    return iou_of_3d_boxes(boxes_a, boxes_b, "center", False)
+
+
+def iou_of_3d_boxes(boxes_a: Tensor, boxes_b: Tensor, rows: str, aligned: bool) -> Tensor:
     first, second = lenient_rows("boxes_a", boxes_a, 7, False), lenient_rows("boxes_b", boxes_b, 7, False)
-    return overlap(first, second, "boxes_a", "boxes_b", "center", "iou", False)
+    return overlap(first, second, "boxes_a", "boxes_b", rows, "iou", aligned)
 
 
 def boxes_overlap_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
