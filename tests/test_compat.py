@@ -60,6 +60,7 @@ def test_pcdet_overlaps(rng, torch):
     from_arrays = pcdet.boxes_bev_iou_cpu(rows[:10], rows[10:])
     assert type(from_arrays) is np.ndarray
     assert_identical(from_arrays, flat.astype(np.float32))
+    assert pcdet.boxes_bev_iou_cpu(rows, np.zeros((0, 7))).shape == (20, 0)
     assert pcdet.boxes_bev_iou_cpu(rows, np.zeros((0, 8))).shape == (20, 0)
     with pytest.raises(ValueError, match="as many boxes_a as boxes_b, got 10 and 3"):
         pcdet.paired_boxes_iou3d_gpu(first, second[:3])
@@ -93,5 +94,6 @@ def test_pcdet_points(rng, torch):
     padded = torch.tensor([[0.0] * 7, [0, 0, 0, 2, 2, 2, 0]])
     assert pcdet.points_in_boxes_cpu(near_faces, padded).tolist() == [[0] * 6, [1, 1, 0, 1, 0, 1]]
     assert pcdet.points_in_boxes_gpu(near_faces[None], padded[None]).tolist() == [[1, -1, -1, 1, -1, 1]]
+    assert pcdet.points_in_boxes_cpu(points, boxes[:0]).shape == (0, 9000)
     assert pcdet.points_in_boxes_cpu(points, boxes[:0, :4]).shape == (0, 9000)
     assert pcdet.points_in_boxes_cpu(points[:0, :2], boxes).shape == (12, 0)
