@@ -27,6 +27,7 @@ html_title = "fastgeom"
 autodoc_mock_imports = [] if importlib.util.find_spec("torch") else ["torch"]
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
+napoleon_use_ivar = True
 napoleon_use_rtype = False
 doctest_global_setup = "import numpy as np, fastgeom"
 plot_formats = [("png", 100)]

@@ -23,17 +23,19 @@ if _find_spec("fastgeom._drivers.common.team") is None:
 
 from fastgeom import compat, fp16, metrics, tiling
 from fastgeom._convert import box_convert, box_corners_3d
-from fastgeom._gradients import box_iou_grad
+from fastgeom._gradients import OverlapGrad, box_iou_grad
 from fastgeom._merging import merge_boxes, soft_nms
 from fastgeom._nms import nms_3d, nms_cuboid, nms_quadri, nms_rotated
 from fastgeom._overlap import box_giou_3d, box_giou_rotated, box_iou_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
 from fastgeom._points import points_in_boxes_all, points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
 from fastgeom._runtime import __version__, show_config
 from fastgeom._shapes import box_area, min_area_rect
-from fastgeom._sparse import best_overlap, overlapping_pairs
+from fastgeom._sparse import Pairs, best_overlap, overlapping_pairs
 from fastgeom._transpose import confusion_transpose, transpose
 
 __all__ = [
+    "OverlapGrad",
+    "Pairs",
     "__version__",
     "best_overlap",
     "box_area",

@@ -8,9 +8,11 @@ from fastgeom._inputs.boxes import PAIR_NAMES, as_boxes, pair_up, result_dtype
 from fastgeom._inputs.kinds import COLUMNS, differentiable_measure, layout_of
 from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._overlap import share_out
+from fastgeom._pickling import public_in
 from fastgeom._typing import Array, ArrayLike, GradientMode, Kind, ZOrigin
 
 
+@public_in("fastgeom")
 class OverlapGrad(NamedTuple):
     """The overlap of each pair, and its derivatives by the numbers in the pair's two rows."""
 

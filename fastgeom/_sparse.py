@@ -13,6 +13,7 @@ from fastgeom._inputs.kinds import COLUMNS, layout_of
 from fastgeom._inputs.labels import labels_of_sets
 from fastgeom._inputs.options import MODES, choice, integer
 from fastgeom._kernels.enums import Measure
+from fastgeom._pickling import public_in
 from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
@@ -20,14 +21,20 @@ _SMALLEST_SPLIT: Final = 2**16  # possible pairs
 _BRIEF: Final = 2**19
 
 
+@public_in("fastgeom")
 class Pairs(NamedTuple):
-    """Entries of an overlap matrix, sorted by row and then column."""
+    """Entries of an overlap matrix, sorted by row and then column.
 
-    #: int64 indices into the first set.
+    Attributes
+    ----------
+    row, col : ndarray of int64
+        Indices into the first and the second set.
+    value : ndarray
+        The same bits as in the matrix.
+    """
+
     row: Array
-    #: int64 indices into the second set.
     col: Array
-    #: The same bits as in the matrix.
     value: Array
 
 

@@ -1,7 +1,7 @@
 """Score a detector on a whole data set, in one call on flat arrays."""
 
 from fastgeom.metrics._evaluate import evaluate
-from fastgeom.metrics._hmean import hmean
-from fastgeom.metrics._report import Report
+from fastgeom.metrics._hmean import HMean, hmean
+from fastgeom.metrics._report import Curve, Report
 
-__all__ = ["Report", "evaluate", "hmean"]
+__all__ = ["Curve", "HMean", "Report", "evaluate", "hmean"]

@@ -8,6 +8,7 @@ from fastgeom._inputs.detections import THRESHOLD_PADDING, as_set
 from fastgeom._inputs.kinds import COLUMNS, layout_of
 from fastgeom._inputs.truth import as_ignored, as_images
 from fastgeom._kernels.enums import MatchRule, Measure
+from fastgeom._pickling import public_in
 from fastgeom._runtime import team_for
 from fastgeom._typing import ArrayLike, Kind
 from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, pairs_above
@@ -15,6 +16,7 @@ from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, 
 _HALF: Final = 0.5 * THRESHOLD_PADDING
 
 
+@public_in("fastgeom.metrics")
 class HMean(NamedTuple):
     """Precision, recall and their harmonic mean."""
 

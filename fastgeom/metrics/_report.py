@@ -7,6 +7,7 @@ import numpy as np
 
 from fastgeom._inputs.detections import threshold_number
 from fastgeom._kernels.enums import Verdict
+from fastgeom._pickling import public_in
 from fastgeom._typing import Array
 
 # The table has a column for each threshold, or with more than a few only for the usual ones.
@@ -15,6 +16,7 @@ _USUAL_THRESHOLDS: Final = (0.5, 0.75)
 _LONGEST_LEGEND: Final = 20
 
 
+# Pickles from version 0.2.0 name this class, in this module.
 class Ranking(NamedTuple):
     """The detections by class and falling score, where each class starts, and its number of counted true boxes."""
 
@@ -24,6 +26,7 @@ class Ranking(NamedTuple):
     label_counts: Array
 
 
+@public_in("fastgeom.metrics")
 class Curve(NamedTuple):
     """One point for each counted detection, by falling score."""
 
@@ -32,6 +35,7 @@ class Curve(NamedTuple):
     score: Array
 
 
+@public_in("fastgeom.metrics")
 class Report:
     """What :func:`evaluate` gives. ``print`` shows its table, and so does a notebook.
 
@@ -52,6 +56,12 @@ class Report:
         self.classes, self.thresholds, self.ap, self.recall, self.match = classes, thresholds, ap, recall, match
         self.mean_ap = _mean_of_numbers(ap)
         self._ranking = ranking
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_ranking": tuple(self._ranking)}  # so that a pickle names nothing private
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _ranking=Ranking(*state["_ranking"]))
 
     def curve(self, label: Any = None, threshold: float | None = None) -> Curve:
         """Give a class's ``recall``, ``precision`` and ``score`` at each counted detection, as a named tuple.

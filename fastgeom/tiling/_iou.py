@@ -5,6 +5,7 @@ from typing import Final, NamedTuple
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._inputs.options import MODES, choice, integer
 from fastgeom._kernels.enums import Measure
+from fastgeom._pickling import public_in
 from fastgeom._typing import Kind, Mode, Ranges
 from fastgeom.tiling._split import ceil_div, ceiling_ranges, core_count, cores_for
 
@@ -22,22 +23,34 @@ _TASKS_PER_THREAD: Final = 16
 _TILE: Final = 512
 
 
+@public_in("fastgeom.tiling")
 class IouPlan(NamedTuple):
-    """The split of one IoU call over cores. :func:`plan_iou` makes it."""
+    """The split of one IoU call over cores. :func:`plan_iou` makes it.
 
-    #: The boxes to share out: ``max(n, m)`` when pairwise, ``n`` when aligned.
+    Attributes
+    ----------
+    task_num
+        The boxes to share out: ``max(n, m)`` when pairwise, ``n`` when aligned.
+    outer_loop_count
+        The same as ``task_num``.
+    inner_loop_count
+        ``min(n, m)``.
+    outer
+        0 when the first set is the one cut, 1 when the second is.
+    task_num_per_core
+        ``ceil(task_num / cores)``.
+    ranges
+        One ``(start, stop)`` for each core. Surplus cores get an empty one.
+    key
+        BoxIou's tiling key, ``4 * quadri + 2 * pairwise + iof``, or None for a mode or kind that it lacks.
+    """
+
     task_num: int
-    #: The same as ``task_num``.
     outer_loop_count: int
-    #: ``min(n, m)``.
     inner_loop_count: int
-    #: 0 when the first set is the one cut, 1 when the second is.
     outer: int
-    #: ``ceil(task_num / cores)``.
     task_num_per_core: int
-    #: One ``(start, stop)`` for each core. Surplus cores get an empty one.
     ranges: Ranges
-    #: BoxIou's tiling key, ``4 * quadri + 2 * pairwise + iof``, or None for a mode or kind that it lacks.
     key: int | None
 
 

@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 from fastgeom._inputs.axes import as_permutation, as_shape
 from fastgeom._inputs.options import integer
+from fastgeom._pickling import public_in
 from fastgeom._typing import Ranges
 from fastgeom.tiling._hash import PackedKey
 from fastgeom.tiling._split import balanced_ranges, ceil_div, core_count
@@ -19,6 +20,7 @@ _BUSY_CORES: Final = 0.9
 _CACHE_LINE: Final = 64
 
 
+@public_in("fastgeom.tiling")
 class Strategy(enum.IntEnum):
     """The ways to cut a transpose, with the tiling keys of CANN's ConfusionTransposeD."""
 
@@ -30,18 +32,28 @@ class Strategy(enum.IntEnum):
     BIG_DIM = 10005
 
 
+@public_in("fastgeom.tiling")
 class TransposePlan(NamedTuple):
-    """The tiles of one transpose, and their split over cores. :func:`plan_transpose` makes it."""
+    """The tiles of one transpose, and their split over cores. :func:`plan_transpose` makes it.
 
-    #: A :class:`Strategy`.
+    Attributes
+    ----------
+    strategy
+        A :class:`Strategy`.
+    shape
+        The input's shape, with axes of length 1 dropped and those that stay together fused.
+    axes
+        The permutation of those axes.
+    tile
+        A tile's length along each axis of ``shape``. It may change between releases.
+    ranges
+        One ``(start, stop)`` for each core, of tiles numbered in the output's order. It may change between releases.
+    """
+
     strategy: Strategy
-    #: The input's shape, with axes of length 1 dropped and those that stay together fused.
     shape: tuple[int, ...]
-    #: The permutation of those axes.
     axes: tuple[int, ...]
-    #: A tile's length along each axis of ``shape``. It may change between releases.
     tile: tuple[int, ...]
-    #: One ``(start, stop)`` for each core, of tiles numbered in the output's order. It may change between releases.
     ranges: Ranges
 
     def __repr__(self) -> str:

@@ -1,0 +1,153 @@
+"""Record what the installed fastgeom promises: `python tests/released/record.py FOLDER`, once for each release.
+
+The folder gets the public signatures, the operators' schemas, pickled results and two saved models with their results.
+It is never written again.
+"""
+
+import enum
+import importlib
+import inspect
+import io
+import json
+import pickle
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+import fastgeom
+
+MODULES = ["", ".metrics", ".tiling", ".fp16", ".compat", ".compat.kitti", ".compat.pcdet", ".torch", ".dask"]
+
+
+def parameters_of(function):
+    return [
+        [one.name, one.kind.name, None if one.default is one.empty else repr(one.default)]
+        for one in inspect.signature(function).parameters.values()
+    ]
+
+
+def describe(value):
+    if isinstance(value, enum.EnumMeta):
+        return {"members": {member.name: member.value for member in value}}
+    if hasattr(value, "_fields"):
+        return {"fields": list(value._fields)}
+    if inspect.isclass(value):
+        methods = inspect.getmembers(value, inspect.isfunction)
+        return {"methods": {name: parameters_of(method) for name, method in methods if not name.startswith("_")}}
+    return {"parameters": parameters_of(value)} if callable(value) else {}
+
+
+def signatures():
+    modules = [importlib.import_module(f"fastgeom{name}") for name in MODULES]
+    return {f"{one.__name__}:{name}": describe(getattr(one, name)) for one in modules for name in one.__all__}
+
+
+def schemas():
+    import torch
+
+    importlib.import_module("fastgeom.torch")
+    return sorted(str(one) for one in torch._C._jit_get_all_schemas() if one.name.startswith("fastgeom::"))
+
+
+def results():
+    """One of each type that a function returns. The numbers are exact in binary, so that every machine agrees."""
+    truth, boxes = [[0, 0, 4, 2, 0], [9, 9, 4, 2, 0]], [[0, 0, 4, 1.5, 0], [9, 9, 2, 2, 0], [0, 0, 4, 2, 0]]
+    labels = {"labels": ["car", "van", "car"], "truth_labels": ["car", "van"]}
+    report = fastgeom.metrics.evaluate(boxes, [0.75, 0.5, 0.25], truth, protocol="coco", **labels)
+    return {
+        "Report": report,
+        "Curve": report.curve("car", 0.8),
+        "HMean": fastgeom.metrics.hmean(boxes, truth, kind="rotated"),
+        "Pairs": fastgeom.overlapping_pairs(boxes, truth),
+        "OverlapGrad": fastgeom.box_iou_grad([0, 0, 4, 2, 0], [2, 1, 4, 2, 0], mode="intersection"),
+        "IouPlan": fastgeom.tiling.plan_iou(10, 3, cores=4),
+        "TransposePlan": fastgeom.tiling.plan_transpose((64, 48), (1, 0), 4, cores=2),
+    }
+
+
+def model_inputs(seed, count):
+    import torch
+
+    rng = np.random.default_rng(seed)
+    solids = rng.uniform([0, 0, -2, 5, 5, 1, -3], [40, 40, 2, 30, 30, 5, 3], (count, 7))
+    return torch.tensor(solids).float(), torch.tensor(rng.random(count)).float()
+
+
+def model():
+    """It calls every operator, with every word that their `str` arguments take. Its first result has a gradient."""
+    import torch
+
+    import fastgeom.torch as ops
+
+    class EveryOperator(torch.nn.Module):
+        def forward(self, solids, scores):
+            flat, labels = torch.cat([solids[:, :2], solids[:, 3:5], solids[:, 6:]], 1), (scores * 30).long() % 2
+            ends = torch.cat([flat[:, :2], flat[:, :2] + flat[:, 2:4], flat[:, 4:]], 1)
+            quads = solids[:, :2].repeat(1, 4) + torch.tensor([0, 0, 30, 2, 25, 20, -3, 33])
+            cube = torch.tensor([(x, y, z) for z in (0, 1) for x, y in [(0, 0), (1, 0), (1, 1), (0, 1)]])
+            corners, points = solids[:, None, :3] + solids[:, None, 3:6] * cube, solids[None, :, :3] + 0.5
+            return (
+                ops.iou_loss(solids, solids.flip(0), kind="3d", mode="giou")
+                + ops.iou_loss(quads, quads.flip(0), kind="quadri", mode="ios")
+                + ops.diff_iou_rotated_2d(flat[None], flat[None].flip(1))[0],
+                ops.box_iou_rotated(flat, flat, "iof", clockwise=False),
+                ops.box_iou_quadri(quads, quads),
+                ops.boxes_iou3d(solids, solids),
+                ops.boxes_overlap_bev(solids, solids),
+                ops.bbox_overlaps(ends[:, :4], ends[:, :4], offset=1),
+                ops.boxes_iou_bev(ends, ends),
+                *ops.box3d_overlap(corners, corners),
+                *ops.nms_rotated(flat, scores, 0.1, labels),
+                *ops.nms(ends[:, :4], scores, 0.1, score_threshold=0.2),
+                *(ops.soft_nms(ends[:, :4], scores, method=one)[0] for one in ("naive", "linear", "gaussian")),
+                *ops.batched_nms(flat, scores, labels, None),
+                ops.nms_bev(ends, scores, 0.1, 6, 4),
+                ops.points_in_boxes_part(points, solids[None]),
+                ops.points_in_boxes_all(points, solids[None]),
+                ops.points_in_polygons(flat[:, :2] + 3, quads),
+                ops.min_area_polygons(quads),
+            )
+
+    return EveryOperator()
+
+
+def outputs_of(module):
+    """On other input than the model was saved with. The last is a gradient."""
+    import torch
+
+    solids, scores = model_inputs(1, 9)
+    outputs = module(solids.requires_grad_(), scores)
+    return [one.detach().numpy() for one in (*outputs, *torch.autograd.grad(outputs[0].sum(), solids))]
+
+
+def save_models(folder):
+    """Both formats note the source line of each step, with its path. Those notes are left out."""
+    import torch
+
+    torch.jit.save(torch.jit.trace(model(), model_inputs(0, 8)), traced := io.BytesIO())
+    rows = {0: torch.export.Dim("rows", min=3)}
+    program = torch.export.export(model(), model_inputs(0, 8), dynamic_shapes=(rows, rows))
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)
+    torch.export.save(program, exported := io.BytesIO())
+    for name, saved in [("traced.pt", traced), ("exported.pt2", exported)]:
+        with zipfile.ZipFile(saved) as source, zipfile.ZipFile(folder / name, "w", zipfile.ZIP_DEFLATED) as target:
+            for member in source.namelist():
+                if not member.endswith(".debug_pkl"):
+                    target.writestr(member, source.read(member))
+    np.savez_compressed(folder / "model_outputs.npz", *outputs_of(model()))
+
+
+def main(folder):
+    folder.mkdir()
+    lines = [f" {json.dumps(name)}: {json.dumps(description)}" for name, description in signatures().items()]
+    (folder / "signatures.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    (folder / "schemas.txt").write_text("\n".join(schemas()) + "\n", encoding="utf-8")
+    (folder / "results.pickle").write_bytes(pickle.dumps(results(), protocol=4))
+    save_models(folder)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
