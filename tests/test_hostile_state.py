@@ -6,7 +6,8 @@ import pytest
 import fastgeom
 
 CHANGING = """
-    import contextlib, threading, time, numpy as np, fastgeom
+    import threading, time, numpy as np, fastgeom
+    from functools import partial
     rng = np.random.default_rng(0)
     clean = rng.uniform(0, [300, 300, 30, 9, 9, 3, 3, 9], (6000, 8)).astype("{dtype}")
     quads, solids, flat = clean.copy(), clean[:, :7].copy(), clean[:, [0, 1, 3, 4, 6]].copy()
@@ -18,7 +19,6 @@ CHANGING = """
     originals = [array.copy() for array in arrays]
 
     def meddle(delay, values):
-        # Write after the call has validated its input, and leave the values there until it has ended.
         time.sleep(delay)
         places = np.random.default_rng(1).integers(6000, size=30)
         for array in arrays:
@@ -26,39 +26,45 @@ CHANGING = """
                 array[places] = np.resize(values, array[places].shape)
         labels[places] = rng.integers(-2**62, 2**62, 30)
 
+    class Meddler(threading.Thread):
+        # Passed as `threads`, which a call reads once it has validated its input. So no call can refuse the change.
+        def __index__(self):
+            if self.ident is None:
+                self.start()
+                self.join(0 if delay else None)
+            return 2
+
     calls = [
-        lambda: fastgeom.nms_rotated(flat, scores, 0.3, return_owner=True),
-        lambda: fastgeom.nms_rotated(flat, scores, 0.3, max_keep=50, return_owner=True),
-        lambda: fastgeom.nms_quadri(quads, scores, 0.3, labels),
-        lambda: fastgeom.nms_3d(solids, scores, 0.3),
-        lambda: fastgeom.overlapping_pairs(flat, threshold=0.5),
-        lambda: fastgeom.best_overlap(solids, solids, kind="3d"),
-        lambda: fastgeom.box_iou_quadri(quads, quads[:100]),
-        lambda: fastgeom.box_giou_3d(solids, solids[::-1], True),
-        lambda: fastgeom.box_iou_grad(quads, quads[0], kind="quadri"),
-        lambda: fastgeom.soft_nms(flat, scores, labels=labels),
-        lambda: fastgeom.merge_boxes(flat, [0, 1, 2], np.arange(6000) % 3, scores),
-        lambda: fastgeom.merge_boxes(quads, [0, 1, 2], np.arange(6000) % 3, kind="quadri", method="enclose"),
-        lambda: fastgeom.min_area_rect(quads.reshape(-1, 40, 2)),
-        lambda: fastgeom.metrics.evaluate(flat, scores, flat, labels=labels, truth_labels=labels),
-        lambda: fastgeom.nms_cuboid(cuboids, scores, 0.3),
-        lambda: fastgeom.points_in_boxes_count(points, cuboids, kind="cuboid"),
-        lambda: fastgeom.points_in_boxes_count(points, quads, kind="quadri"),
-        lambda: fastgeom.points_in_boxes_indices(points, solids),
-        lambda: fastgeom.points_in_boxes_all(points[:200], solids),
-        lambda: fastgeom.transpose(quads),
-        lambda: fastgeom.fp16.exp(halves),
+        partial(fastgeom.nms_rotated, flat, scores, 0.3, return_owner=True),
+        partial(fastgeom.nms_rotated, flat, scores, 0.3, max_keep=50, return_owner=True),
+        partial(fastgeom.nms_quadri, quads, scores, 0.3, labels),
+        partial(fastgeom.nms_3d, solids, scores, 0.3),
+        partial(fastgeom.overlapping_pairs, flat, threshold=0.5),
+        partial(fastgeom.best_overlap, solids, solids, kind="3d"),
+        partial(fastgeom.box_iou_quadri, quads, quads[:100]),
+        partial(fastgeom.box_giou_3d, solids, solids[::-1], True),
+        partial(fastgeom.box_iou_grad, quads, quads[0], kind="quadri"),
+        partial(fastgeom.soft_nms, flat, scores, labels=labels),
+        partial(fastgeom.merge_boxes, flat, [0, 1, 2], np.arange(6000) % 3, scores),
+        partial(fastgeom.merge_boxes, quads, [0, 1, 2], np.arange(6000) % 3, kind="quadri", method="enclose"),
+        partial(fastgeom.min_area_rect, quads.reshape(-1, 40, 2)),
+        partial(fastgeom.metrics.evaluate, flat, scores, flat, labels=labels, truth_labels=labels),
+        partial(fastgeom.nms_cuboid, cuboids, scores, 0.3),
+        partial(fastgeom.points_in_boxes_count, points, cuboids, kind="cuboid"),
+        partial(fastgeom.points_in_boxes_count, points, quads, kind="quadri"),
+        partial(fastgeom.points_in_boxes_indices, points, solids),
+        partial(fastgeom.points_in_boxes_all, points[:200], solids),
+        partial(fastgeom.transpose, quads),
+        partial(fastgeom.fp16.exp, halves),
     ]
     for call in calls:
         for delay in (0, 5e-5, 1e-4, 3e-4):
             for values in ([np.inf], [np.nan, 1], [-1e300, 1, 1e300, -np.inf]):
                 for array, original in zip(arrays, originals):
                     array[:] = original
-                meddler = threading.Thread(target=meddle, args=(delay, values))
-                meddler.start()
-                with contextlib.suppress(ValueError):  # validation may see the change
-                    call()
-                meddler.join()
+                meddler = Meddler(target=meddle, args=(delay, values))
+                call(threads=meddler)
+                meddler.join()  # an error, unless the call has started it
     print("survived")
 """
 

@@ -4,7 +4,6 @@ import importlib.metadata
 import os
 import shutil
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -154,15 +153,22 @@ def test_after_a_loss_the_default_is_serial_for_a_while_but_a_number_is_obeyed(p
     assert python(program, OMP_NUM_THREADS="3").split() == ["0", "1", "2"]
 
 
-def test_tasks_that_paused_in_a_parallel_wave_finish_in_a_serial_one(rng):
-    quads = scenes.quadri(rng, 6000, span=1)
-    expected = fastgeom.best_overlap(quads[:3000], quads[3000:], kind="quadri", threads=1)
-    with ThreadPoolExecutor(1) as pool:
-        time.sleep(1.1)  # any earlier backoff is over
-        call = pool.submit(fastgeom.best_overlap, quads[:3000], quads[3000:], kind="quadri")
-        time.sleep(0.01)
-        team.record_wave(wall=9, busy=1)
-        np.testing.assert_array_equal(call.result(), expected)
+@needs_openmp
+def test_tasks_that_paused_in_a_parallel_wave_finish_in_a_serial_one(python):
+    program = """
+        import threading, time, numpy as np, fastgeom
+        from fastgeom._drivers.common import team
+        first, second = np.random.default_rng(0).uniform(1, 9, (2, 4000, 5))
+        expected = fastgeom.best_overlap(first, second, threads=1)
+        for _ in range(9):  # a wave may end just as the second thread's task does
+            threading.Timer(0.02, team.record_wave, (9, 1)).start()
+            np.testing.assert_array_equal(fastgeom.best_overlap(first, second), expected)
+            if team.handover_count():
+                break
+            time.sleep(1.1)  # the longest backoff
+        print(team.handover_count())
+    """
+    assert int(python(program, OMP_NUM_THREADS="2")) > 0
 
 
 def test_a_build_without_an_instruction_sets_module_does_not_choose_it(python):

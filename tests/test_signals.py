@@ -48,6 +48,8 @@ LONGEST_GAP = """
     rng = np.random.default_rng(0)
     boxes = rng.random((4 * 10**6, 7), np.float32) * np.float32([9e3, 9e3, 1, 2, 2, 2, 2])
     scores, labels = rng.integers(0, 2**62, len(boxes)), rng.integers(0, 3, len(boxes))
+    circle = np.exp(1j * rng.uniform(0, 7, (len(boxes), 1))).view(float)
+    everything = [0], np.zeros(len(boxes), int)
     times = [time.thread_time()]
     signal.signal(signal.SIGALRM, lambda *_: times.append(time.thread_time()))
     signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
@@ -73,9 +75,15 @@ LONGEST_GAP = """
 
 
 @pytest.mark.parametrize(
-    "call", ["points_in_boxes_part(boxes[:9, :3], boxes, threads=1)", "nms_3d(boxes, scores, 1, labels, threads=1)"]
+    "call",
+    [
+        "points_in_boxes_part(boxes[:9, :3], boxes, threads=1)",
+        "nms_3d(boxes, scores, 1, labels, threads=1)",
+        "min_area_rect(circle)",
+        "merge_boxes(boxes, *everything, kind='3d', method='enclose')",
+    ],
 )
-def test_signals_are_handled_while_an_index_is_built(python, call):
+def test_signals_are_handled_while_an_index_or_a_hull_is_built(python, call):
     longest_gap, *outcomes = python(LONGEST_GAP.format(call=call)).split()
     assert float(longest_gap) < 0.3
     assert outcomes == ["stopped"] * 4

@@ -97,11 +97,12 @@ def test_the_max_pairs_error_holds_no_working_memory():
     boxes = np.ones((300_000, 5))
     tracemalloc.start()
     with pytest.raises(ValueError, match="max_pairs") as caught:
-        fastgeom.overlapping_pairs(boxes, max_pairs=10**6)
+        fastgeom.overlapping_pairs(boxes, max_pairs=4 * 10**6)
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert caught.tb is not None
-    assert held < peak / 20
+    assert peak > 16 * 4 * 10**6  # so the native buffers of the pairs are seen
+    assert held < peak / 100
 
 
 def test_3d_options(rng):
@@ -171,3 +172,8 @@ def test_anticlockwise_boxes(rng):
         np.testing.assert_equal(
             function(boxes[:90], boxes[90:], clockwise=False), function(mirrored[:90], mirrored[90:])
         )
+
+
+def test_labels_that_differ_only_in_case_warn():
+    with pytest.warns(UserWarning, match="labels1 has 'Car' where labels2 has 'car'"):
+        fastgeom.best_overlap(np.ones((1, 5)), np.ones((1, 5)), labels1=["Car"], labels2=["car"])

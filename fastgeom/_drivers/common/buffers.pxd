@@ -1,9 +1,9 @@
 # A growing array of plain data, for code without the GIL. Unlike std::vector it throws no exception and does not
-# clear new items, and realloc can move a large one without copying it.
+# clear new items, and realloc can move a large one without copying it. Python's raw allocator is the C
+# library's, but tracemalloc sees it.
 
 cdef extern from * nogil:
     """
-    #include <cstdlib>
     #include <utility>
     #if defined(__linux__)
     #include <sys/mman.h>
@@ -21,13 +21,13 @@ cdef extern from * nogil:
         Buffer() = default;
         Buffer(Buffer&& other) noexcept
             : data(std::exchange(other.data, nullptr)), size(other.size), capacity(other.capacity) {}
-        ~Buffer() { std::free(data); }
-        void release() { std::free(std::exchange(data, nullptr)), size = capacity = 0; }
+        ~Buffer() { PyMem_RawFree(data); }
+        void release() { PyMem_RawFree(std::exchange(data, nullptr)), size = capacity = 0; }
         T& operator[](Py_ssize_t i) { return data[i]; }
         bool resize(Py_ssize_t count) {
             if (count > capacity) {
                 Py_ssize_t room = count > 2 * capacity ? count : 2 * capacity;
-                void* grown = std::realloc(data, room * sizeof(T));
+                void* grown = PyMem_RawRealloc(data, room * sizeof(T));
                 if (!grown) return false;
                 ask_for_huge_pages(grown, room * sizeof(T));
                 data = (T*)grown, capacity = room;

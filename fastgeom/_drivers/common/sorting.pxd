@@ -26,6 +26,31 @@ ctypedef fused Count:
 cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil
 
 
+cdef inline void find_starts(const Item* source, Py_ssize_t count, int shift, int bits, Count* starts) noexcept nogil:
+    cdef uint64_t digit_mask = (<uint64_t>1 << bits) - 1
+    cdef Py_ssize_t i
+    cdef Count position = 0
+    memset(starts, 0, sizeof(Count) << bits)
+    for i in range(count):
+        starts[source[i].key >> shift & digit_mask] += 1
+    for i in range(<Py_ssize_t>1 << bits):
+        starts[i], position = position, position + starts[i]
+
+
+cdef inline void scatter(
+    const Item* source, Item* target, Py_ssize_t count, int shift, int bits, Count* places
+) noexcept nogil:
+    cdef uint64_t digit_mask = (<uint64_t>1 << bits) - 1
+    cdef Py_ssize_t i
+    cdef Count position
+    cdef Item item
+    for i in range(count):
+        item = source[i]
+        position = places[item.key >> shift & digit_mask]
+        places[item.key >> shift & digit_mask] = position + 1
+        target[position] = item
+
+
 cdef inline void counting_sort(
     const Item* source, Item* target, Py_ssize_t count, int shift, int bits, Count* ends
 ) noexcept nogil:
@@ -33,20 +58,8 @@ cdef inline void counting_sort(
 
     `ends` has an entry for each value of the digit, and is left holding where that value's items end.
     """
-    cdef uint64_t digit_mask = (<uint64_t>1 << bits) - 1
-    cdef Py_ssize_t i
-    cdef Count position = 0
-    cdef Item item
-    memset(ends, 0, sizeof(Count) << bits)
-    for i in range(count):
-        ends[source[i].key >> shift & digit_mask] += 1
-    for i in range(<Py_ssize_t>1 << bits):
-        ends[i], position = position, position + ends[i]
-    for i in range(count):
-        item = source[i]
-        position = ends[item.key >> shift & digit_mask]
-        ends[item.key >> shift & digit_mask] = position + 1
-        target[position] = item
+    find_starts(source, count, shift, bits, ends)
+    scatter(source, target, count, shift, bits, ends)
 
 
 cdef inline int bit_length(uint64_t value) noexcept nogil:

@@ -22,6 +22,18 @@ cdef void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
         items[j] = item
 
 
+cdef bint split(
+    const Keyed* items, Keyed* target, Py_ssize_t count, int shift, int bits, int64_t* ends, Worker* worker
+) noexcept nogil:
+    """A counting sort that looks for Ctrl-C as it goes, and gives False after one."""
+    cdef Py_ssize_t start = 0
+    find_starts(items, count, shift, bits, ends)
+    while start < count and not is_interrupted(worker, IN_CACHE):
+        scatter(items + start, target, min(count - start, <Py_ssize_t>IN_CACHE), shift, bits, ends)
+        start += IN_CACHE
+    return start >= count
+
+
 cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil:
     """Give whichever of the two arrays ends up holding the sorted items."""
     cdef int64_t ends[1 << DIGIT_BITS]
@@ -37,7 +49,8 @@ cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count, Worke
     cdef int high = bit_length(differences), low = bit_length(differences & (~differences + 1)) - 1, bits
     if count > IN_CACHE:  # split by the top bits first, so that each part is sorted in the cache
         bits = min(high - low, 8)
-        counting_sort(items, spare, count, high - bits, bits, &ends[0])
+        if not split(items, spare, count, high - bits, bits, ends, worker):
+            return items
         for i in range(1 << bits):
             if is_interrupted(worker, ends[i] - start):
                 return items

@@ -6,9 +6,9 @@ default team is compared with the time that one thread would have taken, which i
 time. The gains and losses go into one balance. When that is overdrawn, default teams run serially for a while.
 """
 
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cython.parallel cimport prange
 from libc.stdint cimport uint64_t
-from libc.stdlib cimport free, malloc
 from libcpp.atomic cimport atomic
 
 from fastgeom._drivers.common.thread_state cimport (
@@ -58,6 +58,7 @@ cdef double LONGEST_BACKOFF = 1
 cdef double BACKOFF_PER_LOSS = 40  # so retrying on a busy machine costs about a fortieth of the time
 cdef double balance = OPENING_BALANCE
 cdef double serial_until = 0
+cdef atomic[Py_ssize_t] handovers
 
 openmp_date = OPENMP_DATE
 
@@ -87,6 +88,11 @@ cpdef void record_wave(double wall, double busy) noexcept:
 
 def is_backing_off():
     return wall_seconds() < serial_until
+
+
+def handover_count():
+    """How often a serial wave has taken up another thread's paused task. It lets a test see that this happened."""
+    return handovers.load()
 
 
 def max_threads():
@@ -157,7 +163,7 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
     # Each worker has its own cache lines: first for itself, and then for its scratch.
     cdef size_t header = ceil_div(sizeof(Worker), CACHE_LINE) * CACHE_LINE
     cdef size_t pitch = header + ceil_div(scratch_bytes, CACHE_LINE) * CACHE_LINE
-    cdef char* memory = <char*>malloc(threads * pitch + CACHE_LINE)
+    cdef char* memory = <char*>PyMem_RawMalloc(threads * pitch + CACHE_LINE)
     if not memory:
         raise MemoryError
     cdef char* workers = memory + CACHE_LINE - <size_t>memory % CACHE_LINE
@@ -186,6 +192,8 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
                     for slot in range(threads):
                         worker = <Worker*>(workers + slot * pitch)
                         if slot == 0 or worker.task != IDLE:  # a task may have paused in a parallel wave
+                            if slot:
+                                handovers.fetch_add(1)
                             work(task, job, count, &next_task, worker, False)
                 else:
                     for slot in prange(threads, num_threads=threads, schedule="static", chunksize=1):
@@ -205,5 +213,5 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
                     raise MemoryError("there is not enough memory for this call's working data")
                 unfinished |= worker.task != IDLE
     finally:
-        free(memory)
+        PyMem_RawFree(memory)
     return 0

@@ -5,13 +5,14 @@ from libc.stdint cimport uint64_t
 
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
-from fastgeom._drivers.common.team cimport Worker
+from fastgeom._drivers.common.team cimport Worker, is_interrupted
 from fastgeom._kernels.compiler cimport read_at
 from fastgeom._kernels.fitting.table cimport Vector2
 
 
 cdef enum:
-    LONG_SET = 1 << 20  # points; a larger set is fitted on the calling thread, which sees Ctrl-C
+    LONG_SET = 1 << 19  # points; a larger set is fitted on the calling thread, which sees Ctrl-C
+    STRIDE = 1 << 12  # points between two looks for it
 
 cdef struct Enclosure:
     Vector2 centre, direction  # of the width; it has length 1
@@ -20,6 +21,11 @@ cdef struct Enclosure:
 cdef cppclass HullScratch:
     Buffer[Vector2] points, hull
     Buffer[Keyed] order
+
+
+cdef inline bint should_stop(Worker* worker, Py_ssize_t point) noexcept nogil:
+    """For each step of a pass over the points. After Ctrl-C the pass's result is not used."""
+    return point & STRIDE - 1 == STRIDE - 1 and is_interrupted(worker, STRIDE)
 
 
 cdef inline Vector2 difference(Vector2 a, Vector2 b) noexcept nogil:
@@ -39,7 +45,7 @@ cdef inline double angle_of(Enclosure box) noexcept nogil:
 
 
 cdef inline Enclosure enclose_along(
-    Vector2 side, Vector2 wanted, const Vector2* points, Py_ssize_t count
+    Vector2 side, Vector2 wanted, const Vector2* points, Py_ssize_t count, Worker* worker
 ) noexcept nogil:
     """Give the rectangle with a side along `side`, and its width as near as can be to the direction `wanted`."""
     cdef double length = sqrt(dot(side, side)), left = 0, right = 0, bottom = 0, top = 0, x, y
@@ -50,6 +56,8 @@ cdef inline Enclosure enclose_along(
     if dot(unit, wanted) < 0:
         unit = Vector2(-unit.x, -unit.y)
     for i in range(1, count):
+        if should_stop(worker, i):
+            break
         offset = difference(points[i], points[0])
         x, y = dot(unit, offset), cross(unit, offset)
         left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
@@ -64,7 +72,9 @@ cdef inline uint64_t rising_key(double value) noexcept nogil:
     return ~bits if bits & sign else bits | sign
 
 
-cdef inline Py_ssize_t list_outer(const Vector2* points, Py_ssize_t count, Keyed* items) noexcept nogil:
+cdef inline Py_ssize_t list_outer(
+    const Vector2* points, Py_ssize_t count, Keyed* items, Worker* worker
+) noexcept nogil:
     """List the points by their x, less those strictly inside the quadrilateral of the four diagonal extremes."""
     cdef Vector2 corners[4]
     cdef Vector2 sides[4]
@@ -76,6 +86,8 @@ cdef inline Py_ssize_t list_outer(const Vector2* points, Py_ssize_t count, Keyed
     for k in range(4):
         extremes[k], reach[k] = 0, -INFINITY
     for i in range(count):
+        if should_stop(worker, i):
+            break
         along[0], along[1] = points[i].x + points[i].y, points[i].y - points[i].x
         along[2], along[3] = -along[0], -along[1]
         for k in range(4):
@@ -83,6 +95,8 @@ cdef inline Py_ssize_t list_outer(const Vector2* points, Py_ssize_t count, Keyed
     for k in range(4):
         corners[k], sides[k] = points[extremes[k]], difference(points[extremes[(k + 1) % 4]], points[extremes[k]])
     for i in range(count):
+        if should_stop(worker, i):
+            break
         is_inside = True
         for k in range(4):
             is_inside &= cross(sides[k], difference(points[i], corners[k])) > 0
@@ -92,12 +106,14 @@ cdef inline Py_ssize_t list_outer(const Vector2* points, Py_ssize_t count, Keyed
 
 
 cdef inline Py_ssize_t add_chain(
-    Vector2* chain, const Vector2* points, const Keyed* order, Py_ssize_t count, int step
+    Vector2* chain, const Vector2* points, const Keyed* order, Py_ssize_t count, int step, Worker* worker
 ) noexcept nogil:
     """Andrew's monotone chain: the lower one with a step of 1, the upper with -1. Give its length."""
     cdef Py_ssize_t i, size = 0
     cdef Vector2 point
     for i in range(count):
+        if should_stop(worker, i):
+            break
         point = points[order[i * step].payload]
         if size and point.x == chain[size - 1].x:  # of the points with one x, only the outermost counts
             if step * point.y >= step * chain[size - 1].y:
@@ -110,12 +126,14 @@ cdef inline Py_ssize_t add_chain(
     return size
 
 
-cdef inline Vector2 side_by_calipers(const Vector2* hull, Py_ssize_t count) noexcept nogil:
+cdef inline Vector2 side_by_calipers(const Vector2* hull, Py_ssize_t count, Worker* worker) noexcept nogil:
     """Rotating calipers. The hull is anticlockwise, and is written out twice and a point more."""
     cdef Py_ssize_t i, right = 0, top = 0, left = 0
     cdef Vector2 side, best = Vector2(1, 0)
     cdef double area, least = INFINITY
     for i in range(count):
+        if should_stop(worker, i):
+            break
         side = difference(hull[i + 1], hull[i])
         if not dot(side, side) > 0:
             continue
@@ -136,22 +154,26 @@ cdef inline Vector2 side_by_calipers(const Vector2* hull, Py_ssize_t count) noex
 
 
 cdef inline bint enclose(Enclosure* out, HullScratch* scratch, Vector2 wanted, Worker* worker) noexcept nogil:
-    """Enclose the scratch's points, of which there is at least one. False means that memory ran out."""
+    """Enclose the scratch's points, of which there is at least one. False means that memory ran out, or Ctrl-C."""
     cdef const Vector2* points = scratch.points.data
     cdef Py_ssize_t count = scratch.points.size, size, i
-    if not scratch.order.resize(2 * count):
+    if worker.has_raised or not scratch.order.resize(2 * count):
         return False
     cdef Keyed* order = scratch.order.data
-    cdef Py_ssize_t outer = list_outer(points, count, order)
-    if not scratch.hull.resize(4 * outer + 1):
+    cdef Py_ssize_t outer = list_outer(points, count, order, worker)
+    if worker.has_raised or not scratch.hull.resize(4 * outer + 1):
         return False
     cdef Vector2* hull = scratch.hull.data
     sort_by_key(order, order + outer, outer, worker)
     if worker.has_raised:
-        return True
-    size = add_chain(hull, points, order, outer, 1)
-    size += add_chain(hull + size, points, order + outer - 1, outer, -1)
+        return False
+    size = add_chain(hull, points, order, outer, 1, worker)
+    size += add_chain(hull + size, points, order + outer - 1, outer, -1, worker)
     for i in range(size + 1):
-        hull[size + i] = hull[i % size]
-    out[0] = enclose_along(side_by_calipers(hull, size), wanted, hull, size)
-    return True
+        if should_stop(worker, i):
+            break
+        hull[size + i] = hull[i]
+    if worker.has_raised:
+        return False
+    out[0] = enclose_along(side_by_calipers(hull, size, worker), wanted, hull, size, worker)
+    return not worker.has_raised

@@ -9,7 +9,7 @@ from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, is_interrupted, run, should_pause,
 )
 from fastgeom._drivers.fitting.enclosure cimport (
-    LONG_SET, Enclosure, HullScratch, cross, difference, dot, enclose,
+    LONG_SET, Enclosure, HullScratch, cross, difference, dot, enclose, should_stop,
 )
 from fastgeom._kernels.compiler cimport ceil_div, prefetch
 from fastgeom._kernels.enums cimport Layout
@@ -110,7 +110,9 @@ cdef inline void corner_offsets(double* quad, const double* winner) noexcept nog
         quad[2 * i], quad[2 * i + 1] = offsets[i][j].x, offsets[i][j].y
 
 
-cdef void average(const Job* job, const int32_t* members, Py_ssize_t count, double* winner) noexcept nogil:
+cdef void average(
+    const Job* job, const int32_t* members, Py_ssize_t count, double* winner, Worker* worker
+) noexcept nogil:
     """Add the members' mean offset to the winner. Offsets keep their digits at map coordinates."""
     cdef double row[MOST_COLUMNS]
     cdef double sums[MOST_COLUMNS]
@@ -120,6 +122,8 @@ cdef void average(const Job* job, const int32_t* members, Py_ssize_t count, doub
     for column in range(MOST_COLUMNS):
         sums[column] = 0
     for i in range(count):
+        if should_stop(worker, i):
+            return
         load_row(job, members[i], row)
         if job.boxes.format.geometry == QUADRILATERAL:
             corner_offsets(row, winner)
@@ -157,6 +161,8 @@ cdef bint enclose_quadrilaterals(
     cdef Enclosure around
     cdef Py_ssize_t i
     for i in range(count):
+        if should_stop(worker, i):
+            return False
         load_row(job, members[i], <double*>&scratch.points[4 * i])
     if not enclose(&around, scratch, difference(corners[1], corners[0]), worker):
         return False
@@ -175,6 +181,8 @@ cdef bint enclose_boxes(
     cdef Enclosure around
     cdef Py_ssize_t i
     for i in range(count):
+        if should_stop(worker, i):
+            return False
         load_row(job, members[i], row)
         write_corners(&scratch.points[4 * i], footprint_of(row, format, origin))
         if has_height(&job.boxes):
@@ -207,7 +215,7 @@ cdef bint merge_group(
     if not job.encloses:
         if job.boxes.format.angle_column:
             row[job.boxes.format.angle_column] = within_a_few_turns(row[job.boxes.format.angle_column])
-        average(job, members, count, row)
+        average(job, members, count, row, worker)
         return True
     if not scratch.points.resize(4 * count):
         return False

@@ -9,7 +9,7 @@ from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, run, should_pause,
 )
 from fastgeom._drivers.fitting.enclosure cimport (
-    LONG_SET, Enclosure, HullScratch, angle_of, difference, enclose, enclose_along,
+    LONG_SET, Enclosure, HullScratch, angle_of, difference, enclose, enclose_along, should_stop,
 )
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.enums cimport Layout
@@ -31,10 +31,12 @@ cdef struct Job:
     bint is_float32
 
 
-cdef inline Vector2 load_set(const Job* job, Py_ssize_t number, Vector2* points) noexcept nogil:
+cdef inline Vector2 load_set(const Job* job, Py_ssize_t number, Vector2* points, Worker* worker) noexcept nogil:
     """Copy a set's points, and give the direction from its first to its second."""
     cdef Py_ssize_t i, start = job.offsets[number], size = job.offsets[number + 1] - start
     for i in range(size):
+        if should_stop(worker, i):
+            break
         points[i] = Vector2(number_at(&job.points, start + i, 0), number_at(&job.points, start + i, 1))
     return difference(points[min(1, size - 1)], points[0])
 
@@ -47,7 +49,7 @@ cdef inline void write(const Job* job, Py_ssize_t number, Enclosure box) noexcep
         set_number(job.out, 5 * number + column, job.is_float32, row[column])
 
 
-cdef void fit_small_sets(const Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef void fit_small_sets(const Job* job, Py_ssize_t start, Py_ssize_t stop, Worker* worker) noexcept nogil:
     cdef int64_t numbers[MOST_SETS]
     cdef int64_t starts[MOST_SETS]
     cdef int64_t sizes[MOST_SETS]
@@ -60,8 +62,8 @@ cdef void fit_small_sets(const Job* job, Py_ssize_t start, Py_ssize_t stop) noex
         count += 0 < sizes[count] <= SMALL_SET
     kernels().fitting.side_directions(job.points, starts, sizes, count, sides)
     for i in range(count):
-        wanted = load_set(job, numbers[i], points)
-        write(job, numbers[i], enclose_along(sides[i], wanted, points, sizes[i]))
+        wanted = load_set(job, numbers[i], points, worker)
+        write(job, numbers[i], enclose_along(sides[i], wanted, points, sizes[i], worker))
 
 
 cdef Outcome fit_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
@@ -70,17 +72,15 @@ cdef Outcome fit_task(void* context, Py_ssize_t task, Worker* worker) noexcept n
     cdef HullScratch scratch
     cdef Enclosure box
     if worker.cursor == 0:
-        fit_small_sets(job, start, stop)
+        fit_small_sets(job, start, stop, worker)
     for number in range(start + worker.cursor, stop):
         worker.cursor, size = number + 1 - start, job.offsets[number + 1] - job.offsets[number]
         if size <= SMALL_SET:
             continue
         if not scratch.points.resize(size):
             return OUT_OF_MEMORY
-        if not enclose(&box, &scratch, load_set(job, number, scratch.points.data), worker):
+        if not enclose(&box, &scratch, load_set(job, number, scratch.points.data, worker), worker):
             return OUT_OF_MEMORY
-        if worker.has_raised:
-            break
         write(job, number, box)
         if should_pause(worker, 4 * size):
             return PAUSED
