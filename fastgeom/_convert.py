@@ -48,7 +48,7 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     if source.kind == "rotated" != target.kind:
         raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
     rows = as_boxes("boxes", flatten_rotated_rects(boxes) if in_fmt == "opencv" else boxes, source.columns)
-    fields = cuboids_from_corners("boxes", rows).T if in_fmt == "corners" else _fields(rows)
+    fields = cuboids_from_corners("boxes", rows, in_fmt).T if source.corner_order else _fields(rows)
     if source.anchor is not None and target.anchor is not None:  # corners would round the sizes
         start = fields[:2] - source.anchor * fields[2:] * (fields[2:] < 0)  # an inside-out box becomes its first corner
         sizes = np.maximum(fields[2:], 0)
@@ -107,18 +107,27 @@ def box_corners_3d(boxes: ArrayLike, *, kind: Literal["3d", "cuboid"] = "3d", z_
     return _rows(coordinates, rows)
 
 
-def cuboids_from_corners(name: str, rows: Array) -> Array:
+def cuboids_from_corners(name: str, rows: Array, fmt: str = "corners") -> Array:
     """Give a float64 cuboid for each checked row of 24 numbers, as one flat set."""
-    cuboids, is_off, is_shuffled = _cuboids.nearest_cuboids(_fields(rows))
+    fields = _fields(rows)
+    cuboids, is_off, is_shuffled = _fit_cuboids(fields, fmt)
     for row in np.flatnonzero(is_off | is_shuffled)[:1].tolist():
         fault = (
             f"is off by over {_cuboids.LARGEST_MISFIT:.0%} of its diagonal" if is_off[row] else "is in another order"
         )
+        order = "one face in cyclic order and then the opposite face in the same order"
+        fitting = (
+            one for one in FORMATS if FORMATS[one].corner_order and not np.any(_fit_cuboids(fields[:, [row]], one)[1:])
+        )
         raise ValueError(
-            f"{name} must be the corners of cuboids, one face in cyclic order and then the opposite face in the same "
-            f"order, but {row_name(row, rows.shape[:-1])} {fault}"
+            f"{name} must be the corners of cuboids, {order if fmt == 'corners' else f'in the order of {fmt!r}'}, but "
+            f"{row_name(row, rows.shape[:-1])} {fault}{''.join(f'; it suits the format {one!r}' for one in fitting)}"
         )
     return cuboids.T
+
+
+def _fit_cuboids(fields: Array, fmt: str) -> tuple[Array, Array, Array]:
+    return _cuboids.nearest_cuboids(fields.reshape(8, 3, -1)[np.array(FORMATS[fmt].corner_order)])
 
 
 def _as_kind(fields: Array, kind: str, wanted: str) -> Array:

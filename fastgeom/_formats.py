@@ -31,6 +31,8 @@ class Format(NamedTuple):
     kind: Literal["rotated", "3d", "cuboid"] = "rotated"
     #: For an upright box as a point and its sizes: how far across the box that point lies.
     anchor: float | None = None
+    #: For the eight corners of a cuboid: which of the given ones each of ours is.
+    corner_order: tuple[int, ...] | None = None
 
 
 def _angle_in(unit: float) -> tuple[Step, Step]:
@@ -83,6 +85,13 @@ def _sized_upright_format(fields: str, note: str, anchor: float) -> Format:
 def _moved_along_diagonal(f: Array, angle: Array, share: float) -> list[Array]:
     cos, sin = share * np.cos(angle), share * np.sin(angle)
     return [f[0] + (f[2] * cos - f[3] * sin), f[1] + (f[2] * sin + f[3] * cos), f[2], f[3]]
+
+
+def _corner_format(note: str, order: tuple[int, ...]) -> Format:
+    def from_ours(cuboids: Array) -> Array:
+        return _cuboids.to_corners(cuboids).reshape(8, 3, -1)[np.argsort(order)].reshape(CORNERS_3D, -1)
+
+    return Format("shape (8, 3)", note, CORNERS_3D, from_ours=from_ours, kind="cuboid", corner_order=order)
 
 
 _DEGREE: Final = np.pi / 180
@@ -193,12 +202,12 @@ FORMATS: Final = {
         _cuboids.to_euler,
         kind="cuboid",
     ),
-    "corners": Format(
-        "shape (8, 3)",
+    "corners": _corner_format(
         "pytorch3d's: one face in cyclic order, then the opposite face in the same order. It converts to the nearest "
         "cuboid. A corner that is off by over 1% of the diagonal, or another order, is an error.",
-        CORNERS_3D,
-        from_ours=_cuboids.to_corners,
-        kind="cuboid",
+        tuple(range(8)),
+    ),
+    "open3d_corners": _corner_format(
+        "The order of Open3D's get_box_points. Otherwise as corners.", (0, 1, 7, 2, 3, 6, 4, 5)
     ),
 }

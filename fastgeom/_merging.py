@@ -16,7 +16,7 @@ from fastgeom._inputs.detections import (
     as_scores,
     as_set,
     as_weights,
-    check_one_per_box,
+    one_per_box,
     padded_threshold,
     threshold_number,
 )
@@ -79,7 +79,7 @@ def merge_boxes(
     rows = as_set("boxes", boxes, COLUMNS[kind])
     count = len(rows)
     winners, owners = as_indices("kept", kept, 0, count), as_indices("owner", owner, -1, count)
-    check_one_per_box("owner", owners.shape, count)
+    one_per_box("owner", owners, count)
     if len(strays := winners[owners[winners] != winners]):
         raise ValueError(f"each box in kept must be its own owner, but owner[{strays[0]}] is {owners[strays[0]]}")
     shares, team = None if weights is None else as_weights(weights, count), team_for(threads, count >= _SMALLEST_SPLIT)

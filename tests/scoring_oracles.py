@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,10 @@ class DataSet(NamedTuple):
 def overlaps(first, second, mode="iou"):
     """Rounded, so that an IoU on a threshold or equal to another is exactly so."""
     return shapely_overlap(first, second, mode).round(11) if len(first) and len(second) else np.zeros((len(first), 0))
+
+
+def areas(boxes):
+    return [overlaps(box[None], box[None], "intersection").item() for box in boxes]
 
 
 def voc(data, label, threshold, most=None):
@@ -72,17 +77,27 @@ def coco(data, thresholds, most):
         return result
 
     class Evaluator(COCOeval):
+        def _prepare(self):
+            """pycocotools follows a flag `ignore`, but would set it for crowds alone."""
+            super()._prepare()
+            for one in itertools.chain(*self._gts.values()):
+                one["ignore"] = int(data.ignore[one["id"] - 1])
+
         def computeIoU(self, image, label):
             found = sorted(self._dts[image, label], key=lambda one: -one["score"])[:most]
             rows, columns = ([one["id"] - 1 for one in side] for side in (found, self._gts[image, label]))
             return overlaps(data.boxes[rows], data.truth[columns]) if rows and columns else []
 
     with contextlib.redirect_stdout(io.StringIO()):
-        truth = as_coco(data.truth_images, data.truth_labels, [{"area": 9 if one else 1} for one in data.ignore])
-        found = as_coco(data.images, data.labels, [{"area": 1, "score": score} for score in data.scores])
+        truth = as_coco(data.truth_images, data.truth_labels, [{"area": area} for area in areas(data.truth)])
+        found = as_coco(
+            data.images,
+            data.labels,
+            [{"area": a, "score": s} for a, s in zip(areas(data.boxes), data.scores, strict=True)],
+        )
         evaluator = Evaluator(truth, found, "bbox")
         parameters = evaluator.params
-        parameters.areaRng, parameters.maxDets, parameters.iouThrs = [[0, 2]], [most], thresholds
+        parameters.areaRng, parameters.maxDets, parameters.iouThrs = [[0, 1e10]], [most], thresholds
         evaluator.evaluate()
         evaluator.accumulate()
     matches = np.full((len(data.boxes), len(thresholds)), -1)

@@ -273,3 +273,18 @@ def test_sizes_pass_unrounded_between_the_formats_that_hold_them():
     assert box_convert([10.1, 20.2, 30.3, 40.4], "xywh", "xywh").tolist() == [10.1, 20.2, 30.3, 40.4]
     inside_out = box_convert([4, 4, -2, 2], "cxcywh", "xywh")
     assert inside_out.tolist() == box_convert(box_convert([4, 4, -2, 2], "cxcywh", "xyxy"), "xyxy", "xywh").tolist()
+
+
+def test_open3d_corners(rng):
+    boxes = scenes.cuboids(rng, 20)
+    signs = np.array(
+        [[-1, -1, -1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1], [1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]]
+    )
+    turns = Rotation.from_quat(boxes[:, [7, 8, 9, 6]]).inv().as_matrix()
+    corners = boxes[:, None, :3] + (signs * boxes[:, None, 3:6] / 2) @ turns
+    np.testing.assert_allclose(box_convert(boxes, "cuboid", "open3d_corners"), corners, atol=1e-12)
+    ours = box_convert(corners, "open3d_corners", "corners")
+    np.testing.assert_allclose(ours, corners[:, [0, 1, 7, 2, 3, 6, 4, 5]], atol=1e-12)
+    for rows, given, right in [(corners, "corners", "open3d_corners"), (ours, "open3d_corners", "corners")]:
+        with pytest.raises(ValueError, match=f"row 0 .*; it suits the format '{right}'"):
+            box_convert(rows, given, "cuboid")

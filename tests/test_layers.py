@@ -1,4 +1,4 @@
-"""The boundaries that docs/design.rst describes."""
+"""The boundaries in Cython that docs/design.rst describes. import-linter holds those in Python, in .ci/run."""
 
 import re
 from pathlib import Path

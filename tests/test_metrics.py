@@ -23,6 +23,7 @@ def data_set(rng, kind, count=240):
         )
     else:
         truth = scenes.detections(rng, kind, count // 2, span=30)
+        truth[:, 0] += 0.01  # so that the empty shapes are not padding
         boxes = np.tile(truth, (2, 1)) + rng.normal(0, 0.2, (count, truth.shape[1])) * rng.random((count, 1))
     truth_images, truth_labels = rng.integers(0, 6, count // 2), rng.integers(0, 4, count // 2)
     images, labels = (
@@ -208,3 +209,70 @@ def test_a_few_thresholds_each_get_a_column():
     assert str(report).splitlines()[0].split()[-3:] == ["AP70", "AP25", "AP25-70"]
     with pytest.raises(TypeError, match="threshold must be one number"):
         report.curve(0, [0.7, 0.25])
+
+
+@pytest.mark.parametrize("kind", scenes.RANDOM)
+@pytest.mark.parametrize("protocol", ["voc12", "coco"])
+def test_rows_of_zeros_are_padding(rng, kind, protocol):
+    data = data_set(rng, kind)
+    places, truth_places = rng.integers(len(data.boxes), size=30), rng.integers(len(data.truth), size=20)
+    padded = scoring_oracles.DataSet(
+        np.insert(data.boxes, places, 0, 0),
+        np.insert(data.scores, places, 9),
+        np.insert(data.truth, truth_places, -0.0, 0),
+        *(np.insert(one, places, value) for one, value in [(data.images, 1), (data.labels, [1, -1] * 15)]),
+        *(np.insert(one, truth_places, value) for one, value in zip(data[5:], [1, [1, -1] * 10, False], strict=True)),
+    )
+    report, expected = (score(one, kind, protocol=protocol, max_detections=5) for one in (padded, data))
+    assert str(report) == str(expected)
+    np.testing.assert_equal(report.curve(1), expected.curve(1))
+    is_real, truth_rows = padded.boxes.any(axis=1), np.flatnonzero(padded.truth.any(axis=1))
+    assert_identical(report.match[is_real], np.where(expected.match < 0, -1, truth_rows[expected.match]))
+    assert np.all(report.match[~is_real] == -1)
+    results = [
+        hmean(one.boxes, one.truth, kind=kind, images=one.images, truth_images=one.truth_images, ignore=one.ignore)
+        for one in (padded, data)
+    ]
+    assert results[0] == results[1]
+
+
+def test_a_shape_with_no_area_is_not_padding():
+    assert evaluate([BOX], [0.9], [BOX, [0] * 5], protocol="voc12").mean_ap == 1
+    assert evaluate([BOX], [0.9], [BOX, [1, 0, 0, 0, 0]], protocol="voc12").mean_ap == 0.5
+    assert hmean([BOX, [0] * 5], [BOX, [1, 0, 0, 0, 0]], kind="rotated")[:2] == (1, 0.5)
+    assert np.isnan(evaluate([[0] * 5], [0], [[0] * 5], images=[1], truth_images=[2]).mean_ap)
+
+
+@pytest.mark.parametrize(
+    ("labels", "truth_labels", "message"),
+    [
+        ([1, 1], [0, 0], "labels and truth_labels have no class in common"),
+        (["Car"] * 2, ["car"] * 2, "labels has 'Car' where truth_labels has 'car'"),
+        (["car ", "van"], ["car", "van"], "labels has 'car ' where truth_labels has 'car'"),
+    ],
+)
+def test_classes_that_cannot_match_warn(labels, truth_labels, message):
+    with pytest.warns(UserWarning, match="labels") as caught:
+        evaluate([BOX, FAR], [1, 1], [BOX, FAR], labels=labels, truth_labels=truth_labels)
+    assert (message in str(caught[0].message), caught[0].filename) == (True, __file__)
+
+
+def test_a_curve_for_each_of_many_classes():
+    """With a pass over the classes for each, this takes many minutes."""
+    count = 200_000
+    labels, boxes = np.arange(count), np.ones((count, 5))
+    report = evaluate(boxes, labels, boxes, labels=labels, truth_labels=labels)
+    assert [report.curve(label).score.item() for label in report.classes[::4]] == labels[::4].tolist()
+    for wrong in ("car", [0], None):
+        with pytest.raises(ValueError, match=r"classes, \[0, 1, 2, 3, 4, 5, ...\], got"):
+            report.curve(wrong)
+    report.classes = report.classes.astype(str)
+    assert report.curve("7").score.item() == 7
+
+
+def test_a_recall_of_exactly_three_tenths_misses_that_level():
+    """The kits make their levels with np.arange, whose fourth is a little over 0.3."""
+    truth = np.add(BOX, np.arange(10)[:, None] * [9, 0, 0, 0, 0])
+    assert [evaluate(truth[:n], np.ones(n), truth).mean_ap for n in (2, 3, 4)] == pytest.approx(
+        [3 / 11, 3 / 11, 5 / 11]
+    )

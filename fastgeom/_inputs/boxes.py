@@ -142,6 +142,9 @@ def paired_axes(
     """From two sets' axes before the columns, give the result's batch axes and the rest, as ``np.matmul`` does."""
     rows1, rows2 = axes1[-1:], axes2[-1:]  # () for a single row
     if aligned and rows1 and rows2 and rows1 != rows2:
+        # Within a batch one row broadcasts, as in `a[:, None]`. A plain set of one box is more often a mistake.
+        rows1, rows2 = (() if len(axes) > 1 and axes[-1] == 1 else axes[-1:] for axes in (axes1, axes2))
+    if aligned and rows1 and rows2 and rows1 != rows2:
         raise ValueError(
             f"aligned pairs need as many {names[0]} as {names[1]}, got {rows1[0]} and {rows2[0]}; "
             "to compare one box with many, pass it as a single row such as boxes[0]"

@@ -10,7 +10,8 @@ from dask.delayed import Delayed
 
 from fastgeom._inputs.arrays import as_array, as_exact_array
 from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, rows_shape
-from fastgeom._inputs.detections import check_one_per_box
+from fastgeom._inputs.detections import one_per_box
+from fastgeom._inputs.labels import label_parts
 from fastgeom._inputs.points import as_cloud, coordinate_fields
 from fastgeom._typing import Array, ArrayLike
 
@@ -121,9 +122,15 @@ def lazy_points(value: Any, axes: int) -> Array | da.Array:
     return _lazy_or_array("points", value, needs_sizes=not only_the_count_is_unknown)
 
 
-def lazy_labels(name: str, part: Any, boxes: da.Array) -> list[Delayed]:
-    """Cut one part of the labels as the boxes are cut."""
-    part = lazy_if_stored(part, 0, ROWS)
-    given = _lazy_or_array(name, part) if isinstance(part, da.Array) else as_exact_array(name, part)
-    check_one_per_box(name, given.shape, len(boxes))
-    return list(da.asarray(given, chunks=boxes.chunks[:1]).rechunk(boxes.chunks[:1]).to_delayed())
+def _lazy_or_exact(name: str, value: Any) -> Array | da.Array:
+    value = lazy_if_stored(value, 0, ROWS)
+    return _lazy_or_array(name, value) if isinstance(value, da.Array) else as_exact_array(name, value)
+
+
+def lazy_labels(name: str, labels: Any, boxes: da.Array) -> list[tuple[Delayed, ...]]:
+    """Give the parts of the labels for each chunk of the boxes."""
+    count, chunks = len(boxes), boxes.chunks[:1]
+    parts = [
+        one_per_box(name, _lazy_or_exact(name, one), count) for one in label_parts(name, labels, count, _lazy_or_exact)
+    ]
+    return list(zip(*(da.asarray(part, chunks=chunks).rechunk(chunks).to_delayed() for part in parts), strict=True))

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid
-from fastgeom._inputs.arrays import as_array, as_real, is_masked, length_of
+from fastgeom._inputs.arrays import as_array, as_real, length_of
+from fastgeom._inputs.frames import is_column
 from fastgeom._typing import Array
 
 
 def as_point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
     """Give all points as contiguous rows, the offsets of the sets among them, and the shape that the sets came in."""
-    if hasattr(value, "dtype") and value.dtype == object and value.ndim == 1 and not is_masked(value):
-        value = list(value)  # such as a Series of contours
-    points, sizes, shape = _from_list(value) if _is_list_of_sets(value) else _from_array(value)
+    points, sizes, shape = _read(value)
     points, offsets = np.require(points, requirements=("C", "A")), np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     if (position := first_invalid(points)) >= 0:
@@ -22,6 +21,22 @@ def as_point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
         point = points[position // 2].tolist()
         raise ValueError(f"points must be finite and at most 1e100 in magnitude, but set {number} holds {point}")
     return points, offsets, shape
+
+
+def _read(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
+    if is_column(value) and ((column := as_array("points", value)).dtype == object or column.ndim > 1):
+        value = [_unnested(row) for row in column]
+        if any(row.ndim > 1 and _is_one_set(row.shape) for row in value):  # even sets of one point each
+            return _from_list(value)
+    return _from_list(value) if _is_list_of_sets(value) else _from_array(value)
+
+
+def _unnested(row: Any) -> Array:
+    """A column of nested lists comes to NumPy as arrays of arrays."""
+    array = as_array("points", row)
+    if array.dtype == object and array.ndim == 1:
+        return as_array("points", [_unnested(item) if np.ndim(item) else item for item in array])
+    return array
 
 
 def _is_list_of_sets(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """What comes with a set of boxes: scores and a threshold."""
 
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from fastgeom._typing import Array, ArrayLike
 
 _MAX_BOXES: Final = 2**31 - 1  # the index holds positions in 32 bits
 THRESHOLD_PADDING: Final = 1 + 1e-9
+
+_Values = TypeVar("_Values", bound=Any)  # an array, a tensor or a Dask array
 
 
 def as_set(name: str, value: ArrayLike, columns: int) -> Array:
@@ -48,7 +50,7 @@ def padded_threshold(name: str, threshold: Any, most: float = 1) -> float:
 
 def as_indices(name: str, value: ArrayLike, least: int, count: int) -> Array:
     """Give a checked int64 copy of some rows of ``count`` boxes."""
-    given = as_array(name, value)
+    given = as_flat_column(as_array(name, value))
     if given.ndim != 1 or (given.dtype.kind not in "iu" and given.size):
         raise TypeError(f"{name} must be a list of indices, as NMS gives it, got {given.dtype} of shape {given.shape}")
     given = given.copy()
@@ -60,8 +62,7 @@ def as_indices(name: str, value: ArrayLike, least: int, count: int) -> Array:
 
 def as_weights(value: ArrayLike, count: int) -> Array:
     """Give float64 weights, scaled so that no sum of them overflows."""
-    weights = as_real("weights", value).astype(FLOAT64)
-    check_one_per_box("weights", weights.shape, count)
+    weights = one_per_box("weights", as_real("weights", value), count).astype(FLOAT64)
     largest = weights.max(initial=0)
     if not 0 <= weights.min(initial=0) <= largest < np.inf:
         row = np.argmin((weights >= 0) & (weights < np.inf))
@@ -69,15 +70,23 @@ def as_weights(value: ArrayLike, count: int) -> Array:
     return weights if 1e-100 < largest < 1e100 else weights / (largest or 1)
 
 
-def check_one_per_box(name: str, shape: tuple[int, ...], count: int, other_forms: str = "") -> None:
-    if shape != (count,):
+def as_flat_column(values: _Values) -> _Values:
+    """Give the shape (n, 1), as a slice or a frame of one column has it, as (n,)."""
+    flat: _Values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    return flat
+
+
+def one_per_box(name: str, values: _Values, count: int, other_forms: str = "") -> _Values:
+    flat = as_flat_column(values)
+    if flat.shape != (count,):
+        shape = tuple(values.shape)
         raise ValueError(f"{name} must have shape ({count},), one for each box{other_forms}, got {shape}")
+    return flat
 
 
 def as_scores(value: ArrayLike, count: int) -> Array:
     """Give a contiguous array that sorts as the scores do: the scores, or their ranks if no native dtype holds them."""
-    given = as_exact_array("scores", value)
-    check_one_per_box("scores", given.shape, count)
+    given = one_per_box("scores", as_exact_array("scores", value), count)
     if given.dtype.kind in "iu" and given.itemsize == 8:
         return np.require(given, given.dtype.newbyteorder("="), ("C", "A"))
     scores = as_real("scores", given)

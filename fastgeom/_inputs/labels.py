@@ -1,13 +1,15 @@
 """Labels, as int64 codes that are equal where the labels are equal."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Final
 
 import numpy as np
 
-from fastgeom._inputs.arrays import as_exact_array, check_not_missing, length_of
-from fastgeom._inputs.detections import check_one_per_box, padded_threshold
+from fastgeom._inputs.arrays import as_exact_array, length_of
+from fastgeom._inputs.detections import one_per_box, padded_threshold
+from fastgeom._inputs.frames import columns_of, is_frame
+from fastgeom._inputs.label_values import RULE, checked_value, plain_value, times_as_text
+from fastgeom._inputs.warning import warn
 from fastgeom._typing import Array, ArrayLike
 
 _INT64: Final = np.dtype(np.int64)
@@ -29,20 +31,20 @@ def as_labels(*sets: tuple[str, ArrayLike, int]) -> list[Array]:
     return [joint[name] if name in joint else np.empty(0, _INT64) for name in parts]
 
 
-def label_parts(name: str, value: Any, count: int) -> list[Any]:
+def label_parts(name: str, value: Any, count: int, read: Callable[[str, Any], Any] = as_exact_array) -> list[Any]:
     """Split a tuple of K sequences, or N rows of K, into the K parts. Anything else is one part."""
+    if is_frame(value):
+        return columns_of(value) or [()]
     if isinstance(value, list | tuple) and value and length_of(value[0]) is not None:
         is_tuple = isinstance(value, tuple)
         if len(value) == length_of(value[0]) == count > 1 and isinstance(value[0], tuple if is_tuple else np.ndarray):
             raise ValueError(f"{name} could be {count} parts or {count} rows; pass a tuple of arrays, or one 2D array")
         if is_tuple and (length_of(value[0]) == count or len(value) != count):
             return list(value)
-    table = value if hasattr(value, "chunks") else as_exact_array(name, value)  # a Dask array stays lazy
-    if table.shape == (0, 0):  # a data frame with no columns
+    table = read(name, value)
+    if table.shape == (0, 0):
         return [table.ravel()]
     if table.ndim == 2 and table.shape[0] == count and table.shape[1]:
-        if hasattr(value, "iloc"):  # a data frame's columns keep their own dtypes
-            return [value.iloc[:, column] for column in range(table.shape[1])]
         return list(table.T)
     return [table]
 
@@ -76,9 +78,9 @@ def dense_codes(codes: Array) -> tuple[Array, Array]:
 
 
 def labels_at(name: str, value: ArrayLike, count: int, rows: Array) -> list[Any]:
-    """Give the labels of some rows as Python's objects. One with several parts is a tuple."""
+    """Give the labels of some rows as plain values. One with several parts is a tuple."""
     parts = [_as_part(name, part, count)[rows].tolist() for part in label_parts(name, value, count)]
-    parts = [[label if isinstance(label, str | bytes) else int(label) for label in part] for part in parts]
+    parts = [[checked_value(name, label) for label in part] for part in parts]
     return parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
 
 
@@ -87,10 +89,10 @@ def thresholds_by_row(thresholds: Mapping[Any, Any], labels: ArrayLike | None, c
     if labels is None or codes is None:
         raise ValueError("iou_threshold is a mapping from label to threshold, so labels must be given")
     dense, rows = dense_codes(codes)
-    values = []
+    keys, values = {plain_value(key): key for key in thresholds}, []
     for label in labels_at("labels", labels, len(codes), rows):
         try:
-            values.append(padded_threshold(f"iou_threshold[{label!r}]", thresholds[label]))
+            values.append(padded_threshold(f"iou_threshold[{label!r}]", thresholds[keys.get(label, label)]))
         except KeyError:
             raise ValueError(
                 f"iou_threshold must have a threshold for each label, but has none for {label!r}"
@@ -99,9 +101,13 @@ def thresholds_by_row(thresholds: Mapping[Any, Any], labels: ArrayLike | None, c
 
 
 def _as_part(name: str, part: ArrayLike, count: int) -> Array:
-    array = as_exact_array(name, part)
-    check_one_per_box(name, array.shape, count, f"; or ({count}, k), or be a tuple of k such arrays")
-    return array
+    array = one_per_box(name, as_exact_array(name, part), count, f"; or ({count}, k), or be a tuple of k such arrays")
+    if array.dtype.kind != "M":
+        return array
+    times, places = np.unique(array, return_inverse=True)
+    if np.isnat(times).any():
+        raise ValueError(f"{name} must have no missing values, got NaT; drop or fill them first")
+    return times_as_text(times).astype(object)[places]
 
 
 def _combine(codes: list[list[Array]]) -> list[Array]:
@@ -121,21 +127,32 @@ def _combine(codes: list[list[Array]]) -> list[Array]:
 def _codes(arrays: Mapping[str, Array]) -> list[Array]:
     if all(map(_fits_int64, arrays.values())):
         return [np.require(array, _INT64, ("C", "A")) for array in arrays.values()]
-    codes: dict[Any, int] = {}
-    results = []
+    codes: dict[int | str | bytes, int] = {}
+    results, values_by_set = [], {}
     for name, array in arrays.items():
         labels = array.tolist()
         try:
-            new = [label for label in dict.fromkeys(labels) if label not in codes]
+            distinct = dict.fromkeys(labels)
         except TypeError as error:
-            raise TypeError(f"{name} must hold integers, whole-valued floats or strings: {error}") from None
-        for label in new:
-            _check_label(name, label)
-            codes[label] = len(codes)
-        results.append(np.fromiter(map(codes.__getitem__, labels), _INT64, len(labels)))
+            raise TypeError(f"{name} {RULE}: {error}") from None
+        values = values_by_set[name] = [checked_value(name, label) for label in distinct]
+        code_of = {label: codes.setdefault(value, len(codes)) for label, value in zip(distinct, values, strict=True)}
+        results.append(np.fromiter(map(code_of.__getitem__, labels), _INT64, len(labels)))
     if len({isinstance(label, str) + 2 * isinstance(label, bytes) for label in codes}) > 1:
         raise TypeError(f"{' and '.join(arrays)} must be all numbers, all str or all bytes, got a mixture")
+    if len(values_by_set) == 2:
+        _warn_if_spelled_apart(values_by_set)
     return results
+
+
+def _warn_if_spelled_apart(values_by_set: Mapping[str, Collection[Any]]) -> None:
+    def by_spelling(values: Collection[Any]) -> dict[Any, Any]:
+        return {value.strip().lower(): value for value in values if not isinstance(value, int)}
+
+    (name1, name2), (values1, values2) = values_by_set, map(set, values_by_set.values())
+    only1, only2 = by_spelling(values1 - values2), by_spelling(values2 - values1)
+    if (word := min(only1.keys() & only2.keys(), default=None)) is not None:
+        warn(f"{name1} has {only1[word]!r} where {name2} has {only2[word]!r}, and those count as different")
 
 
 def _fits_int64(labels: Array) -> bool:
@@ -144,13 +161,3 @@ def _fits_int64(labels: Array) -> bool:
         is_whole = kind == "u" or np.array_equal(labels, np.rint(labels))
         return is_whole and float(np.abs(labels).max()) < 2**63
     return kind in "bi"
-
-
-def _check_label(name: str, label: Any) -> None:
-    check_not_missing(name, label)
-    rule = f"{name} must hold integers, whole-valued floats or strings, got {label!r}"
-    if isinstance(label, float | np.floating):
-        if not (math.isfinite(label) and label == int(label)):
-            raise ValueError(rule)
-    elif not isinstance(label, int | np.integer | str | bytes):
-        raise TypeError(rule)

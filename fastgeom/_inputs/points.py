@@ -1,6 +1,5 @@
 """Point clouds, and the options of the inside test."""
 
-import warnings
 from typing import Any, Final
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from fastgeom._inputs.arrays import as_array, as_real, is_masked
 from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, check_row_count
 from fastgeom._inputs.kinds import KINDS
+from fastgeom._inputs.warning import warn
 from fastgeom._typing import Array, ArrayLike, DTypeLike, Kind
 
 # So that a box's index, and the grid's links, fit in int32.
@@ -19,7 +19,7 @@ def points_and_boxes(points: ArrayLike, boxes: ArrayLike, kind: Kind) -> tuple[A
     axes = KINDS[kind].axes
     cloud, rows = as_cloud(points, axes), as_boxes("boxes", boxes, KINDS[kind].columns, _MAX_BOXES)
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
-    warn_if_transposed(cloud_shape, stacklevel=4)
+    warn_if_transposed(cloud_shape)
     cloud = cloud.reshape(cloud_shape)[..., :axes]
     return cloud if cloud.dtype == np.float16 else as_real("points", cloud), rows.reshape(boxes_shape)
 
@@ -51,11 +51,10 @@ def coordinate_fields(dtype: np.dtype[Any], axes: int) -> list[str]:
     return upper
 
 
-def warn_if_transposed(shape: tuple[int, ...], stacklevel: int) -> None:
+def warn_if_transposed(shape: tuple[int, ...]) -> None:
     if 0 < shape[-2] <= 8 and shape[-1] > 512:
         advice = "points.T" if len(shape) == 2 else "points.swapaxes(1, 2)"
-        message = f"points of shape {shape} are read as {shape[-2]} points; pass {advice} if each column is a point"
-        warnings.warn(message, stacklevel=stacklevel + 1)
+        warn(f"points of shape {shape} are read as {shape[-2]} points; pass {advice} if each column is a point")
 
 
 def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:

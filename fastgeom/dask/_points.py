@@ -92,7 +92,7 @@ def _points_and_boxes(
     axes = KINDS[kind].axes
     cloud, rows = lazy_points(points, axes), lazy_boxes("boxes", boxes, COLUMNS[kind], ROWS)
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
-    warn_if_transposed(cloud_shape, stacklevel=3)
+    warn_if_transposed(cloud_shape)
     if boxes_shape != rows.shape:
         rows = da.empty(boxes_shape)
     if cloud.shape in NO_SHAPE:

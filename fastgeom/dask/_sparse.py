@@ -12,10 +12,9 @@ from dask.delayed import Delayed
 import fastgeom
 from fastgeom._drivers.overlap.index import joint_bounds
 from fastgeom._inputs.boxes import as_boxes
-from fastgeom._inputs.chunks import ROWS, first_set, lazy_boxes, lazy_if_stored, lazy_labels
+from fastgeom._inputs.chunks import ROWS, first_set, lazy_boxes, lazy_labels
 from fastgeom._inputs.detections import check_set
 from fastgeom._inputs.kinds import COLUMNS, layout_of
-from fastgeom._inputs.labels import label_parts
 from fastgeom._sparse import Pairs, too_many_pairs
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
@@ -71,10 +70,7 @@ def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind,
     name = f"boxes{number}"
     boxes = lazy_boxes(name, value, COLUMNS[kind], ROWS)
     check_set(name, boxes.shape)
-    label_blocks: list[Any] = [None] * boxes.numblocks[0]
-    if labels is not None:
-        parts = label_parts(f"labels{number}", lazy_if_stored(labels, 0, ROWS), len(boxes))
-        label_blocks = list(zip(*(lazy_labels(f"labels{number}", part, boxes) for part in parts), strict=True))
+    label_blocks = [None] * boxes.numblocks[0] if labels is None else lazy_labels(f"labels{number}", labels, boxes)
     starts = itertools.accumulate(boxes.chunks[0][:-1], initial=0)
     blocks = zip(boxes.to_delayed().ravel(), label_blocks, starts, strict=True)
     return [dask.delayed(_bounded)(name, kind, layout, *block) for block in blocks]

@@ -11,7 +11,7 @@ from fastgeom._inputs.arrays import as_real
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, as_set
 from fastgeom._inputs.kinds import COLUMNS, layout_of
 from fastgeom._inputs.options import choice, integer
-from fastgeom._inputs.truth import as_classes, as_ignored, as_images, as_thresholds
+from fastgeom._inputs.truth import Side, as_classes, as_ignored, as_images, as_thresholds, without_padding
 from fastgeom._kernels.enums import MatchRule
 from fastgeom._runtime import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
@@ -60,11 +60,12 @@ def evaluate(
     boxes, scores : array_like, N rows
         The detections of all images. Equal scores go by rising index.
     truth : array_like, M rows
+        On either side, a row of zeros is padding, and does not count.
     protocol : {"voc07", "voc12", "coco"}
         :doc:`scoring` has their rules. ``"voc07"`` is DOTA's.
     kind : {"rotated", "quadri", "3d", "cuboid"}
     images, labels : array_like, shape (N,), optional
-        Each detection's image and class, as integers or strings.
+        Each detection's image and class, as integers, strings, enums, paths, UUIDs or dates.
     truth_images, truth_labels : array_like, shape (M,), optional
         The same for the truth. Give each for both sides or for neither.
     ignore : array_like, shape (M,), optional
@@ -90,26 +91,37 @@ def evaluate(
     if str(protocol) == "hmean":
         raise ValueError("protocol 'hmean' takes no scores, so it is a function of its own: fastgeom.metrics.hmean")
     rules, layout = choice("protocol", protocol, _PROTOCOLS), layout_of(kind, z_origin, bev)
-    found, true = as_set("boxes", boxes, COLUMNS[kind]), as_set("truth", truth, COLUMNS[kind])
-    count, truth_count = len(found), len(true)
-    ranks, is_ignored = as_scores(scores, count), as_ignored(ignore, truth_count)
+    found = without_padding(as_set("boxes", boxes, COLUMNS[kind]))
+    true = without_padding(as_set("truth", truth, COLUMNS[kind]))
+    count, truth_count = len(found.boxes), len(true.boxes)
+    ranks, is_ignored = found.select(as_scores(scores, found.given_count)), as_ignored(ignore, true)
     levels = as_thresholds(rules.thresholds if thresholds is None else thresholds, not rules.is_inclusive)
     most = count if max_detections is None else min(integer("max_detections", max_detections, 0), count)
     team = team_for(threads, count + truth_count >= SMALLEST_SPLIT)
-    classes, class_of = as_classes(labels, count, truth_labels, truth_count)
-    groups = as_images(images, count, truth_images, truth_count) * len(classes) + class_of
+    classes, class_of = as_classes(found, labels, true, truth_labels)
+    groups = as_images(found, images, true, truth_images) * len(classes) + class_of
 
     by_score = sorted_rows(falling_keys(ranks))
-    takers, targets = Grouped(found, groups[:count]), Grouped(true, groups[count:])
+    takers, targets = Grouped(found.boxes, groups[:count]), Grouped(true.boxes, groups[count:])
     limits = levels / THRESHOLD_PADDING if rules.is_inclusive else levels * THRESHOLD_PADDING
     match, verdicts = match_greedily(rules.rule, takers, by_score, most, targets, is_ignored, layout, limits, team)
 
     by_class = sorted_rows(class_of, by_score)
     ranking = Ranking(
         verdicts=verdicts.take(by_class, axis=0),
-        scores=as_real("scores", scores)[by_class],
+        scores=as_real("scores", scores).reshape(-1)[found.given_rows(by_class)],
         starts=starts_of(class_of[:count], len(classes)),
         label_counts=np.diff(starts_of(class_of[count:][~is_ignored], len(classes))),
     )
     ap, recall = average_precision(ranking.verdicts, ranking.starts, ranking.label_counts, rules.recall_levels, team)
-    return Report(classes, levels, ap, recall, match, ranking)
+    return Report(classes, levels, ap, recall, _by_given_rows(match, found, true), ranking)
+
+
+def _by_given_rows(match: Array, found: Side, true: Side) -> Array:
+    if true.rows is not None:
+        match = np.append(true.rows, -1)[match]
+    if found.rows is None:
+        return match
+    padded = np.full((found.given_count, match.shape[1]), -1, np.int64)
+    padded[found.rows] = match
+    return padded

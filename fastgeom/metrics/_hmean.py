@@ -6,7 +6,7 @@ import numpy as np
 
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_set
 from fastgeom._inputs.kinds import COLUMNS, layout_of
-from fastgeom._inputs.truth import as_ignored, as_images
+from fastgeom._inputs.truth import as_ignored, as_images, without_padding
 from fastgeom._kernels.enums import MatchRule, Measure
 from fastgeom._pickling import public_in
 from fastgeom._runtime import team_for
@@ -54,12 +54,13 @@ def hmean(
     HMean(precision=0.0, recall=0.0, hmean=0.0)
     """
     layout = layout_of(kind, "bottom")
-    found, true = as_set("boxes", boxes, COLUMNS[kind]), as_set("truth", truth, COLUMNS[kind])
-    is_ignored, groups = as_ignored(ignore, len(true)), as_images(images, len(found), truth_images, len(true))
-    team = team_for(threads, len(groups) >= SMALLEST_SPLIT)
-    detections, labels = Grouped(found, groups[: len(found)]), Grouped(true, groups[len(found) :])
+    found = without_padding(as_set("boxes", boxes, COLUMNS[kind]))
+    true = without_padding(as_set("truth", truth, COLUMNS[kind]))
+    is_ignored, groups = as_ignored(ignore, true), as_images(found, images, true, truth_images)
+    team, count = team_for(threads, len(groups) >= SMALLEST_SPLIT), len(found.boxes)
+    detections, labels = Grouped(found.boxes, groups[:count]), Grouped(true.boxes, groups[count:])
 
-    is_counted = np.ones(len(found), bool)
+    is_counted = np.ones(count, bool)
     is_counted[pairs_above(detections, labels.select(is_ignored), layout, Measure.IOF, _HALF, team)[0]] = False
     detections, labels = detections.select(is_counted), labels.select(~is_ignored)
     count, label_count = len(detections.boxes), len(labels.boxes)

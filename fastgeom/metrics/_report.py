@@ -1,11 +1,14 @@
 """The result of an evaluation, and its table and curves."""
 
 import math
+import reprlib
+from collections.abc import Hashable
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 
 from fastgeom._inputs.detections import threshold_number
+from fastgeom._inputs.label_values import plain_value
 from fastgeom._kernels.enums import Verdict
 from fastgeom._pickling import public_in
 from fastgeom._typing import Array
@@ -52,13 +55,17 @@ class Report:
         The row of ``truth`` that each detection took, an ignored one too, or -1.
     """
 
+    _numbered: Array | None = None  # the classes that `_numbers` was made from
+    _numbers: dict[Any, int]
+
     def __init__(self, classes: Array, thresholds: Array, ap: Array, recall: Array, match: Array, ranking: Ranking):
         self.classes, self.thresholds, self.ap, self.recall, self.match = classes, thresholds, ap, recall, match
         self.mean_ap = _mean_of_numbers(ap)
         self._ranking = ranking
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_ranking": tuple(self._ranking)}  # so that a pickle names nothing private
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {**public, "_ranking": tuple(self._ranking)}  # so that a pickle names nothing private
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _ranking=Ranking(*state["_ranking"]))
@@ -68,10 +75,7 @@ class Report:
 
         ``label`` may be left out if there is one class. The default ``threshold`` is the first.
         """
-        names = self.classes.tolist()
-        if label not in names and not (label is None and len(names) == 1):
-            raise ValueError(f"label must be one of the report's classes, {names}, got {label!r}")
-        return self._curve(0 if label is None else names.index(label), self._column(threshold))
+        return self._curve(self._number_of(label), self._column(threshold))
 
     def plot(self, threshold: float | None = None, ax: Any = None) -> Any:
         """Draw each class's precision against its recall, at one threshold, and give the axes. Needs matplotlib."""
@@ -124,6 +128,17 @@ class Report:
         columns += [[name, *map(str, values), str(values.sum())] for name, values in counts.items()]
         columns += [[name, *map(_figure, [*values, _mean_of_numbers(values)])] for name, values in figures.items()]
         return [list(row) for row in zip(*columns, strict=True)]
+
+    def _number_of(self, label: Any) -> int:
+        if label is None and len(self.classes) == 1:
+            return 0
+        if self._numbered is not self.classes:  # a user may have put names in the place of numbers
+            self._numbered, self._numbers = self.classes, {name: k for k, name in enumerate(self.classes.tolist())}
+        value = plain_value(label.item() if getattr(label, "shape", None) == () and not np.isscalar(label) else label)
+        if not isinstance(value, Hashable) or value not in self._numbers:
+            names = reprlib.repr(self.classes.tolist())
+            raise ValueError(f"label must be one of the report's classes, {names}, got {label!r}")
+        return self._numbers[value]
 
     def _column(self, threshold: float | None) -> int:
         if threshold is None:
