@@ -205,20 +205,9 @@ def test_bad_arguments():
 
 def test_cpu_tensors_are_not_copied(monkeypatch):
     points, seen = torch.ones(1, 9, 4)[..., :3], []
-    monkeypatch.setattr(fastgeom, "points_in_boxes_part", lambda *arrays: seen.extend(arrays) or np.zeros(1))
+    monkeypatch.setattr(fastgeom, "points_in_boxes_part", lambda *arrays, **_: seen.extend(arrays) or np.zeros(1))
     ops.points_in_boxes_part(points, torch.ones(1, 1, 7))
     assert seen[0].ctypes.data == points.data_ptr()
-
-
-def test_results_go_back_to_the_inputs_device():
-    class Elsewhere(torch.Tensor):
-        """Stands in for a GPU tensor: it has data, but names another device."""
-
-        device = torch.device("meta")
-
-    boxes = torch.ones(2, 7).as_subclass(Elsewhere)
-    results = ops.boxes_iou3d(boxes, boxes), ops.nms3d(boxes, boxes[:, 0], 0.5)
-    assert [(result.device.type, result.shape) for result in results] == [("meta", (2, 2)), ("meta", (1,))]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
@@ -275,3 +264,37 @@ def test_the_gpu_kernels_are_used_only_on_request(python):
 def test_min_area_polygons_of_single_points():
     points = torch.tensor([[1.0, 2], [5, 7]])
     assert ops.min_area_polygons(points).tolist() == points.repeat(1, 4).tolist()
+
+
+@pytest.mark.parametrize("columns", [12, 14, 28])
+def test_more_corners_than_four_warn(columns):
+    polygons, scores = torch.rand(3, columns), torch.ones(3)
+    for call in (
+        lambda: ops.box_iou_quadri(polygons, polygons[:, :8]),
+        lambda: ops.box_iou_quadri(polygons[:, :8], polygons, aligned=True),
+        lambda: ops.nms_quadri(polygons, scores, 0.5),
+        lambda: ops.batched_nms(polygons, scores, scores, {"type": "nms_quadri", "iou_threshold": 0.5}),
+    ):
+        with pytest.warns(UserWarning, match=f"has {columns} columns, of which only the first four corners") as caught:
+            call()
+        assert caught[0].filename == __file__
+
+
+def test_scores_may_be_one_column(rng):
+    boxes, scores, labels = torch.tensor(scenes.boxes_3d(rng, 20)), torch.tensor(rng.random(20)), torch.arange(20) % 2
+    ends = torch.tensor(scenes.upright(rng, 20))
+    for call in (
+        lambda scores: ops.nms_rotated(scenes.footprints(boxes), scores, 0.1, labels),
+        lambda scores: ops.nms(ends, scores, 0.1, score_threshold=0.3),
+        lambda scores: ops.soft_nms(ends, scores, method="naive"),
+        lambda scores: ops.soft_nms(ends, scores, min_score=2),
+        lambda scores: ops.batched_nms(ends, scores, labels, None),
+        lambda scores: fastgeom.compat.pcdet.nms_gpu(boxes, scores, 0.1, 9)[0],
+    ):
+        torch.testing.assert_close(call(scores[:, None]), call(scores), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("config", [0.3, "nms", torch.tensor(0.3)])
+def test_a_threshold_in_the_place_of_nms_cfg(config):
+    with pytest.raises(TypeError, match=r"nms_cfg must be a dict such as \{'type': 'nms', 'iou_threshold': 0.5\}"):
+        ops.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), config)

@@ -147,3 +147,12 @@ def test_a_detached_overlap_warns_once(python):
         print(len(caught), "iou_loss" in str(caught[0].message), caught[0].filename == __file__)
     """
     assert python(program).split() == ["0", "1", "True", "True"]
+
+
+def test_a_row_axis_of_one_broadcasts_within_a_batch(rng):
+    first, second = (torch.tensor(scenes.rotated(rng, count, span=20), requires_grad=True) for count in (3, 4))
+    matrix = torch.tensor(fastgeom.box_iou_rotated(first.detach(), second.detach()))
+    for other in (second[None], second):
+        torch.testing.assert_close(1 - ops.iou_loss(first[:, None], other), matrix)
+        assert torch.equal(ops.box_iou_rotated(first[:, None].detach(), other.detach(), aligned=True), matrix)
+    assert torch.autograd.gradcheck(lambda a, b: ops.iou_loss(a[:, None], b[None]), (first, second))

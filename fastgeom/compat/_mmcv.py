@@ -108,12 +108,13 @@ def _replace(by_identity: dict[int, Any]) -> None:
         names.update({name: by_identity[id(value)] for name, value in names.items() if id(value) in by_identity})
 
 
-def _install_in_child() -> None:
+def _install_in_child() -> "_InstallOnUnpickling":
     # If the child's main module has imported a client, an error here would make a pool restart it for ever.
     if not any(name in sys.modules for name in _CLIENTS):
         install()
+    return _InstallOnUnpickling()  # the child passes the same dictionary on to its own children
 
 
 class _InstallOnUnpickling:
-    def __reduce__(self) -> tuple[Callable[[], None], tuple[()]]:
+    def __reduce__(self) -> tuple[Callable[[], "_InstallOnUnpickling"], tuple[()]]:
         return _install_in_child, ()

@@ -7,15 +7,15 @@ tensors on any device, and gives its result there. None has a gradient.
 from typing import Any, Final
 
 import numpy as np
-import torch
 from torch import Tensor
 
 import fastgeom
 from fastgeom._inputs.arrays import length_of
-from fastgeom.torch import nms3d, nms3d_normal, points_in_boxes_part
+from fastgeom.torch import nms3d, nms3d_normal
 from fastgeom.torch._detections import among_best
 from fastgeom.torch._overlap import iou_of_3d_boxes
-from fastgeom.torch._tensors import check_tensor, from_array, leading_axes, lenient_rows, to_array, to_tensor
+from fastgeom.torch._points import search
+from fastgeom.torch._tensors import from_array, to_array, to_tensor
 
 __all__ = [
     "boxes_aligned_iou3d_gpu",
@@ -90,10 +90,4 @@ def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
 
 def points_in_boxes_gpu(points: Tensor, boxes: Tensor) -> Tensor:
     """Give the int32 (B, P) first box, or -1, of (B, P, 3) points in (B, T, 7) boxes, with side faces 0.01 mm out."""
-    check_tensor("points", points)
-    boxes = lenient_rows("boxes", boxes, 7, False)
-    # In float64 the bottom of a float32 box is not rounded.
-    rows = boxes.detach().reshape(*leading_axes("boxes", boxes, "3d"), 7).to(torch.float64, copy=True)
-    rows[..., 2] -= rows[..., 5] / 2
-    rows[..., 3:5] += (rows[..., 3:5] > 0).double() * (2 * _GPU_MARGIN)  # rows of padding stay empty
-    return points_in_boxes_part(points, rows)
+    return search(points, boxes, first_only=True, z_is_centre=True, side_margin=_GPU_MARGIN)

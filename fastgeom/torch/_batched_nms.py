@@ -1,7 +1,7 @@
 """mmcv's one entry to every kind of NMS."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Final
 
 from torch import Tensor
@@ -33,6 +33,8 @@ def batched_nms(
     """
     if nms_cfg is None:
         return sort_by_score(boxes, scores)
+    if not isinstance(nms_cfg, Iterable) or isinstance(nms_cfg, str | Tensor):
+        raise TypeError(f"nms_cfg must be a dict such as {{'type': 'nms', 'iou_threshold': 0.5}}, got {nms_cfg!r}")
     options = with_new_names(dict(nms_cfg))
     name = options.pop("type", "nms")
     name = name if isinstance(name, str) else getattr(name, "__name__", name)

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from fastgeom._inputs.boxes import as_boxes
-from fastgeom._inputs.detections import as_scores, check_one_per_box, threshold_number
+from fastgeom._inputs.detections import as_flat_column, as_scores, one_per_box, threshold_number
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import integer
 from fastgeom._typing import Array
 from fastgeom.torch._registry import define
-from fastgeom.torch._tensors import check_tensor, to_array
+from fastgeom.torch._tensors import beside, check_tensor, dtype_on, to_array
 
 Labels: TypeAlias = Tensor | tuple[Tensor, ...] | None
 
@@ -58,7 +58,7 @@ def among_best(
     if most is None:
         return suppress(boxes, scores)
     rows = sort_by_score(boxes, scores, integer(name, most, 0), columns)[1]
-    return rows[suppress(boxes[rows], scores.to(rows.device)[rows])]
+    return rows[suppress(boxes[rows], scores[rows.to(scores.device)])]
 
 
 def unturned(boxes: Tensor, angle_column: int) -> Tensor:
@@ -69,17 +69,17 @@ def unturned(boxes: Tensor, angle_column: int) -> Tensor:
 
 
 def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
-    return torch.cat([boxes.detach()[kept], scores.detach().to(boxes.device)[kept, None]], dim=1), kept
+    return torch.cat([boxes.detach()[kept], beside(as_flat_column(scores.detach()), boxes)[kept, None]], dim=1), kept
 
 
 def fake_results(boxes: Tensor, scores: Tensor, columns: int, count: Any = None) -> tuple[Tensor, Tensor]:
     count = torch.library.get_ctx().new_dynamic_size() if count is None else count
-    dtype = torch.promote_types(boxes.dtype, scores.dtype)
+    dtype = torch.promote_types(boxes.dtype, dtype_on(scores.dtype, boxes))
     return boxes.new_empty((count, columns + 1), dtype=dtype), boxes.new_empty((count,), dtype=torch.int64)
 
 
 def _real_sort(boxes: Tensor, scores: Tensor, most: int | None = None, columns: int = 0) -> tuple[Tensor, Tensor]:
-    check_one_per_box("scores", tuple(scores.shape), len(boxes))
+    scores = one_per_box("scores", scores, len(boxes))
     rows = boxes if boxes.ndim > 1 or len(boxes) else boxes.reshape(0, 0)
     if most is not None and len(rows):  # here an error can still name the row and the shape as they were given
         as_scores(to_array(scores), len(as_boxes("boxes", to_array(rows), columns or rows.shape[-1])))

@@ -14,8 +14,10 @@ from fastgeom.torch._registry import CAN_COMPILE, define, is_compiling
 from fastgeom.torch._route import gpu, stays_on_gpu
 from fastgeom.torch._tensors import (
     ROWS,
+    beside,
     check_tensor,
     computed_dtype,
+    dtype_on,
     has_no_shape,
     leading_axes,
     lenient_rows,
@@ -80,7 +82,9 @@ _is_exporting: Final = getattr(getattr(torch, "compiler", None), "is_exporting",
 
 def _value_dtype(first: Tensor, second: Tensor, mode: str) -> torch.dtype:
     dtype = torch.promote_types(first.dtype, second.dtype)
-    return dtype if dtype.is_floating_point and mode != "intersection" else computed_dtype(first, second)
+    return (
+        dtype_on(dtype, first) if dtype.is_floating_point and mode != "intersection" else computed_dtype(first, second)
+    )
 
 
 def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str) -> tuple[Tensor, Tensor, Tensor]:
@@ -101,16 +105,19 @@ def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode
 
 
 def _fake(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str) -> tuple[Tensor, Tensor, Tensor]:
-    kind, dtype = ROWS[rows][0], computed_dtype(first, second)
+    kind = ROWS[rows][0]
     axes = leading_axes(name1, first, kind), leading_axes(name2, second, kind)
     shape = torch.broadcast_shapes(*axes)  # type: ignore[no-untyped-call]
-    grad1, grad2 = (boxes.new_empty((*shape, COLUMNS[kind]), dtype=dtype) for boxes in (first, second))
+    grad1, grad2 = (
+        boxes.new_empty((*shape, COLUMNS[kind]), dtype=computed_dtype(boxes, other))
+        for boxes, other in [(first, second), (second, first)]
+    )
     return first.new_empty(shape, dtype=_value_dtype(first, second, mode)), grad1, grad2
 
 
 def _scaled_to_fit(gradient: Tensor, weights: Tensor, boxes: Tensor, kind: Kind) -> Tensor:
     """Apply the chain rule, and give the result the shape and dtype that the boxes came in."""
-    result = gradient * weights.to(gradient.device).unsqueeze(-1)
+    result = gradient * beside(weights, gradient).unsqueeze(-1)
     if has_no_shape(boxes):
         return torch.zeros_like(boxes)
     if boxes.shape != result.shape:

@@ -9,7 +9,15 @@ from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._nms import nms_of
 from fastgeom.torch._detections import Labels, as_float, fake_results, label_codes, label_parts, unturned, with_scores
 from fastgeom.torch._registry import define
-from fastgeom.torch._tensors import ROWS, check_tensor, lenient_rows, rotated_rows, to_array, to_tensor
+from fastgeom.torch._tensors import (
+    ROWS,
+    check_tensor,
+    lenient_rows,
+    rotated_rows,
+    to_array,
+    to_tensor,
+    warn_if_polygons,
+)
 
 
 def nms_rotated(
@@ -69,6 +77,8 @@ def _real(
 ) -> tuple[Tensor, Tensor]:
     (kind, layout), width = ROWS[rows], _returned_columns(boxes, rows)
     columns = COLUMNS[kind]
+    if kind == "quadri":
+        warn_if_polygons(name, boxes)
     array = as_set(name, to_array(lenient_rows(name, boxes, columns, width > columns)), columns)
     groups = label_codes(labels_name, labels, len(array))
     kept: Any = nms_of(array, columns, layout, to_array(scores), threshold, groups, "iou", max_keep, False, None)

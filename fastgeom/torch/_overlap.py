@@ -1,7 +1,6 @@
 """Overlaps with no gradient."""
 
 import functools
-import warnings
 from typing import Final
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 
 from fastgeom._inputs.kinds import COLUMNS
 from fastgeom._inputs.options import MODES, MODES_WITH_GIOU, choice, flag
+from fastgeom._inputs.warning import warn
 from fastgeom._overlap import overlap_of_rows
 from fastgeom._typing import Mode, ZOrigin
 from fastgeom.torch._registry import define, is_compiling
@@ -23,6 +23,7 @@ from fastgeom.torch._tensors import (
     rows_name,
     to_tensor,
     valid_boxes,
+    warn_if_polygons,
 )
 
 
@@ -38,8 +39,7 @@ def box_iou_rotated(
 def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False) -> Tensor:
     """Give the overlap of (N, 8) and (M, 8) quadrilaterals, as (N, M), or (N,) when aligned."""
     choice("mode", mode, MODES)
-    first, second = lenient_rows("bboxes1", bboxes1, 8), lenient_rows("bboxes2", bboxes2, 8)
-    return overlap(first, second, "bboxes1", "bboxes2", "quadri", mode, aligned)
+    return overlap(bboxes1, bboxes2, "bboxes1", "bboxes2", "quadri", mode, aligned)
 
 
 def boxes_iou3d(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
@@ -87,10 +87,9 @@ def warn_if_training(first: Tensor, second: Tensor) -> None:
 
 @functools.cache
 def _warn_once() -> None:
-    warnings.warn(
+    warn(
         "this overlap has no gradient, so a loss made from it trains nothing; use fastgeom.torch.iou_loss for that, or "
-        "detach the boxes",
-        stacklevel=5,
+        "detach the boxes"
     )
 
 
@@ -106,6 +105,10 @@ def _is_ring(quads: Tensor) -> bool:
 
 def real_overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     kind, layout = ROWS[rows]
+    if kind == "quadri":  # here and not in the caller, so that a compiled model warns too
+        warn_if_polygons(name1, first)
+        warn_if_polygons(name2, second)
+        first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
     if (
         stays_on_gpu(first, second)
         and mode != "giou"
@@ -119,6 +122,8 @@ def real_overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: st
 
 
 def _fake(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
+    if rows == "quadri":
+        first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
     axes1, axes2 = leading_axes(name1, first, ROWS[rows][0]), leading_axes(name2, second, ROWS[rows][0])
     if aligned:
         warn_if_training(first, second)

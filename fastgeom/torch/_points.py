@@ -1,12 +1,14 @@
 """Points in boxes."""
 
-from typing import Final
+from functools import partial
+from typing import Any, Final
 
 import numpy as np
 import torch
 from torch import Tensor
 
 import fastgeom
+from fastgeom._typing import ZOrigin
 from fastgeom.torch._registry import define
 from fastgeom.torch._route import gpu, stays_on_gpu
 from fastgeom.torch._tensors import has_no_shape, leading_axes, lenient_rows, to_array, to_tensor
@@ -14,41 +16,49 @@ from fastgeom.torch._tensors import has_no_shape, leading_axes, lenient_rows, to
 
 def points_in_boxes_part(points: Tensor, boxes: Tensor) -> Tensor:
     """Give the int32 (B, P) first box, or -1, of (B, P, 3) points in (B, T, 7) boxes whose z is at the **bottom**."""
-    return _search(points, boxes, True)
+    return search(points, boxes, True)
 
 
 def points_in_boxes_all(points: Tensor, boxes: Tensor) -> Tensor:
     """Give the int32 (B, P, T) mask of (B, P, 3) points in (B, T, 7) boxes whose z is at the **bottom**."""
-    return _search(points, boxes, False)
+    return search(points, boxes, False)
 
 
 def points_in_boxes_cpu(points: Tensor, boxes: Tensor) -> Tensor:
     """Do as :func:`points_in_boxes_all` does."""
-    return _search(points, boxes, False)
+    return search(points, boxes, False)
 
 
-def _search(points: Tensor, boxes: Tensor, first_only: bool) -> Tensor:
+def search(
+    points: Tensor, boxes: Tensor, first_only: bool, z_is_centre: bool = False, side_margin: float = 0.0
+) -> Tensor:
     points, boxes = lenient_rows("points", points, 3, False), lenient_rows("boxes", boxes, 7, False)
-    result: Tensor = _POINTS_IN_BOXES(points, boxes, first_only)
+    result: Tensor = _POINTS_IN_BOXES(points, boxes, first_only, z_is_centre, side_margin)
     return result
 
 
-def _real(points: Tensor, boxes: Tensor, first_only: bool) -> Tensor:
+def _real(
+    points: Tensor, boxes: Tensor, first_only: bool, z_is_centre: bool = False, side_margin: float = 0.0
+) -> Tensor:
     if stays_on_gpu(points, boxes):
-        result: Tensor = gpu().points_in_boxes(points, boxes, first_only)
+        result: Tensor = gpu().points_in_boxes(points, boxes, first_only, z_is_centre, side_margin)
         return result
-    arrays = to_array(points), to_array(boxes)
-    if first_only:
-        return to_tensor(fastgeom.points_in_boxes_part(*arrays), points)
-    return to_tensor(fastgeom.points_in_boxes_all(*arrays, dtype=np.int32), points)
+    function = fastgeom.points_in_boxes_part if first_only else partial(fastgeom.points_in_boxes_all, dtype=np.int32)
+    z_origin: ZOrigin = "center" if z_is_centre else "bottom"
+    return to_tensor(
+        function(to_array(points), to_array(boxes), z_origin=z_origin, margin=(side_margin, side_margin, 0)), points
+    )
 
 
-def _fake(points: Tensor, boxes: Tensor, first_only: bool) -> Tensor:
+def _fake(points: Tensor, boxes: Tensor, first_only: bool, *_: Any) -> Tensor:
     box_axes = leading_axes("boxes", boxes, "3d")
     shape = (*box_axes[:-1], 0) if has_no_shape(points) else points.shape[:-1]
     return points.new_empty(shape if first_only else (*shape, box_axes[-1]), dtype=torch.int32)
 
 
 _POINTS_IN_BOXES: Final = define(
-    "points_in_boxes(Tensor points, Tensor boxes, bool first_only) -> Tensor", _real, _fake
+    "points_in_boxes(Tensor points, Tensor boxes, bool first_only, bool z_is_centre=False, float side_margin=0.)"
+    " -> Tensor",
+    _real,
+    _fake,
 )

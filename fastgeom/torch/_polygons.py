@@ -51,7 +51,7 @@ def _real_corners(pointsets: Tensor) -> Tensor:
     points = rows.astype(np.float64).reshape(len(result), -1, 1, 2)  # as contours, since (n, 1, 2) would be one set
     # mmcv's first edge runs against the side whose angle lies in [0, pi / 2).
     quads = corners(quarter_turned(fastgeom.min_area_rect(points).T, is_negative=True))[[4, 5, 2, 3, 0, 1, 6, 7]]
-    return result.copy_(torch.from_numpy(quads.T))
+    return to_tensor(np.ascontiguousarray(quads.T), pointsets, result.dtype)
 
 
 def _fake_corners(pointsets: Tensor) -> Tensor:

@@ -31,8 +31,8 @@ def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_d
         _LIBRARY.impl(name, without_autocast, "AutocastCPU")  # type: ignore[no-untyped-call]
     if CAN_COMPILE:
         torch.library.register_fake(operator, fake, lib=_LIBRARY)
-        if is_detached:
-            _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")  # type: ignore[no-untyped-call]
+    if is_detached and hasattr(torch.library, "fallthrough_kernel"):  # PyTorch 2.0 falls through by itself
+        _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")  # type: ignore[no-untyped-call]
     return operator
 
 

@@ -21,7 +21,8 @@ def stays_on_gpu(first: Tensor, second: Tensor) -> bool:
         return False
     if first.device != second.device or any(one.is_complex() or one.dtype == torch.bool for one in (first, second)):
         return False
-    return first.is_cuda or (first.device.type == "cpu" and os.environ.get("TRITON_INTERPRET") == "1")
+    # Not `is_cuda`, which Ascend's shim makes true of its own tensors.
+    return first.device.type == "cuda" or (first.device.type == "cpu" and os.environ.get("TRITON_INTERPRET") == "1")
 
 
 @functools.cache

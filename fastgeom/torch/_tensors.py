@@ -11,6 +11,7 @@ from fastgeom._inputs.arrays import as_real, is_masked
 from fastgeom._inputs.boxes import as_rows, invalid_rows, rows_shape
 from fastgeom._inputs.kinds import COLUMNS, KINDS
 from fastgeom._inputs.options import choice, flag
+from fastgeom._inputs.warning import warn
 from fastgeom._kernels.enums import Layout
 from fastgeom._typing import Array, Kind
 
@@ -79,9 +80,26 @@ def from_array(name: str, value: Any) -> Any:
     return torch.from_numpy(np.array(array, array.dtype.newbyteorder("=")))
 
 
+def dtype_on(dtype: torch.dtype, like: Tensor) -> torch.dtype:
+    """Give float32 for float64 on a device that may have none, such as Apple's."""
+    may_lack_it = dtype == torch.float64 != like.dtype and like.device.type not in ("cpu", "cuda")
+    return torch.float32 if may_lack_it else dtype
+
+
+def beside(tensor: Tensor, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """Move a tensor to the device of another. It is converted first, as that device may not take its present dtype."""
+    return tensor.to(dtype_on(dtype or tensor.dtype, like)).to(like.device)
+
+
 def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     tensor = torch.from_numpy(np.asarray(array))
-    return tensor if like.device.type == "cpu" and dtype in (None, tensor.dtype) else tensor.to(like.device, dtype)
+    return tensor if like.device.type == "cpu" and dtype in (None, tensor.dtype) else beside(tensor, like, dtype)
+
+
+def warn_if_polygons(name: str, quads: Tensor) -> None:
+    """mmcv drops trailing columns. Two may be a score and a label, but so many as these are likely more corners."""
+    if quads.ndim and quads.numel() and quads.shape[-1] >= 12 and quads.shape[-1] % 2 == 0:
+        warn(f"{name} has {quads.shape[-1]} columns, of which only the first four corners count; pass {name}[..., :8]")
 
 
 def valid_boxes(name: str, tensor: Tensor, columns: int) -> tuple[Array, Array | None]:
@@ -104,7 +122,7 @@ def leading_axes(name: str, boxes: Tensor, kind: Kind) -> tuple[int, ...]:
 
 
 def computed_dtype(first: Tensor, second: Tensor) -> torch.dtype:
-    """Give the dtype of NumPy's result."""
+    """Give the dtype of NumPy's result, as the first tensor's device holds it."""
     typed = [tensor for tensor in (first, second) if not has_no_shape(tensor)]
     is_short = typed and all(tensor.is_floating_point() and tensor.dtype != torch.float64 for tensor in typed)
-    return torch.float32 if is_short else torch.float64
+    return torch.float32 if is_short else dtype_on(torch.float64, first)

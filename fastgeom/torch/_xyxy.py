@@ -16,7 +16,7 @@ from fastgeom._typing import Array, Mode
 from fastgeom.torch._overlap import overlap_dtype, real_overlap, warn_if_training
 from fastgeom.torch._registry import define, is_compiling
 from fastgeom.torch._route import stays_on_gpu
-from fastgeom.torch._tensors import check_tensor, exact_rows, lenient_rows, to_array
+from fastgeom.torch._tensors import beside, check_tensor, exact_rows, lenient_rows, to_array
 
 _Rows = TypeVar("_Rows", Tensor, Array)
 
@@ -83,7 +83,7 @@ def _real(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool,
         with np.errstate(all="ignore"):  # a non-finite box counts as empty
             quads = [torch.from_numpy(corners_of(rows, offset)) for rows in arrays]
     values = real_overlap(quads[0], quads[1], "bboxes1", "bboxes2", "quadri", mode, aligned)
-    return values.to(first.device, overlap_dtype(first, second, "quadri", mode))
+    return beside(values, first, overlap_dtype(first, second, "quadri", mode))
 
 
 def _fake(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 import fastgeom
 from fastgeom._inputs.boxes import as_boxes
+from fastgeom._inputs.detections import as_flat_column
 from fastgeom._inputs.options import choice, integer
 from fastgeom._typing import Array
 from fastgeom.torch._detections import (
@@ -24,7 +25,7 @@ from fastgeom.torch._detections import (
     with_scores,
 )
 from fastgeom.torch._registry import define
-from fastgeom.torch._tensors import check_tensor, exact_rows, from_array, to_array, to_tensor
+from fastgeom.torch._tensors import check_tensor, dtype_on, exact_rows, from_array, to_array, to_tensor
 from fastgeom.torch._xyxy import corners_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -152,7 +153,7 @@ def _real(
     quads, groups = _quadrilaterals(boxes, offset), label_codes("idxs", labels, len(boxes))
     kept = fastgeom.nms_quadri(quads, to_array(scores), threshold, groups, max_keep=max_keep)
     if score_threshold > 0:  # no box depends on a worse one, so the filter may come last
-        kept = kept[to_array(scores > score_threshold)[kept]]
+        kept = kept[to_array(as_flat_column(scores) > score_threshold)[kept]]
     return with_scores(boxes, scores, to_tensor(kept, boxes))
 
 
@@ -170,7 +171,7 @@ def _real_soft(
     method: Any,
     offset: int,
 ) -> tuple[Tensor, Tensor]:
-    boxes = exact_rows("boxes", boxes, 4, _IF_ROTATED)
+    boxes, scores = exact_rows("boxes", boxes, 4, _IF_ROTATED), as_flat_column(scores)
     quads, given, groups = _quadrilaterals(boxes, offset), to_array(scores), label_codes("idxs", labels, len(boxes))
     if method == "naive":  # plain NMS sets the scores, and a threshold of 1 then lowers no more of them
         winners = fastgeom.nms_quadri(quads, given, threshold, groups)
@@ -194,11 +195,11 @@ def _real_soft(
 
 
 def _new_dtype(scores: Tensor) -> torch.dtype:
-    return scores.dtype if scores.is_floating_point() else torch.float64
+    return scores.dtype if scores.is_floating_point() else dtype_on(torch.float64, scores)
 
 
 def _fake_soft(boxes: Tensor, scores: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
-    return fake_results(boxes, scores.to(_new_dtype(scores)), 4)
+    return fake_results(boxes, scores.new_empty(0, dtype=_new_dtype(scores)), 4)
 
 
 _NMS_XYXY: Final = define(

@@ -92,3 +92,23 @@ def test_the_manual_lists_every_name_that_the_clients_import():
     used = {name for client in ("mmdet", "mmrotate", "mmdet3d") for name in imported_names(client)}
     assert used <= set().union(*listed)
     assert listed[0] == used & {*fastgeom.torch.__all__, "sigmoid_focal_loss"}
+
+
+def test_a_spawned_child_passes_it_on(python):
+    program = """
+        import multiprocessing, fastgeom
+
+        def descend(generations):
+            if generations:
+                child = multiprocessing.get_context("spawn").Process(target=descend, args=[generations - 1])
+                child.start()
+                child.join()
+            else:
+                import mmcv.ops
+                print(mmcv.ops.nms.__module__)
+
+        if __name__ == "__main__":
+            fastgeom.compat.install()
+            descend(2)
+    """
+    assert python(program).startswith("fastgeom.")

@@ -98,6 +98,23 @@ sys.argv[1:] = {[str(tmp_path / name) for name in arguments]}
     assert "dota/mAP" in run("test.py", "settings.py", "epoch_1.pth")
 
 
+def test_a_config_may_inherit_from_the_packages(tmp_path):
+    (tmp_path / "mine.py").write_text('_base_ = "mmrotate::rotated_rtmdet/rotated_rtmdet_tiny-3x-dota.py"')
+    assert Config.fromfile(tmp_path / "mine.py").model.bbox_head.type == "RotatedRTMDetSepBNHead"
+
+
+def test_its_map_drops_ignored_boxes_that_have_no_others_beside_them():
+    nothing, found = np.zeros((0, 5), np.float32), np.column_stack([OBJECTS, [0.9, 0.8]])
+    sides = [(nothing, OBJECTS[:1]), (OBJECTS[1:], nothing)]
+    annotations = [
+        {"bboxes": a, "labels": np.zeros(len(a)), "bboxes_ignore": b, "labels_ignore": np.zeros(len(b))}
+        for a, b in sides
+    ]
+    theirs = eval_rbbox_map([[found[:1]], [found[1:]]], annotations, use_07_metric=False, logger="silent", nproc=1)[0]
+    options = {"images": [0, 1], "truth_images": [0, 1], "ignore": [True, False], "protocol": "voc12"}
+    assert (theirs, fastgeom.metrics.evaluate(OBJECTS, found[:, 5], OBJECTS, **options).mean_ap) == (0.5, 1)
+
+
 def check_suppressed(boxes, labels, threshold):
     assert len(boxes) > 1
     overlaps = oracles.shapely_overlap(boxes, boxes, "iou") * (labels[:, None] == labels)

@@ -63,9 +63,13 @@ def gradients(
     return results
 
 
-def points_in_boxes(points: Tensor, boxes: Tensor, first_only: bool) -> Tensor:
+def points_in_boxes(points: Tensor, boxes: Tensor, first_only: bool, z_is_centre: bool, side_margin: float) -> Tensor:
     cloud_shape, boxes_shape = frame_shapes(tuple(points.shape), (*leading_axes("boxes", boxes, "3d"), 7), 3)
-    warn_if_transposed(cloud_shape, stacklevel=1)
+    warn_if_transposed(cloud_shape)
+    if z_is_centre or side_margin:  # in float64, the bottom of a float32 box is not rounded
+        boxes = boxes.detach().reshape(boxes_shape).to(torch.float64, copy=True)
+        boxes[..., 2] -= boxes[..., 5] * (0.5 * z_is_centre)
+        boxes[..., 3:5] += (boxes[..., 3:5] > 0).double() * (2 * side_margin)  # rows of padding stay empty
     *batch, point_count, point_columns = cloud_shape
     frames, box_count, dtype = math.prod(batch), boxes_shape[-2], computed_dtype(points, boxes)
     if first_only:
