@@ -5,6 +5,7 @@ Set MMCV_PYTHON and PYTORCH3D_PYTHON to the interpreters that have those, and FA
 
 import argparse
 import importlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
@@ -17,16 +18,16 @@ USUAL_GROUPS = [*GEOMETRY_GROUPS, "transpose", "half", "importing"]
 GROUPS = [*USUAL_GROUPS, "gpu", "scaling"]
 
 
-def table_of(name: str) -> list[list[str]]:
+def lines_of(name: str) -> Iterator[list[str]]:
     group = importlib.import_module(f"benchmarks.{name}")
     if name == "faults":
-        return group.table()
-    lines = [report.HEADER]
+        yield from group.table()
+        return
+    yield report.HEADER
     for benchmark in tqdm(group.BENCHMARKS, desc=name, leave=False):
-        for row in benchmark():
-            lines.append(report.cells(row))
-            tqdm.write("{:62}{:>9}  {:30}{:>9}  {}".format(*lines[-1]))
-    return lines
+        for cells in map(report.cells, benchmark()):
+            tqdm.write("{:62}{:>9}  {:30}{:>9}  {}".format(*cells))
+            yield cells
 
 
 def main() -> None:
@@ -39,7 +40,7 @@ def main() -> None:
     options.output.mkdir(parents=True, exist_ok=True)
 
     for name in options.groups or USUAL_GROUPS:
-        report.write_table(options.output / f"{name}.csv", table_of(name))
+        report.write_table(options.output / f"{name}.csv", lines_of(name))
     report.draw_chart(options.output)
     if not options.groups:  # only a whole run has met every peer
         (options.output / "conditions.txt").write_text(report.conditions() + "\n", encoding="utf-8")

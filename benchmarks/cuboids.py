@@ -26,9 +26,9 @@ def check_by_sampling(iou, first, second):
 
 
 def overlap():
-    for name, span in [("crowded", 1), ("scattered", 60)]:
+    for name, span, function in [("crowded", 1, "box3d_overlap"), ("scattered", 60, "filtered_overlap")]:
         sets = workloads.cuboids(span)
-        theirs = peers.pytorch3d("box3d_overlap", *(fastgeom.box_corners_3d(rows, kind="cuboid") for rows in sets))
+        theirs = peers.pytorch3d(function, *(fastgeom.box_corners_3d(rows, kind="cuboid") for rows in sets))
         times = race({"fastgeom": partial(fastgeom.box_iou_cuboid, *sets, threads=THREADS), "pytorch3d": theirs})
         check_by_sampling(times["fastgeom"].result, *sets)
         if theirs and not checks.same_overlaps(times["pytorch3d"].result, times["fastgeom"].result):

@@ -1,4 +1,12 @@
-"""The Triton kernels, on tensors that are already on a GPU. Each is checked against the path through the CPU."""
+"""The Triton kernels, on tensors that are already on a GPU. Each is checked against the path through the CPU.
+
+The kernels are meant to become the default once they reach these speeds on a GPU:
+
+- anchors, 30x the path through the CPU, in at most twice the time of `torch.full`;
+- crowded boxes, 50x that path;
+- the loss of 1,024 pairs, 10x mmcv's tensor code;
+- the mask of a sweep, 10x that path.
+"""
 
 import importlib.util
 import os

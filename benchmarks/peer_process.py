@@ -46,8 +46,19 @@ def mmcv_functions():
 
 def pytorch3d_functions():
     import pytorch3d.ops
+    import torch
 
-    return vars(pytorch3d.ops)
+    def filtered_overlap(first, second):
+        """Give each box only those whose bounding spheres meet its own."""
+        centres = first.mean(1), second.mean(1)
+        radii = (first[:, 0] - centres[0]).norm(dim=1), (second[:, 0] - centres[1]).norm(dim=1)
+        is_near = torch.cdist(*centres) < radii[0][:, None] + radii[1]
+        iou = torch.zeros(is_near.shape)
+        for row in is_near.any(1).nonzero()[:, 0]:
+            iou[row, is_near[row]] = pytorch3d.ops.box3d_overlap(first[row][None], second[is_near[row]])[1][0]
+        return iou
+
+    return {**vars(pytorch3d.ops), "filtered_overlap": filtered_overlap}
 
 
 def main():

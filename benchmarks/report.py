@@ -4,11 +4,12 @@ import csv
 import os
 import platform
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import peers
+from benchmarks import peers, workloads
 from benchmarks.timing import THREADS, Row
 from fastgeom import _runtime
 
@@ -17,6 +18,7 @@ HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio"]
 CHARTED_PEERS = (
     "powerboxes",
     "mmcv",
+    "mmcv's CUDA code, on the CPU",
     "shapely",
     "torchvision",
     "SciPy",
@@ -48,7 +50,8 @@ def cells(row: Row) -> list[str]:
     ]
 
 
-def write_table(path: Path, lines: list[list[str]]) -> None:
+def write_table(path: Path, lines: Iterable[list[str]]) -> None:
+    """Write the lines as they come, so that a failed check loses none of those before it."""
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(lines)
 
@@ -57,11 +60,13 @@ def conditions() -> str:
     model = re.search(r"model name\s*: (.*)", _runtime._read("/proc/cpuinfo"))
     found = ", ".join(f"{name} {version}" for name, version in peers.versions.items() if version)
     missing = ", ".join(name for name, version in peers.versions.items() if not version)
+    lacking = ", ".join(sorted(workloads.missing_data))
     return (
         f"Measured on {THREADS} threads of {model[1] if model else platform.processor()} with {os.cpu_count()} cores "
         f"({_runtime._isa} kernels), {platform.system()}, Python {platform.python_version()}, "
         f"NumPy {np.__version__}. Peers: {found or 'none'}."
         + (f" Skipped, as not installed: {missing}." if missing else "")
+        + (f" Synthetic or skipped, for lack of real data: {lacking}." if lacking else "")
     )
 
 

@@ -94,7 +94,6 @@ def proposals():
 def dota():
     data = workloads.real_data("dota_premerge.npz")
     if data is None:
-        print("Skipped DOTA: FASTGEOM_TEST_DATA is not set.")
         return
     quads, scores = data["quads"].astype(np.float32), data["scores"].astype(np.float32)
     labels = data["image"].astype(np.int64) * len(data["class_names"]) + data["labels"]

@@ -8,6 +8,8 @@ import fastgeom
 from benchmarks import checks, peers, workloads
 from benchmarks.timing import THREADS, cost, race, speedups
 
+CUDA_CODE = "mmcv's CUDA code, on the CPU"
+
 
 def check_gradient(value_of, result, first, second):
     """Compare with central differences along a random direction. A few pairs have a kink within the step."""
@@ -57,11 +59,11 @@ def through_torch():
     for count in (1024, 100_000):
         sets = [rows[None, :count] for rows in workloads.aligned()]
         ours = partial(train_step, *map(torch.from_numpy, sets))
-        times = race({"fastgeom": ours, "mmcv": peers.mmcv("train_step", *sets)})
+        times = race({"fastgeom": ours, CUDA_CODE: peers.mmcv("train_step", *sets)})
         np.testing.assert_array_equal(times["fastgeom"].result, fastgeom.box_iou_grad(*sets).grad1)
-        if "mmcv" in times:
-            assert np.mean(np.isclose(times["mmcv"].result, times["fastgeom"].result, atol=1e-3)) > 0.98
-        yield from speedups(f"IoU loss of {count:,} pairs, forward and backward", times["fastgeom"], times, "mmcv")
+        if CUDA_CODE in times:
+            assert np.mean(np.isclose(times[CUDA_CODE].result, times["fastgeom"].result, atol=1e-3)) > 0.98
+        yield from speedups(f"IoU loss of {count:,} pairs, forward and backward", times["fastgeom"], times, CUDA_CODE)
 
     sets = workloads.small()
     calls = {"torch": partial(box_iou_rotated, *map(torch.from_numpy, sets))}

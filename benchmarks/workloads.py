@@ -7,6 +7,9 @@ import numpy as np
 
 import fastgeom
 
+#: The files of real data that were asked for, and are not there.
+missing_data: set[str] = set()
+
 
 def boxes(seed, count, span, sizes):
     rng = np.random.default_rng(seed)
@@ -48,7 +51,10 @@ def corners(rotated):
 def real_data(name):
     """Open a file under $FASTGEOM_TEST_DATA/data, or give None."""
     folder = os.environ.get("FASTGEOM_TEST_DATA")
-    return np.load(Path(folder, "data", name)) if folder else None
+    if folder and Path(folder, "data", name).exists():
+        return np.load(Path(folder, "data", name))
+    missing_data.add(name)
+    return None
 
 
 def boxes_3d(rotated, seed=9):
