@@ -1,4 +1,7 @@
-"""Build the extensions: the drivers once, and the kernels once per instruction set."""
+"""Build the extensions: the drivers once, and the kernels once per instruction set.
+
+A second build in the same folder translates and compiles only what has changed.
+"""
 
 import os
 import runpy
@@ -15,10 +18,10 @@ from setuptools.errors import CompileError, LinkError
 
 KERNELS = Path("fastgeom/_kernels")
 INSTRUCTION_SETS = runpy.run_path(str(KERNELS / "instruction_sets.py"))["INSTRUCTION_SETS"]
+KERNEL_SOURCE = "fastgeom._kernels.kernels"  # translated, but compiled only under the instruction sets' names
 OPENMP_DRIVER = "fastgeom._drivers.common.team"
 OPENMP_PROBE = "#include <omp.h>\nint probe() { return omp_get_max_threads(); }\n"
 
-# Cython ignores directive comments in included files, so they all stand here.
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -26,6 +29,7 @@ DIRECTIVES = {
     "initializedcheck": False,
     "cdivision": True,
     "auto_pickle": False,
+    "binding": False,  # plain built-in functions are quicker to call, and to compile
 }
 
 # No fast-math and no automatic contraction: the kernels say where they want a fused multiply-add.
@@ -44,7 +48,8 @@ GNU_FLAGS = {
     "openmp_link": ["-fopenmp"],
     # GCC then interleaves independent steps of the area formulas, which makes them a tenth faster. Clang always does.
     # And it would stop inlining partway through so large a module.
-    "tuning": ["-fschedule-insns", "-fsched-pressure", "--param=inline-unit-growth=400"],
+    # Its guesses at uninitialised vectors take it long, and run to 20,000 lines.
+    "tuning": ["-fschedule-insns", "-fsched-pressure", "--param=inline-unit-growth=400", "-Wno-maybe-uninitialized"],
 }
 MSVC_FLAGS = {
     "all": ["/std:c++17", "/O2", "/fp:precise"],
@@ -52,10 +57,23 @@ MSVC_FLAGS = {
     "openmp_link": [],
     "tuning": [],
 }
+COMMANDS = ["compiler_so", "compiler_so_cxx", "linker_so", "linker_so_cxx"]
 
 
 class BuildExtensions(build_ext):
-    """Add the flags that depend on the compiler."""
+    """Translate the Cython, and add the flags that depend on the compiler."""
+
+    def run(self) -> None:
+        # One place for every kind of build. For an editable one, setuptools would take new temporary folders.
+        self.build_temp = f"build/objects.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
+        if self.editable_mode:
+            self.build_lib = f"build/lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"  # as for a wheel
+        translate(self.extensions, self.parallel)
+        super().run()
+
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
 
     def build_extensions(self) -> None:
         is_msvc = self.compiler.compiler_type == "msvc"
@@ -73,7 +91,12 @@ class BuildExtensions(build_ext):
             by_name[OPENMP_DRIVER].extra_link_args = flags["openmp_link"]
         else:
             self.warn("fastgeom is being built without OpenMP: every call will run on one thread")
-        self.parallel = self.parallel or os.cpu_count()
+        # setuptools compares only the files' times, and would miss a change of compiler or flags.
+        settings = repr([vars(self.compiler).get(name) for name in COMMANDS] + [numpy.__version__])
+        for extension in self.extensions:
+            stamp = Path(self.build_temp, f"{extension.name}.flags")
+            write_if_changed(stamp, f"{settings} {extension.extra_compile_args}")
+            extension.depends.append(str(stamp))
         super().build_extensions()
 
     def can_build(self, program: str, compile_flags: list[str], link_flags: list[str]) -> bool:
@@ -103,32 +126,52 @@ def instruction_sets() -> dict:
     }
 
 
-def kernel_source(module: str) -> Path:
-    """Cython needs a source file for each module, so write one that includes the kernels."""
-    source = Path("build/kernels", f"{module.rpartition('.')[2]}.pyx")
-    if not source.exists():
-        source.parent.mkdir(parents=True, exist_ok=True)
-        source.write_text(f'include "{KERNELS.as_posix()}/kernels.pxi"\n')
-    return source
+def write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def extension_of(name: str, source: Path) -> Extension:
+    headers = KERNELS.rglob("*.h") if source.stem == "kernels" else KERNELS.glob("*.h")
+    return Extension(
+        name,
+        [source.as_posix()],
+        language="c++",
+        include_dirs=[KERNELS.as_posix(), numpy.get_include()],
+        depends=[header.as_posix() for header in headers],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+    )
 
 
 def extensions() -> list[Extension]:
+    """The slowest to compile come first."""
     sources = {".".join(path.with_suffix("").parts): path for path in sorted(Path("fastgeom").rglob("*.pyx"))}
-    sources = {name: kernel_source(name) for name in instruction_sets()} | sources  # the slowest to compile go first
-    return [
-        Extension(
-            name,
-            [path.as_posix()],
-            language="c++",
-            include_dirs=[KERNELS.as_posix(), numpy.get_include()],
-            depends=[header.as_posix() for header in Path("fastgeom").rglob("*.h")],
-            define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        )
-        for name, path in sources.items()
-    ]
+    kernels = dict.fromkeys(instruction_sets(), sources.pop(KERNEL_SOURCE))
+    return [extension_of(name, source) for name, source in (kernels | sources).items()]
 
 
-setup(
-    ext_modules=cythonize(extensions(), build_dir="build/cython", compiler_directives=DIRECTIVES),
-    cmdclass={"build_ext": BuildExtensions},
-)
+def translate(modules: list[Extension], processes: int) -> None:
+    """Point each module to its C++. The kernels' is the same for every instruction set, but for the module's name."""
+    drivers = [module for module in modules if module.name not in instruction_sets()]
+    kernels, *translated = cythonize(
+        [extension_of(KERNEL_SOURCE, KERNELS / "kernels.pyx"), *drivers],
+        build_dir="build/cython",
+        compiler_directives=DIRECTIVES,
+        nthreads=processes,
+        quiet=True,
+    )
+    sources = {module.name: module.sources for module in translated}
+    shared = Path(kernels.sources[0])
+    for module in modules:
+        if module.name not in sources:
+            name = module.name.rpartition(".")[2]
+            renamed = shared.with_stem(name)
+            write_if_changed(renamed, f'#define PyInit_kernels PyInit_{name}\n#include "{shared.name}"\n')
+            sources[module.name] = [str(renamed)]
+            module.depends.append(str(shared))
+        module.sources = sources[module.name]
+
+
+if __name__ == "__main__":  # Cython's worker processes may import this file again
+    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildExtensions})

@@ -16,11 +16,11 @@ from benchmarks.timing import Row
 SECONDS = 2  # of calls for each setting
 TURNS = 4  # the settings alternate, as this process's share of a core drifts
 JOBS = {
-    "IoU of 100 x 100": lambda: partial(fastgeom.box_iou_rotated, *workloads.crowded(100, 100)),
-    "IoU of 300 x 300": lambda: partial(fastgeom.box_iou_rotated, *workloads.crowded(300, 300)),
-    "IoU of 1,500 x 1,500": lambda: partial(fastgeom.box_iou_rotated, *workloads.crowded(1500, 1500)),
+    "IoU of 100 x 100": lambda: partial(fastgeom.box_iou, *workloads.crowded(100, 100)),
+    "IoU of 300 x 300": lambda: partial(fastgeom.box_iou, *workloads.crowded(300, 300)),
+    "IoU of 1,500 x 1,500": lambda: partial(fastgeom.box_iou, *workloads.crowded(1500, 1500)),
     "Overlapping pairs of 300 x 300": lambda: partial(fastgeom.overlapping_pairs, *workloads.scene(300)),
-    "NMS of 5,000": lambda: partial(fastgeom.nms_rotated, *workloads.detections(5000), 0.3),
+    "NMS of 5,000": lambda: partial(fastgeom.box_nms, *workloads.detections(5000), 0.3),
     "Points of a LiDAR sweep": lambda: partial(fastgeom.points_in_boxes_part, *workloads.sweep()),
 }
 

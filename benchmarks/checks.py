@@ -7,6 +7,8 @@ from benchmarks import workloads
 
 
 def polygons(boxes):
+    if boxes.shape[1] == 4:
+        return shapely.box(*boxes.T)
     quads = boxes if boxes.shape[1] == 8 else workloads.corners(boxes.astype(float))
     return shapely.polygons(quads.reshape(-1, 4, 2))
 

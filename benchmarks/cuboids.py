@@ -29,7 +29,9 @@ def overlap():
     for name, span, function in [("crowded", 1, "box3d_overlap"), ("scattered", 60, "filtered_overlap")]:
         sets = workloads.cuboids(span)
         theirs = peers.pytorch3d(function, *(fastgeom.box_corners_3d(rows, kind="cuboid") for rows in sets))
-        times = race({"fastgeom": partial(fastgeom.box_iou_cuboid, *sets, threads=THREADS), "pytorch3d": theirs})
+        times = race(
+            {"fastgeom": partial(fastgeom.box_iou, *sets, threads=THREADS, kind="cuboid"), "pytorch3d": theirs}
+        )
         check_by_sampling(times["fastgeom"].result, *sets)
         if theirs and not checks.same_overlaps(times["pytorch3d"].result, times["fastgeom"].result):
             times["pytorch3d, with another answer"] = times.pop("pytorch3d")

@@ -6,6 +6,7 @@ degrees. The exact answers come from the tests' rational arithmetic.
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ TESTS = Path(__file__).parents[1] / "tests"
 UNAGREED = ("negative size", "self-crossing quad")
 CASES = [
     case
-    for case in json.loads((TESTS / "reported_faults.json").read_text(encoding="utf-8"))
+    for case in json.loads((TESTS / "helpers" / "reported_faults.json").read_text(encoding="utf-8"))
     if case["kind"] != "3d" and case["fault"] not in UNAGREED
 ]
 TOLERANCE = 1e-4  # enough for float32 arithmetic
@@ -59,7 +60,7 @@ def mmcv_iou(name):
 
 def installed():
     """Give each library's name, the rounding that its input goes through, and its function for each kind of shape."""
-    ours = {"rotated": fastgeom.box_iou_rotated, "quadri": fastgeom.box_iou_quadri}
+    ours = {kind: partial(fastgeom.box_iou, kind=kind) for kind in ("rotated", "quadri")}
     yield "fastgeom, float64", as_given, ours
     yield "fastgeom, float32", in_float32, ours
     if peers.mmcv("box_iou_rotated"):
@@ -76,7 +77,7 @@ def installed():
 def exact_iou(first, second):
     if str(TESTS) not in sys.path:
         sys.path.append(str(TESTS))
-    import oracles
+    from helpers import oracles
 
     return oracles.exact_overlap(first[0], second[0])[0]["iou"]
 

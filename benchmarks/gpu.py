@@ -16,7 +16,7 @@ from unittest import mock
 
 import torch
 
-import fastgeom.torch as ops
+import fastgeom.compat.mmcv as ops
 from benchmarks import peer_process, peers, workloads
 from benchmarks.timing import cost, race, speedups
 

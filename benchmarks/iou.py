@@ -6,10 +6,10 @@ import numpy as np
 
 import fastgeom
 from benchmarks import checks, peers, workloads
-from benchmarks.timing import THREADS, Row, cost, race, speedups
+from benchmarks.timing import THREADS, Row, Timed, cost, race, speedups
 
-rotated = partial(fastgeom.box_iou_rotated, threads=THREADS)
-quadri = partial(fastgeom.box_iou_quadri, threads=THREADS)
+rotated = partial(fastgeom.box_iou, threads=THREADS)
+quadri = partial(fastgeom.box_iou, threads=THREADS, kind="quadri")
 
 
 def powerboxes_calls(first, second):
@@ -62,10 +62,9 @@ def against_peers(workload, ours, calls):
     """Race the peers. Give our time, and a row for each peer, marked if its answer is another."""
     times = race({"fastgeom": ours, **calls})
     ours = times.pop("fastgeom")
-    if "powerboxes" in times:  # the faster of its two calls counts, and it gives 1 - IoU
-        parallel = times.pop("powerboxes, parallel", times["powerboxes"])
-        times["powerboxes"] = min(times["powerboxes"], parallel, key=lambda one: one.seconds)
-        times["powerboxes"].result = 1 - times["powerboxes"].result
+    if variants := [times.pop(name) for name in list(times) if name.startswith("powerboxes")]:
+        fastest = min(variants, key=lambda one: one.seconds)
+        times = {"powerboxes": Timed(fastest.seconds, 1 - fastest.result), **times}  # it gives 1 - IoU
     times = {
         name if checks.same_overlaps(timed.result, ours.result) else f"{name}, with another answer": timed
         for name, timed in times.items()
@@ -79,7 +78,7 @@ def crowded():
     calls |= {"torchvision": torchvision_call(*sets), "mmcv": peers.mmcv("box_iou_rotated", *sets)}
     ours, rows = against_peers(name, partial(rotated, *sets), calls)
     checks.check_matrix(ours.result, *sets)
-    times = race({threads: partial(fastgeom.box_iou_rotated, *sets, threads=threads) for threads in (None, 1)})
+    times = race({threads: partial(fastgeom.box_iou, *sets, threads=threads) for threads in (None, 1)})
     yield from [*rows, Row(name, times[None].seconds, "one thread", times[1].seconds)]
 
     quads = list(map(workloads.corners, sets))
@@ -105,7 +104,7 @@ def small():
     sets = workloads.small()
     calls = powerboxes_calls(*sets)
     calls |= {"torchvision": torchvision_call(*sets), "mmcv": peers.mmcv("box_iou_rotated", *sets)}
-    ours, rows = against_peers("IoU of 8 x 8 boxes", partial(fastgeom.box_iou_rotated, *sets), calls)
+    ours, rows = against_peers("IoU of 8 x 8 boxes", partial(fastgeom.box_iou, *sets), calls)
     checks.check_matrix(ours.result, *sets)
     yield from rows
 

@@ -25,7 +25,9 @@ def shelves():
             lambda pairs, _: len(pairs.row) == 0,
         ),
         "NMS": (
-            lambda points, cubes: fastgeom.nms_3d(cubes, points[: len(cubes), 0] % 0.01, 0.1, threads=THREADS),
+            lambda points, cubes: fastgeom.box_nms(
+                cubes, points[: len(cubes), 0] % 0.01, 0.1, kind="3d", threads=THREADS
+            ),
             lambda kept, cubes: len(set(kept)) == len(cubes),
         ),
         "Point counts": (lidar.FORMS["count"], lambda counts, cubes: counts.tolist() == [4] * len(cubes)),

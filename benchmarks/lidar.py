@@ -136,8 +136,8 @@ def crowded_3d():
     first, second = workloads.boxes_3d(flat[0], 1), workloads.boxes_3d(flat[1], 2)
     times = race(
         {
-            "3d": partial(fastgeom.box_iou_3d, first, second, threads=THREADS),
-            "rotated": partial(fastgeom.box_iou_rotated, *flat, threads=THREADS),
+            "3d": partial(fastgeom.box_iou, first, second, threads=THREADS, kind="3d"),
+            "rotated": partial(fastgeom.box_iou, *flat, threads=THREADS),
         }
     )
     a, b = first.T[:, :, None], second.T

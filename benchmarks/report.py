@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import peers, workloads
 from benchmarks.timing import THREADS, Row
-from fastgeom import _runtime
+from fastgeom._runtime import isa, process
 
 HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio"]
 # A peer that gives another answer has a longer name in the tables, and so stays out of the chart.
@@ -57,13 +57,13 @@ def write_table(path: Path, lines: Iterable[list[str]]) -> None:
 
 
 def conditions() -> str:
-    model = re.search(r"model name\s*: (.*)", _runtime._read("/proc/cpuinfo"))
+    model = re.search(r"model name\s*: (.*)", process.read_pseudo_file("/proc/cpuinfo"))
     found = ", ".join(f"{name} {version}" for name, version in peers.versions.items() if version)
     missing = ", ".join(name for name, version in peers.versions.items() if not version)
     lacking = ", ".join(sorted(workloads.missing_data))
     return (
         f"Measured on {THREADS} threads of {model[1] if model else platform.processor()} with {os.cpu_count()} cores "
-        f"({_runtime._isa} kernels), {platform.system()}, Python {platform.python_version()}, "
+        f"({isa.current} kernels), {platform.system()}, Python {platform.python_version()}, "
         f"NumPy {np.__version__}. Peers: {found or 'none'}."
         + (f" Skipped, as not installed: {missing}." if missing else "")
         + (f" Synthetic or skipped, for lack of real data: {lacking}." if lacking else "")

@@ -10,10 +10,10 @@ from benchmarks import workloads
 from benchmarks.timing import Row, race
 
 JOBS = {
-    "IoU of 4,000 x 4,000 crowded boxes": lambda: partial(fastgeom.box_iou_rotated, *workloads.crowded(4000, 4000)),
-    "IoU of 196,416 anchors x 200 labels": lambda: partial(fastgeom.box_iou_rotated, *workloads.anchors()),
+    "IoU of 4,000 x 4,000 crowded boxes": lambda: partial(fastgeom.box_iou, *workloads.crowded(4000, 4000)),
+    "IoU of 196,416 anchors x 200 labels": lambda: partial(fastgeom.box_iou, *workloads.anchors()),
     "Gradients of 1,000,000 pairs": lambda: partial(fastgeom.box_iou_grad, *workloads.aligned()),
-    "NMS of 200,000": lambda: partial(fastgeom.nms_rotated, *workloads.detections(200_000), 0.3),
+    "NMS of 200,000": lambda: partial(fastgeom.box_nms, *workloads.detections(200_000), 0.3),
     "1,000,000 points in 1,000 boxes": lambda: partial(fastgeom.points_in_boxes_part, *workloads.lidar(10**6, 1000)),
 }
 

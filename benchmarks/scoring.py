@@ -75,7 +75,7 @@ def scoring():
 
 def merging():
     boxes, scores = workloads.detections()
-    nms = partial(fastgeom.nms_rotated, boxes, scores, 0.3, threads=THREADS)
+    nms = partial(fastgeom.box_nms, boxes, scores, 0.3, threads=THREADS)
     kept, owner = nms(return_owner=True)
     merge = partial(fastgeom.merge_boxes, boxes, kept, owner, threads=THREADS)
     calls = {

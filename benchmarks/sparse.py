@@ -10,7 +10,7 @@ from benchmarks import checks, peers, workloads
 from benchmarks.timing import THREADS, cost, race, speedups
 
 THRESHOLD = 0.3
-nms = partial(fastgeom.nms_rotated, iou_threshold=THRESHOLD, threads=THREADS)
+nms = partial(fastgeom.box_nms, iou_threshold=THRESHOLD, threads=THREADS)
 pairs = partial(fastgeom.overlapping_pairs, threads=THREADS)
 
 
@@ -46,7 +46,7 @@ def against_peers(workload, calls):
 
 def rotated_nms(workload, boxes, scores):
     calls = {
-        "fastgeom": partial(fastgeom.nms_rotated, boxes, scores, THRESHOLD),
+        "fastgeom": partial(fastgeom.box_nms, boxes, scores, THRESHOLD),
         "shapely": partial(shapely_nms, checks.polygons(boxes), scores, THRESHOLD, [np.arange(len(boxes))]),
     }
     if powerboxes := peers.module("powerboxes"):
@@ -69,7 +69,7 @@ def stopping_loop(boxes, scores, threshold, max_keep):
     """What a user would write: test each box, best first, against those kept so far."""
     kept = []
     for box in np.argsort(-scores, kind="stable"):
-        if fastgeom.box_iou_rotated(boxes[kept], boxes[box], threads=1).max(initial=0) <= threshold:
+        if fastgeom.box_iou(boxes[kept], boxes[box], threads=1).max(initial=0) <= threshold:
             kept.append(box)
             if len(kept) == max_keep:
                 break
@@ -78,14 +78,14 @@ def stopping_loop(boxes, scores, threshold, max_keep):
 
 def stopping_loop_with_owners(boxes, scores, threshold, max_keep):
     kept = stopping_loop(boxes, scores, threshold, max_keep)
-    suppresses = fastgeom.box_iou_rotated(boxes, boxes[kept], threads=THREADS) > threshold
+    suppresses = fastgeom.box_iou(boxes, boxes[kept], threads=THREADS) > threshold
     return kept, np.where(suppresses.any(axis=1), kept[suppresses.argmax(axis=1)], -1)
 
 
 def proposals():
     arguments, name = (*workloads.proposals(), 0.7), "NMS of 30,000 proposals, keeping 300"
     for suffix, loop in [("", stopping_loop), (", with owners", stopping_loop_with_owners)]:
-        ours = partial(fastgeom.nms_rotated, *arguments, max_keep=300, return_owner=bool(suffix), threads=THREADS)
+        ours = partial(fastgeom.box_nms, *arguments, max_keep=300, return_owner=bool(suffix), threads=THREADS)
         times = race({"fastgeom": ours, "a Python loop that stops early": partial(loop, *arguments, 300)})
         np.testing.assert_equal(*(timed.result for timed in times.values()))
         yield from speedups(name + suffix, times["fastgeom"], times, "a Python loop that stops early")
@@ -99,7 +99,7 @@ def dota():
     labels = data["image"].astype(np.int64) * len(data["class_names"]) + data["labels"]
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     calls = {
-        "fastgeom": partial(fastgeom.nms_quadri, quads, scores, 0.1, labels, threads=THREADS),
+        "fastgeom": partial(fastgeom.box_nms, quads, scores, 0.1, labels=labels, kind="quadri", threads=THREADS),
         "shapely": partial(shapely_nms, checks.polygons(quads), scores, 0.1, groups),
         "mmcv": peers.mmcv("nms_quadri_by_group", quads, scores, 0.1, groups),
     }

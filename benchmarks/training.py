@@ -27,14 +27,14 @@ def gradients():
         [workloads.boxes_3d(rows, seed) for seed, rows in enumerate(flat)],
         list(map(workloads.corners, flat)),
     )
-    for name, kind, mode, function, sets in [
-        ("IoU", "rotated", "iou", fastgeom.box_iou_rotated, flat),
-        ("GIoU", "rotated", "giou", fastgeom.box_giou_rotated, flat),
-        ("3D IoU", "3d", "iou", fastgeom.box_iou_3d, solids),
-        ("3D GIoU", "3d", "giou", fastgeom.box_giou_3d, solids),
-        ("Quadrilateral IoU", "quadri", "iou", fastgeom.box_iou_quadri, quads),
+    for name, kind, mode, sets in [
+        ("IoU", "rotated", "iou", flat),
+        ("GIoU", "rotated", "giou", flat),
+        ("3D IoU", "3d", "iou", solids),
+        ("3D GIoU", "3d", "giou", solids),
+        ("Quadrilateral IoU", "quadri", "iou", quads),
     ]:
-        value_of = partial(function, aligned=True, threads=THREADS)
+        value_of = partial(fastgeom.box_iou, kind=kind, mode=mode, aligned=True, threads=THREADS)
         with_gradients = partial(fastgeom.box_iou_grad, *sets, kind=kind, mode=mode, threads=THREADS)
         times = race({"value": partial(value_of, *sets), "gradients": with_gradients})
         np.testing.assert_array_equal(times["gradients"].result.value, times["value"].result)
@@ -43,7 +43,7 @@ def gradients():
 
 
 def train_step(first, second):
-    from fastgeom.torch import diff_iou_rotated_2d
+    from fastgeom.compat.mmcv import diff_iou_rotated_2d
 
     first, second = first.detach().requires_grad_(), second.detach().requires_grad_()
     diff_iou_rotated_2d(first, second).sum().backward()
@@ -54,7 +54,7 @@ def through_torch():
     torch = peers.module("torch")
     if torch is None:
         return
-    from fastgeom.torch import box_iou_rotated
+    from fastgeom.torch import box_iou
 
     for count in (1024, 100_000):
         sets = [rows[None, :count] for rows in workloads.aligned()]
@@ -66,8 +66,8 @@ def through_torch():
         yield from speedups(f"IoU loss of {count:,} pairs, forward and backward", times["fastgeom"], times, CUDA_CODE)
 
     sets = workloads.small()
-    calls = {"torch": partial(box_iou_rotated, *map(torch.from_numpy, sets))}
-    times = race({**calls, "numpy": partial(fastgeom.box_iou_rotated, *sets)})
+    calls = {"torch": partial(box_iou, *map(torch.from_numpy, sets))}
+    times = race({**calls, "numpy": partial(fastgeom.box_iou, *sets)})
     checks.check_matrix(times["torch"].result.numpy(), *sets)
     yield cost("IoU of 8 x 8 boxes, as tensors", times["torch"], "as arrays", times["numpy"])
 

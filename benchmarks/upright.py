@@ -1,51 +1,86 @@
-"""mmcv's functions of upright boxes, which its clients call beside the rotated ones."""
+"""Upright boxes, as arrays and as tensors."""
 
 from functools import partial
 
 import numpy as np
 
-from benchmarks import peers, workloads
-from benchmarks.timing import race, speedups
+import fastgeom
+from benchmarks import checks, iou, peers, sparse, workloads
+from benchmarks.timing import THREADS
 
 
-def against_peers(workload, name, arrays, numbers=(), torchvision_name=None):
-    torch, torchvision = peers.module("torch"), peers.module("torchvision")
-    if torch is None:
-        return []
-    import fastgeom.torch
-
-    arguments = [*map(torch.from_numpy, arrays), *numbers]
-    calls = {
-        "fastgeom": partial(getattr(fastgeom.torch, name), *arguments),
-        "mmcv": peers.mmcv(name, *arrays, *numbers),
-    }
-    if torchvision and torchvision_name:
-        calls["torchvision"] = partial(getattr(torchvision.ops, torchvision_name), *arguments)
-    times = race(calls)
-    results = [np.asarray(one.result[1] if isinstance(one.result, tuple) else one.result) for one in times.values()]
-    for theirs in results[1:]:
-        if "nms" in name:  # scores that tie in float32 may come in another order
-            np.testing.assert_array_equal(np.sort(results[0]), np.sort(theirs))
-        else:
-            np.testing.assert_allclose(results[0], theirs, atol=1e-5)
-    return speedups(workload, times["fastgeom"], times, "mmcv", "torchvision")
+def as_tensors(arrays):
+    return [peers.module("torch").from_numpy(array) for array in arrays]
 
 
-def suppression():
-    for workload, (boxes, scores), threshold in [
-        ("Upright NMS of 100 detections", workloads.detections(100), 0.3),
-        ("Upright NMS of 20,000 detections", workloads.detections(), 0.3),
-        ("Upright NMS of 5,000 proposals", [one[:5000] for one in workloads.proposals()], 0.7),
-    ]:
-        yield from against_peers(workload, "nms", (workloads.ends(boxes), scores), [threshold], "nms")
-    boxes, scores = workloads.detections(5000)
-    yield from against_peers("Upright Soft-NMS of 5,000 detections", "soft_nms", (workloads.ends(boxes), scores))
+def torchvision_call(name, arrays, *numbers):
+    torchvision = peers.module("torchvision")
+    return torchvision and partial(getattr(torchvision.ops, name), *as_tensors(arrays), *numbers)
+
+
+def powerboxes_calls(names, arrays, *numbers):
+    """Its scores must be float64. Its boxes may be either, so both are tried."""
+    powerboxes, calls = peers.module("powerboxes"), {}
+    for name in names if powerboxes else ():
+        for dtype in ("float32", "float64"):
+            given = [array.astype(dtype if array.ndim == 2 else float) for array in arrays]
+            calls[f"powerboxes: {name}, {dtype}"] = partial(getattr(powerboxes, name), *given, *numbers)
+    return calls
 
 
 def overlaps():
     for name, sets in [("1,000 x 1,000 crowded", workloads.crowded()), ("4,000 x 4,000 scattered", workloads.scene())]:
         arrays = list(map(workloads.ends, sets))
-        yield from against_peers(f"Upright IoU, {name}", "bbox_overlaps", arrays, torchvision_name="box_iou")
+        calls = powerboxes_calls(["iou_distance", "parallel_iou_distance"], arrays)
+        calls |= {"torchvision": torchvision_call("box_iou", arrays), "mmcv": peers.mmcv("bbox_overlaps", *arrays)}
+        ours = partial(fastgeom.box_iou, *arrays, kind="xyxy", threads=THREADS)
+        timed, rows = iou.against_peers(f"Upright IoU, {name}", ours, calls)
+        checks.check_matrix(timed.result, *arrays)
+        yield from rows
 
 
-BENCHMARKS = [suppression, overlaps]
+def suppression():
+    for name, (boxes, scores), threshold in [
+        ("100 detections", workloads.detections(100), 0.3),
+        ("20,000 detections", workloads.detections(), 0.3),
+        ("5,000 proposals", [one[:5000] for one in workloads.proposals()], 0.7),
+    ]:
+        arrays = workloads.ends(boxes), scores
+        calls = {"fastgeom": partial(fastgeom.box_nms, *arrays, threshold, kind="xyxy")}
+        calls |= powerboxes_calls(["nms", "rtree_nms"], arrays, threshold, 0.0)
+        calls |= {
+            "torchvision": torchvision_call("nms", arrays, threshold),
+            "mmcv": peers.mmcv("nms", *arrays, threshold),
+        }
+        kept, rows = sparse.against_peers(f"Upright NMS of {name}", calls)
+        checks.check_nms(kept, boxes * np.float32([1, 1, 1, 1, 0]), scores, threshold)
+        yield from rows
+
+
+def on_tensors():
+    if peers.module("torch") is None:
+        return
+    from fastgeom.compat import mmcv
+    from fastgeom.torch import box_nms
+
+    boxes, scores = workloads.detections(100)
+    arrays = workloads.ends(boxes), scores
+    tensors = as_tensors(arrays)
+    calls = {
+        "fastgeom": partial(box_nms, *tensors, 0.3, kind="xyxy"),
+        "torchvision": torchvision_call("nms", arrays, 0.3),
+    }
+    kept, rows = sparse.against_peers("Upright NMS of 100 detections, as tensors", calls)
+    checks.check_nms(kept.numpy(), boxes * np.float32([1, 1, 1, 1, 0]), scores, 0.3)
+    yield from rows
+    calls = {"fastgeom": lambda: mmcv.nms(*tensors, 0.3)[1], "mmcv": peers.mmcv("nms", *arrays, 0.3)}
+    yield from sparse.against_peers("Upright NMS of 100 detections, by mmcv's signature", calls)[1]
+
+    boxes, scores = workloads.detections(5000)
+    arrays = workloads.ends(boxes), scores
+    tensors = as_tensors(arrays)
+    calls = {"fastgeom": lambda: mmcv.soft_nms(*tensors)[1], "mmcv": peers.mmcv("soft_nms", *arrays)}
+    yield from sparse.against_peers("Upright Soft-NMS of 5,000 detections", calls)[1]
+
+
+BENCHMARKS = [overlaps, suppression, on_tensors]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import fastgeom
-from fastgeom._formats import FORMATS
+from fastgeom._conversion.formats import FORMATS
 
 sys.path.append(str(Path(__file__).parent / "figures"))  # the examples' data
 

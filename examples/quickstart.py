@@ -19,7 +19,7 @@ boxes = truth[found] + rng.normal(0, [3, 3, 4, 2, 0.08], (len(found), 5)) * nois
 scores, images, labels = rng.uniform(0.7, 1, len(found)) * 0.7 / noise, truth_images[found], truth_labels[found]
 
 start = time.perf_counter()
-kept, owner = fastgeom.nms_rotated(boxes, scores, 0.1, labels=(images, labels), return_owner=True)
+kept, owner = fastgeom.box_nms(boxes, scores, 0.1, labels=(images, labels), return_owner=True)
 merged = fastgeom.merge_boxes(boxes, kept, owner, weights=scores)
 groups = {"images": images[kept], "labels": labels[kept], "truth_images": truth_images, "truth_labels": truth_labels}
 after_nms = fastgeom.metrics.evaluate(boxes[kept], scores[kept], truth, protocol="coco", **groups)

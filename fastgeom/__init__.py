@@ -5,8 +5,8 @@ A map of the package, from the top down. Each part imports only from those below
 - ``compat``: other libraries' names. It imports PyTorch only when that is needed.
 - ``torch``, ``dask``: optional adapters, which this file does not import.
 - ``metrics``: mAP and H-mean.
-- ``_overlap``, ``_nms``, ``_points`` and the other modules beside them: the public functions. Each checks its
-  arguments, makes a plan, allocates the result and calls one driver.
+- ``_overlap``, ``_suppression``, ``_points``, ``_conversion``: the public functions, by job. Each checks its arguments,
+  makes a plan, allocates the result and calls one driver. ``_aliases`` has the ones that are named by kind.
 - ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
 - ``_drivers``: they turn a plan into tasks, and run those on threads.
 - ``_kernels``: the arithmetic of one task, compiled once for each instruction set.
@@ -22,16 +22,37 @@ if _find_spec("fastgeom._drivers.common.team") is None:
     )
 
 from fastgeom import compat, fp16, metrics, tiling
-from fastgeom._convert import box_convert, box_corners_3d
-from fastgeom._gradients import OverlapGrad, box_iou_grad
-from fastgeom._merging import merge_boxes, soft_nms
-from fastgeom._nms import nms_3d, nms_cuboid, nms_quadri, nms_rotated
-from fastgeom._overlap import box_giou_3d, box_giou_rotated, box_iou_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
-from fastgeom._points import points_in_boxes_all, points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
-from fastgeom._runtime import __version__, show_config
-from fastgeom._shapes import box_area, min_area_rect
-from fastgeom._sparse import Pairs, best_overlap, overlapping_pairs
+from fastgeom._aliases import (
+    box_giou_3d,
+    box_giou_rotated,
+    box_iou_3d,
+    box_iou_cuboid,
+    box_iou_quadri,
+    box_iou_rotated,
+    nms_3d,
+    nms_cuboid,
+    nms_quadri,
+    nms_rotated,
+)
+from fastgeom._conversion.convert import box_convert, box_corners_3d
+from fastgeom._overlap.areas import box_area
+from fastgeom._overlap.dense import box_iou
+from fastgeom._overlap.gradients import OverlapGrad, box_iou_grad
+from fastgeom._overlap.sparse import Pairs, best_overlap, overlapping_pairs
+from fastgeom._pickling import keep_old_name as _keep_old_name
+from fastgeom._points.in_boxes import (
+    points_in_boxes_all,
+    points_in_boxes_count,
+    points_in_boxes_indices,
+    points_in_boxes_part,
+)
+from fastgeom._points.least_rectangles import min_area_rect
+from fastgeom._runtime.config import show_config
+from fastgeom._suppression.merging import merge_boxes
+from fastgeom._suppression.nms import box_nms
+from fastgeom._suppression.soft_nms import soft_nms
 from fastgeom._transpose import confusion_transpose, transpose
+from fastgeom._version import __version__
 
 __all__ = [
     "OverlapGrad",
@@ -43,11 +64,13 @@ __all__ = [
     "box_corners_3d",
     "box_giou_3d",
     "box_giou_rotated",
+    "box_iou",
     "box_iou_3d",
     "box_iou_cuboid",
     "box_iou_grad",
     "box_iou_quadri",
     "box_iou_rotated",
+    "box_nms",
     "compat",
     "confusion_transpose",
     "fp16",
@@ -68,3 +91,6 @@ __all__ = [
     "tiling",
     "transpose",
 ]
+
+_keep_old_name(Pairs, "fastgeom._sparse")
+_keep_old_name(OverlapGrad, "fastgeom._gradients")

@@ -1,6 +1,8 @@
 """The names that pickles hold."""
 
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import TypeVar
 
 _Class = TypeVar("_Class", bound=type)
@@ -14,3 +16,8 @@ def public_in(module: str) -> Callable[[_Class], _Class]:
         return result_type
 
     return rename
+
+
+def keep_old_name(result_type: type, module: str) -> None:
+    """Let old pickles find a class in a private module that no longer exists."""
+    setattr(sys.modules.setdefault(module, ModuleType(module)), result_type.__name__, result_type)

@@ -8,7 +8,7 @@ from typing import Final
 from fastgeom._drivers.arrays.transpose import run_plan, run_whole
 from fastgeom._inputs.arrays import allocate, check_not_missing, check_out
 from fastgeom._inputs.axes import as_movable, as_permutation, as_shape, permuted
-from fastgeom._runtime import team_for
+from fastgeom._runtime.threads import team_for
 from fastgeom._typing import Array, ArrayLike
 from fastgeom.tiling._transpose import SMALL_BYTES, fused_axes, plan_groups
 

@@ -9,11 +9,12 @@ if TYPE_CHECKING:
 else:  # importing numpy.typing would double the time that importing fastgeom takes
     ArrayLike = DTypeLike = Any
 
-__all__ = ["Array", "ArrayLike", "DTypeLike", "GradientMode", "Kind", "Mode", "Ranges", "ZOrigin"]
+__all__ = ["Array", "ArrayLike", "DTypeLike", "Kind", "Mode", "NmsMode", "Ranges", "SparseMode", "ZOrigin"]
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Kind: TypeAlias = Literal["rotated", "quadri", "3d", "cuboid"]
-Mode: TypeAlias = Literal["iou", "iof", "ios", "intersection"]
-GradientMode: TypeAlias = Literal[Mode, "giou"]
+Kind: TypeAlias = Literal["rotated", "xyxy", "quadri", "3d", "cuboid"]
+SparseMode: TypeAlias = Literal["iou", "iof", "ios", "intersection"]
+Mode: TypeAlias = Literal[SparseMode, "giou"]
+NmsMode: TypeAlias = Literal["iou", "ios", "giou"]
 ZOrigin: TypeAlias = Literal["bottom", "center"]
 Ranges: TypeAlias = tuple[tuple[int, int], ...]

@@ -14,7 +14,7 @@ from fastgeom._drivers.arrays.half import map_halves
 from fastgeom._inputs.arrays import allocate
 from fastgeom._inputs.halves import FLOAT16, HALF2, as_halves, broadcast_shape, check_elementwise_out
 from fastgeom._kernels.enums import HalfFunction
-from fastgeom._runtime import team_for
+from fastgeom._runtime.threads import team_for
 from fastgeom._typing import Array, ArrayLike
 
 __all__ = ["ceil", "exp", "floor", "fma", "half2", "isinf", "isnan", "log", "rint", "sqrt"]

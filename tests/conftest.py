@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fastgeom import _runtime
+from fastgeom._runtime import isa as instruction_sets
 
 # These need other environments: .ci/clients and .ci/platforms make them.
 collect_ignore = ["clients", "compiled_mmcv"]
@@ -24,13 +24,13 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason="needs --slow"))
 
 
-@pytest.fixture(params=[name for name, supported in _runtime.SUPPORTED_ISAS.items() if supported])
+@pytest.fixture(params=[name for name, supported in instruction_sets.SUPPORTED_ISAS.items() if supported])
 def isa(request):
     """Run a test on each instruction set that this machine has."""
-    before = _runtime._isa
-    _runtime.use_isa(request.param)
+    before = instruction_sets.current
+    instruction_sets.use_isa(request.param)
     yield request.param
-    _runtime.use_isa(before)
+    instruction_sets.use_isa(before)
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ BUILD_FILES = [
     "setup.py",
     "pyproject.toml",
     "fastgeom/_kernels/instruction_sets.py",
-    *(f"fastgeom/**/*.{suffix}" for suffix in ("pyx", "pxd", "pxi", "h", "so", "pyd")),
+    *(f"fastgeom/**/*.{suffix}" for suffix in ("pyx", "pxd", "h", "so", "pyd")),
 ]
 BUILD_VARIABLES = ["FASTGEOM_OPENMP", "CC", "CXX", "CXXFLAGS", "LDFLAGS"]
 
@@ -68,7 +68,9 @@ def main() -> int:
     if not PYTHON.with_name(f"pip{PYTHON.suffix}").exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     install("pip", lambda: PIP, PIP)
-    install("fastgeom", build_state, "--editable", ".")
+    # In an environment of its own, each build would have new headers, and so compile everything again.
+    install("the build tools", lambda: fingerprint("pyproject.toml"), "--group", "build")
+    install("fastgeom", build_state, "--no-build-isolation", "--editable", ".")
     if options.job != "quickstart":
         install(f"the {options.job} tools", lambda: fingerprint("pyproject.toml"), "--group", options.job)
     return subprocess.call([PYTHON, *JOBS[options.job], *options.arguments], cwd=ROOT)

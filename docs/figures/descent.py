@@ -30,5 +30,5 @@ for axes, (mode, start, title) in zip(panels, runs, strict=True):
     axes.add_collection(PolyCollection(outlines(TARGET), color="0.85"))
     colours = plt.cm.viridis(np.linspace(0, 0.9, len(path)))
     axes.add_collection(PolyCollection(outlines(path), facecolors="none", edgecolors=colours))
-    title += f": ends at {fastgeom.box_iou_rotated(path[-1], TARGET):.2f}"
+    title += f": ends at {fastgeom.box_iou(path[-1], TARGET):.2f}"
     axes.set(xlim=(-2, 9), ylim=(-2, 5.5), aspect="equal", xticks=[], yticks=[], title=title)

@@ -6,25 +6,11 @@ import numpy as np
 
 from fastgeom._drivers.common.validation import first_nan
 from fastgeom._inputs.arrays import FLOAT64, as_array, as_exact_array, as_real
-from fastgeom._inputs.boxes import as_boxes
 from fastgeom._typing import Array, ArrayLike
 
-_MAX_BOXES: Final = 2**31 - 1  # the index holds positions in 32 bits
 THRESHOLD_PADDING: Final = 1 + 1e-9
 
 _Values = TypeVar("_Values", bound=Any)  # an array, a tensor or a Dask array
-
-
-def as_set(name: str, value: ArrayLike, columns: int) -> Array:
-    boxes = as_boxes(name, value, columns, _MAX_BOXES)
-    check_set(name, boxes.shape)
-    return boxes
-
-
-def check_set(name: str, shape: tuple[int, ...]) -> None:
-    if len(shape) != 2:
-        given = f"one box; pass [{name}]" if len(shape) == 1 else f"a batch of {shape[:-2]}; stack and label the frames"
-        raise ValueError(f"{name} must have shape (n, {shape[-1]}), got {given}")
 
 
 def threshold_number(name: str, threshold: Any) -> float:

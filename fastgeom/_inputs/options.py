@@ -2,16 +2,11 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Any, Final, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fastgeom._kernels.enums import Measure
-
 T = TypeVar("T")
-
-MODES: Final = {"iou": Measure.IOU, "iof": Measure.IOF, "ios": Measure.IOS, "intersection": Measure.INTERSECTION}
-MODES_WITH_GIOU: Final = MODES | {"giou": Measure.GIOU}
 
 
 def choice(name: str, value: str, choices: Mapping[str, T]) -> T:

@@ -4,24 +4,26 @@ from typing import Any, Final
 
 import numpy as np
 
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_array, as_real, is_masked
-from fastgeom._inputs.boxes import NO_SHAPE, as_boxes, check_row_count
-from fastgeom._inputs.kinds import KINDS
+from fastgeom._inputs.boxes import read_boxes
+from fastgeom._inputs.kinds import Reading, ShapeKind, require
+from fastgeom._inputs.rows import NO_SHAPE, check_row_count
 from fastgeom._inputs.warning import warn
-from fastgeom._typing import Array, ArrayLike, DTypeLike, Kind
+from fastgeom._typing import Array, ArrayLike, DTypeLike
 
 # So that a box's index, and the grid's links, fit in int32.
 _MAX_BOXES: Final = 2**27
 
 
-def points_and_boxes(points: ArrayLike, boxes: ArrayLike, kind: Kind) -> tuple[Array, Array]:
+def points_and_boxes(points: ArrayLike, value: ArrayLike, reading: Reading) -> tuple[Array, Boxes]:
     """Give (P, 2 or 3) and (T, columns), or both with a batch axis. Points in a native float dtype are not copied."""
-    axes = KINDS[kind].axes
-    cloud, rows = as_cloud(points, axes), as_boxes("boxes", boxes, KINDS[kind].columns, _MAX_BOXES)
+    axes = reading.kind.axes
+    cloud, rows = as_cloud(points, axes), read_boxes("boxes", value, reading, _MAX_BOXES).rows
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
     warn_if_transposed(cloud_shape)
     cloud = cloud.reshape(cloud_shape)[..., :axes]
-    return cloud if cloud.dtype == np.float16 else as_real("points", cloud), rows.reshape(boxes_shape)
+    return cloud if cloud.dtype == np.float16 else as_real("points", cloud), Boxes(rows.reshape(boxes_shape), reading)
 
 
 def as_cloud(points: Any, axes: int) -> Array:
@@ -62,7 +64,7 @@ def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> 
     if points in NO_SHAPE:
         points = (*boxes[:-2], 0, axes)
     if len(points) not in (2, 3) or points[-1] < axes:
-        hint = "; for 2D points, pass kind='rotated' or 'quadri'" if points[-1:] == (2,) and axes == 3 else ""
+        hint = "; for 2D points, pass kind='rotated', 'xyxy' or 'quadri'" if points[-1:] == (2,) and axes == 3 else ""
         raise ValueError(
             f"points must have shape (p, {axes} or more) or (batch, p, {axes} or more), got {points}{hint}"
         )
@@ -75,15 +77,15 @@ def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> 
     return points, boxes
 
 
-def as_margin(margin: ArrayLike, kind: Kind) -> list[float]:
+def as_margin(margin: ArrayLike, kind: ShapeKind) -> list[float]:
     """Give one for each of x, y and z."""
-    values, axes = as_real("margin", margin), KINDS[kind].axes
+    values, axes = as_real("margin", margin), kind.axes
     margins: list[float] = values.tolist() if values.ndim else [float(values)] * axes
     if values.shape not in ((), (axes,)) or not all(abs(value) <= 1e100 for value in margins):
         count = "three" if axes == 3 else "two"
         raise ValueError(f"margin must be one finite number or {count}, at most 1e100 in magnitude, got {margin!r}")
-    if kind == "quadri" and any(margins):
-        raise ValueError(f"margin must be 0 for quadrilaterals, which have no axes to widen along, got {margin!r}")
+    if any(margins):
+        require(kind, "a margin")
     return [*margins, 0][:3]
 
 

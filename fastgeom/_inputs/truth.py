@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_array, as_real
 from fastgeom._inputs.detections import one_per_box, threshold_number
 from fastgeom._inputs.labels import as_labels, dense_codes, labels_at
@@ -14,7 +15,7 @@ from fastgeom._typing import Array, ArrayLike
 class Side(NamedTuple):
     """The detections or the truth, less the rows of zeros that pad them."""
 
-    boxes: Array
+    boxes: Boxes
     #: The given rows that are left; None for all.
     rows: Array | None
     given_count: int
@@ -26,9 +27,9 @@ class Side(NamedTuple):
         return places if self.rows is None else self.rows[places]
 
 
-def without_padding(boxes: Array) -> Side:
-    is_padding = boxes[:, 2] == 0  # one column rules out nearly every row, and far more quickly
-    is_padding[is_padding] = ~boxes[is_padding].any(axis=1)
+def without_padding(boxes: Boxes) -> Side:
+    is_padding = boxes.rows[:, 2] == 0  # one column rules out nearly every row, and far more quickly
+    is_padding[is_padding] = ~boxes.rows[is_padding].any(axis=1)
     if not is_padding.any():
         return Side(boxes, None, len(boxes))
     rows = np.flatnonzero(~is_padding)

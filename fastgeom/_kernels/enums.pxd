@@ -9,13 +9,14 @@ cpdef enum Layout:
     BOX_FROM_CENTER
     FOOTPRINT
     ROTATED_3D
+    XYXY
 
 cpdef enum Measure:
     IOU
     IOF
     IOS
     INTERSECTION
-    GIOU  # only for rectangles and upright boxes
+    GIOU
 
 # Which label a detection takes.
 cpdef enum MatchRule:

@@ -4,12 +4,12 @@ import importlib
 from types import ModuleType
 
 from fastgeom.compat import kitti
-from fastgeom.compat._mmcv import install
+from fastgeom.compat._install import install
 
 __all__ = ["install", "kitti"]
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name != "pcdet":
+    if name not in ("mmcv", "pcdet"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(f"{__name__}.pcdet")  # on first use, as it imports PyTorch
+    return importlib.import_module(f"{__name__}.{name}")  # on first use, as they import PyTorch

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fastgeom._inputs.detections import as_set
-from fastgeom._overlap import box_iou_rotated
+from fastgeom._inputs.boxes import read_set
+from fastgeom._inputs.kinds import reading_of
+from fastgeom._overlap.dense import box_iou
 from fastgeom._typing import Array, ArrayLike, Mode
 
 __all__ = ["rotate_iou_gpu_eval"]
@@ -20,8 +21,9 @@ def rotate_iou_gpu_eval(boxes: ArrayLike, query_boxes: ArrayLike, criterion: int
     >>> fastgeom.compat.kitti.rotate_iou_gpu_eval([[0, 0, 4, 2, 0]], [[0, 0, 2, 1, 0]], criterion=0)
     array([[1.]], dtype=float32)
     """
-    first, second = as_set("boxes", boxes, 5), as_set("query_boxes", query_boxes, 5)
+    reading = reading_of("IoU", "rotated", clockwise=False)
+    first, second = read_set("boxes", boxes, reading).rows, read_set("query_boxes", query_boxes, reading).rows
     if criterion == 0:
         return np.ascontiguousarray(rotate_iou_gpu_eval(second, first, 1).T)
     mode: Mode = "iou" if criterion == -1 else "iof" if criterion == 1 else "intersection"
-    return box_iou_rotated(first, second, mode, clockwise=False, out=np.empty((len(first), len(second)), np.float32))
+    return box_iou(first, second, mode=mode, clockwise=False, out=np.empty((len(first), len(second)), np.float32))

@@ -11,10 +11,9 @@ from torch import Tensor
 
 import fastgeom
 from fastgeom._inputs.arrays import length_of
-from fastgeom.torch import nms3d, nms3d_normal
-from fastgeom.torch._detections import among_best
-from fastgeom.torch._overlap import iou_of_3d_boxes
-from fastgeom.torch._points import search
+from fastgeom.compat.mmcv._nms import among_best, nms3d, nms3d_normal
+from fastgeom.compat.mmcv._overlap import iou_of_3d_boxes
+from fastgeom.torch._mmcv_operators.points import search
 from fastgeom.torch._tensors import from_array, to_array, to_tensor
 
 __all__ = [

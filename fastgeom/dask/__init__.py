@@ -10,11 +10,13 @@ computed, and its row then counts within that chunk. Dask's option ``array.query
 
 import dask as _dask
 
-from fastgeom.dask._overlap import box_iou_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
+from fastgeom.dask._aliases import box_iou_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
+from fastgeom.dask._overlap import box_iou
 from fastgeom.dask._points import points_in_boxes_count, points_in_boxes_indices, points_in_boxes_part
 from fastgeom.dask._sparse import overlapping_pairs
 
 __all__ = [
+    "box_iou",
     "box_iou_3d",
     "box_iou_cuboid",
     "box_iou_quadri",

@@ -1,6 +1,5 @@
 """Overlap matrices, and aligned pairs."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Final
 
@@ -8,68 +7,80 @@ import dask.array as da
 import numpy as np
 
 import fastgeom
-from fastgeom._inputs.boxes import paired_axes
-from fastgeom._inputs.chunks import ROWS, first_set, lazy_boxes
-from fastgeom._inputs.kinds import COLUMNS
+from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.options import flag
-from fastgeom._typing import Array, ArrayLike, Mode, ZOrigin
+from fastgeom._inputs.pairing import paired_axes
+from fastgeom._typing import ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.dask._blocks import blockwise
+from fastgeom.dask._chunks import ROWS, first_set, lazy_boxes
 
 # A block of a float64 matrix with this many rows and columns is Dask's usual 128 MiB.
 _MATRIX_ROWS: Final = 4096
 
 
-def box_iou_rotated(
+def box_iou(
     boxes1: ArrayLike,
     boxes2: ArrayLike,
+    *,
+    kind: Kind = "rotated",
     mode: Mode = "iou",
     aligned: bool = False,
     clockwise: bool = True,
-    *,
-    threads: int | None = 1,
-) -> da.Array:
-    """Give :func:`fastgeom.box_iou_rotated` as a Dask array."""
-    function = partial(fastgeom.box_iou_rotated, mode=mode, aligned=aligned, clockwise=clockwise, threads=threads)
-    return _overlap(function, boxes1, boxes2, COLUMNS["rotated"], aligned)
-
-
-def box_iou_quadri(
-    boxes1: ArrayLike, boxes2: ArrayLike, mode: Mode = "iou", aligned: bool = False, *, threads: int | None = 1
-) -> da.Array:
-    """Give :func:`fastgeom.box_iou_quadri` as a Dask array."""
-    function = partial(fastgeom.box_iou_quadri, mode=mode, aligned=aligned, threads=threads)
-    return _overlap(function, boxes1, boxes2, COLUMNS["quadri"], aligned)
-
-
-def box_iou_3d(
-    boxes1: ArrayLike,
-    boxes2: ArrayLike,
-    mode: Mode = "iou",
-    aligned: bool = False,
-    *,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
     threads: int | None = 1,
 ) -> da.Array:
-    """Give :func:`fastgeom.box_iou_3d` as a Dask array."""
-    function = partial(fastgeom.box_iou_3d, mode=mode, aligned=aligned, z_origin=z_origin, bev=bev, threads=threads)
-    return _overlap(function, boxes1, boxes2, COLUMNS["3d"], aligned)
+    """Give the overlap of each shape of one set with each of another, as a Dask array.
 
+    Parameters
+    ----------
+    boxes1, boxes2 : array_like, shapes (..., N, columns) and (..., M, columns)
+        Dask, NumPy or stored arrays. The result has a block for each pair of their chunks.
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "iof", "ios", "intersection", "giou"}
+        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
+        the generalised IoU.
+    aligned : bool
+        Compare shape i with shape i only.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int or None
+        For each task.
 
-def box_iou_cuboid(
-    boxes1: ArrayLike, boxes2: ArrayLike, mode: Mode = "iou", aligned: bool = False, *, threads: int | None = 1
-) -> da.Array:
-    """Give :func:`fastgeom.box_iou_cuboid` as a Dask array."""
-    function = partial(fastgeom.box_iou_cuboid, mode=mode, aligned=aligned, threads=threads)
-    return _overlap(function, boxes1, boxes2, COLUMNS["cuboid"], aligned)
+    Returns
+    -------
+    dask.array.Array, shape (..., N, M), or (..., N) when aligned
 
+    See Also
+    --------
+    fastgeom.box_iou : The same in memory.
+    overlapping_pairs : Only the pairs that overlap.
 
-def _overlap(
-    function: Callable[..., Array], boxes1: ArrayLike, boxes2: ArrayLike, columns: int, aligned: bool
-) -> da.Array:
-    rows = ROWS if flag("aligned", aligned) else _MATRIX_ROWS
+    Examples
+    --------
+    >>> import fastgeom.dask
+    >>> fastgeom.dask.box_iou([[0, 0, 2, 2]], [[0, 0, 2, 1], [5, 5, 6, 6]], kind="xyxy").compute()
+    array([[0.5, 0. ]])
+    """
+    function = partial(
+        fastgeom.box_iou,
+        kind=kind,
+        mode=mode,
+        aligned=aligned,
+        clockwise=clockwise,
+        z_origin=z_origin,
+        bev=bev,
+        threads=threads,
+    )
+    row = reading_of("IoU", kind, clockwise, z_origin, bev).kind.row
+    rows, columns = ROWS if flag("aligned", aligned) else _MATRIX_ROWS, row.columns
     boxes1 = first_set(boxes1, boxes2, columns)
-    first, second = lazy_boxes("boxes1", boxes1, columns, rows), lazy_boxes("boxes2", boxes2, columns, rows)
+    first, second = lazy_boxes("boxes1", boxes1, row, rows), lazy_boxes("boxes2", boxes2, row, rows)
     paired_axes(first.shape[:-1], second.shape[:-1], aligned)  # checks the shapes
     dtype = function(*(np.empty((0, columns), boxes.dtype) for boxes in (first, second))).dtype
     batch = "".join(chr(ord("A") + axis) for axis in range(max(first.ndim, second.ndim) - 2))

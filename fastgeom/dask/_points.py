@@ -10,12 +10,12 @@ import numpy as np
 from dask.delayed import Delayed
 
 import fastgeom
-from fastgeom._inputs.boxes import NO_SHAPE
-from fastgeom._inputs.chunks import ROWS, chunked, lazy_boxes, lazy_points
-from fastgeom._inputs.kinds import COLUMNS, KINDS
+from fastgeom._inputs.kinds import KINDS
 from fastgeom._inputs.points import frame_shapes, warn_if_transposed
+from fastgeom._inputs.rows import NO_SHAPE
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 from fastgeom.dask._blocks import blockwise
+from fastgeom.dask._chunks import ROWS, chunked, lazy_boxes, lazy_points
 
 
 def points_in_boxes_part(
@@ -23,12 +23,15 @@ def points_in_boxes_part(
     boxes: ArrayLike,
     *,
     kind: Kind = "3d",
+    clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
     threads: int | None = 1,
 ) -> da.Array:
     """Give :func:`fastgeom.points_in_boxes_part` as a Dask array."""
-    function = partial(fastgeom.points_in_boxes_part, kind=kind, z_origin=z_origin, margin=margin, threads=threads)
+    function = partial(
+        fastgeom.points_in_boxes_part, kind=kind, clockwise=clockwise, z_origin=z_origin, margin=margin, threads=threads
+    )
     cloud, rows, batch = _points_and_boxes(function, points, boxes, kind)
     indices = da.arange(rows.shape[-2], chunks=rows.chunks[-2:-1])
     firsts = blockwise(
@@ -48,12 +51,20 @@ def points_in_boxes_count(
     boxes: ArrayLike,
     *,
     kind: Kind = "3d",
+    clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
     threads: int | None = 1,
 ) -> da.Array:
     """Give :func:`fastgeom.points_in_boxes_count` as a Dask array."""
-    function = partial(fastgeom.points_in_boxes_count, kind=kind, z_origin=z_origin, margin=margin, threads=threads)
+    function = partial(
+        fastgeom.points_in_boxes_count,
+        kind=kind,
+        clockwise=clockwise,
+        z_origin=z_origin,
+        margin=margin,
+        threads=threads,
+    )
     cloud, rows, batch = _points_and_boxes(function, points, boxes, kind)
     inputs = [(cloud, batch + "px"), (rows, batch + "ty")]
     counts = blockwise(partial(_counts, function), batch + "tp", inputs, np.int64, adjust_chunks={"p": 1})
@@ -66,6 +77,7 @@ def points_in_boxes_indices(
     boxes: ArrayLike,
     *,
     kind: Kind = "3d",
+    clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
     threads: int | None = 1,
@@ -74,7 +86,14 @@ def points_in_boxes_indices(
 
     There is a task for each chunk of points, which takes all the boxes of its frames.
     """
-    function = partial(fastgeom.points_in_boxes_indices, kind=kind, z_origin=z_origin, margin=margin, threads=threads)
+    function = partial(
+        fastgeom.points_in_boxes_indices,
+        kind=kind,
+        clockwise=clockwise,
+        z_origin=z_origin,
+        margin=margin,
+        threads=threads,
+    )
     cloud, rows, batch = _points_and_boxes(function, points, boxes, kind)
     if not batch:
         cloud, rows = cloud[np.newaxis], rows[np.newaxis]
@@ -90,7 +109,7 @@ def _points_and_boxes(
     """Give both as Dask arrays, and the name of the batch axis if there is one."""
     function((), ())  # bad options fail now, not on a worker
     axes = KINDS[kind].axes
-    cloud, rows = lazy_points(points, axes), lazy_boxes("boxes", boxes, COLUMNS[kind], ROWS)
+    cloud, rows = lazy_points(points, axes), lazy_boxes("boxes", boxes, KINDS[kind].row, ROWS)
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
     warn_if_transposed(cloud_shape)
     if boxes_shape != rows.shape:

@@ -11,12 +11,11 @@ from dask.delayed import Delayed
 
 import fastgeom
 from fastgeom._drivers.overlap.index import joint_bounds
-from fastgeom._inputs.boxes import as_boxes
-from fastgeom._inputs.chunks import ROWS, first_set, lazy_boxes, lazy_labels
-from fastgeom._inputs.detections import check_set
-from fastgeom._inputs.kinds import COLUMNS, layout_of
-from fastgeom._sparse import Pairs, too_many_pairs
-from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
+from fastgeom._inputs.boxes import check_set, read_boxes
+from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._overlap.sparse import Pairs, too_many_pairs
+from fastgeom._typing import Array, ArrayLike, Kind, SparseMode, ZOrigin
+from fastgeom.dask._chunks import ROWS, first_set, lazy_boxes, lazy_labels
 
 
 def overlapping_pairs(
@@ -25,7 +24,7 @@ def overlapping_pairs(
     threshold: float = 0.0,
     *,
     kind: Kind = "rotated",
-    mode: Mode = "iou",
+    mode: SparseMode = "iou",
     labels1: ArrayLike | None = None,
     labels2: ArrayLike | None = None,
     z_origin: ZOrigin = "bottom",
@@ -45,9 +44,9 @@ def overlapping_pairs(
     )
     no_boxes2, no_labels1, no_labels2 = (None if given is None else () for given in (boxes2, labels1, labels2))
     function((), no_boxes2, labels1=no_labels1, labels2=no_labels2)  # bad options fail now, not on a worker
-    layout = int(layout_of(kind, z_origin, bev, clockwise))
-    first = _chunks("1", first_set(boxes1, boxes2, COLUMNS[kind]), labels1, kind, layout)
-    second = first if boxes2 is None else _chunks("2", boxes2, labels2, kind, layout)
+    reading = reading_of("sparse pairs", kind, clockwise, z_origin, bev)
+    first = _chunks("1", first_set(boxes1, boxes2, reading.kind.row.columns), labels1, reading)
+    second = first if boxes2 is None else _chunks("2", boxes2, labels2, reading)
     bands = []
     for i, rows in enumerate(first):
         # Within one set a chunk meets itself as one set, and the earlier chunks only if the order matters.
@@ -66,19 +65,19 @@ class _Chunk(NamedTuple):
     high: Array
 
 
-def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, kind: Kind, layout: int) -> list[Delayed]:
+def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, reading: Reading) -> list[Delayed]:
     name = f"boxes{number}"
-    boxes = lazy_boxes(name, value, COLUMNS[kind], ROWS)
+    boxes = lazy_boxes(name, value, reading.kind.row, ROWS)
     check_set(name, boxes.shape)
     label_blocks = [None] * boxes.numblocks[0] if labels is None else lazy_labels(f"labels{number}", labels, boxes)
     starts = itertools.accumulate(boxes.chunks[0][:-1], initial=0)
     blocks = zip(boxes.to_delayed().ravel(), label_blocks, starts, strict=True)
-    return [dask.delayed(_bounded)(name, kind, layout, *block) for block in blocks]
+    return [dask.delayed(partial(_bounded, name, reading))(*block) for block in blocks]
 
 
-def _bounded(name: str, kind: Kind, layout: int, block: Array, labels: tuple[Array, ...] | None, start: int) -> _Chunk:
-    boxes = as_boxes(name, block, COLUMNS[kind])
-    return _Chunk(boxes, labels, start, *joint_bounds(boxes, layout))
+def _bounded(name: str, reading: Reading, block: Array, labels: tuple[Array, ...] | None, start: int) -> _Chunk:
+    boxes = read_boxes(name, block, reading)
+    return _Chunk(boxes.rows, labels, start, *joint_bounds(boxes))
 
 
 def _pairs(function: Callable[..., Pairs], rows: _Chunk, columns: _Chunk | None) -> Pairs:

@@ -4,16 +4,16 @@ from typing import Final, Literal, NamedTuple
 
 import numpy as np
 
-from fastgeom._drivers.common.ordering import sorted_rows
-from fastgeom._drivers.overlap.nms import falling_keys
+from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
 from fastgeom._drivers.scoring.precision import average_precision
 from fastgeom._inputs.arrays import as_real
-from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, as_set
-from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.boxes import read_set
+from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores
+from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.options import choice, integer
 from fastgeom._inputs.truth import Side, as_classes, as_ignored, as_images, as_thresholds, without_padding
 from fastgeom._kernels.enums import MatchRule
-from fastgeom._runtime import team_for
+from fastgeom._runtime.threads import team_for
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, starts_of
 from fastgeom.metrics._report import Ranking, Report
@@ -49,6 +49,7 @@ def evaluate(
     ignore: ArrayLike | None = None,
     thresholds: ArrayLike | None = None,
     max_detections: int | None = None,
+    clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
     threads: int | None = None,
@@ -63,7 +64,8 @@ def evaluate(
         On either side, a row of zeros is padding, and does not count.
     protocol : {"voc07", "voc12", "coco"}
         :doc:`scoring` has their rules. ``"voc07"`` is DOTA's.
-    kind : {"rotated", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
     images, labels : array_like, shape (N,), optional
         Each detection's image and class, as integers, strings, enums, paths, UUIDs or dates.
     truth_images, truth_labels : array_like, shape (M,), optional
@@ -74,10 +76,22 @@ def evaluate(
         Of the IoU, in the place of the protocol's own.
     max_detections : int, optional
         Count only this many of the best detections of each image and class.
-    z_origin, bev
-        For 3D boxes, as in :func:`~fastgeom.box_iou_3d`.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
     threads : int, optional
         By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    Report
+
+    See Also
+    --------
+    hmean : The measure for text, which needs no scores.
 
     Examples
     --------
@@ -90,9 +104,9 @@ def evaluate(
     """
     if str(protocol) == "hmean":
         raise ValueError("protocol 'hmean' takes no scores, so it is a function of its own: fastgeom.metrics.hmean")
-    rules, layout = choice("protocol", protocol, _PROTOCOLS), layout_of(kind, z_origin, bev)
-    found = without_padding(as_set("boxes", boxes, COLUMNS[kind]))
-    true = without_padding(as_set("truth", truth, COLUMNS[kind]))
+    rules, reading = choice("protocol", protocol, _PROTOCOLS), reading_of("scoring", kind, clockwise, z_origin, bev)
+    found = without_padding(read_set("boxes", boxes, reading))
+    true = without_padding(read_set("truth", truth, reading))
     count, truth_count = len(found.boxes), len(true.boxes)
     ranks, is_ignored = found.select(as_scores(scores, found.given_count)), as_ignored(ignore, true)
     levels = as_thresholds(rules.thresholds if thresholds is None else thresholds, not rules.is_inclusive)
@@ -104,7 +118,7 @@ def evaluate(
     by_score = sorted_rows(falling_keys(ranks))
     takers, targets = Grouped(found.boxes, groups[:count]), Grouped(true.boxes, groups[count:])
     limits = levels / THRESHOLD_PADDING if rules.is_inclusive else levels * THRESHOLD_PADDING
-    match, verdicts = match_greedily(rules.rule, takers, by_score, most, targets, is_ignored, layout, limits, team)
+    match, verdicts = match_greedily(rules.rule, takers, by_score, most, targets, is_ignored, limits, team)
 
     by_class = sorted_rows(class_of, by_score)
     ranking = Ranking(

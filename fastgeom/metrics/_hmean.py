@@ -4,13 +4,14 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from fastgeom._inputs.detections import THRESHOLD_PADDING, as_set
-from fastgeom._inputs.kinds import COLUMNS, layout_of
+from fastgeom._inputs.boxes import read_set
+from fastgeom._inputs.detections import THRESHOLD_PADDING
+from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.truth import as_ignored, as_images, without_padding
 from fastgeom._kernels.enums import MatchRule, Measure
 from fastgeom._pickling import public_in
-from fastgeom._runtime import team_for
-from fastgeom._typing import ArrayLike, Kind
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import ArrayLike, Kind, ZOrigin
 from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, pairs_above
 
 _HALF: Final = 0.5 * THRESHOLD_PADDING
@@ -33,17 +34,43 @@ def hmean(
     images: ArrayLike | None = None,
     truth_images: ArrayLike | None = None,
     ignore: ArrayLike | None = None,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
     threads: int | None = None,
 ) -> HMean:
     """Score detections that have no scores or classes, as ICDAR 2015 does.
 
     A detection that lies more than half inside an ignored truth is dropped. Then each other truth, in order, takes the
-    first free detection whose IoU with it passes 0.5. The parameters are those of :func:`evaluate`.
+    first free detection whose IoU with it passes 0.5.
+
+    Parameters
+    ----------
+    boxes, truth : array_like, N and M rows
+        The shapes of all images. A row of zeros is padding, and does not count.
+    kind : {"quadri", "rotated", "xyxy", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    images, truth_images : array_like, shapes (N,) and (M,), optional
+        Each shape's image. Give both or neither.
+    ignore : array_like, shape (M,), optional
+        True, or not 0, for the rows of ``truth`` that do not count, such as those transcribed as ``###``.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int, optional
+        By default, OpenMP's current maximum.
 
     Returns
     -------
     precision, recall, hmean : float
         A named tuple. A ratio with nothing to count is 0.
+
+    See Also
+    --------
+    evaluate : Average precision, for detections with scores.
 
     Examples
     --------
@@ -53,15 +80,15 @@ def hmean(
     >>> fastgeom.metrics.hmean([], [])
     HMean(precision=0.0, recall=0.0, hmean=0.0)
     """
-    layout = layout_of(kind, "bottom")
-    found = without_padding(as_set("boxes", boxes, COLUMNS[kind]))
-    true = without_padding(as_set("truth", truth, COLUMNS[kind]))
+    reading = reading_of("scoring", kind, clockwise, z_origin, bev)
+    found = without_padding(read_set("boxes", boxes, reading))
+    true = without_padding(read_set("truth", truth, reading))
     is_ignored, groups = as_ignored(ignore, true), as_images(found, images, true, truth_images)
     team, count = team_for(threads, len(groups) >= SMALLEST_SPLIT), len(found.boxes)
     detections, labels = Grouped(found.boxes, groups[:count]), Grouped(true.boxes, groups[count:])
 
     is_counted = np.ones(count, bool)
-    is_counted[pairs_above(detections, labels.select(is_ignored), layout, Measure.IOF, _HALF, team)[0]] = False
+    is_counted[pairs_above(detections, labels.select(is_ignored), Measure.IOF, _HALF, team)[0]] = False
     detections, labels = detections.select(is_counted), labels.select(~is_ignored)
     count, label_count = len(detections.boxes), len(labels.boxes)
     match, _ = match_greedily(
@@ -71,7 +98,6 @@ def hmean(
         label_count,
         detections,
         np.zeros(count, bool),
-        layout,
         np.array([_HALF]),
         team,
     )

@@ -2,18 +2,17 @@
 
 from typing import Final, NamedTuple
 
-from fastgeom._inputs.kinds import COLUMNS
-from fastgeom._inputs.options import MODES, choice, integer
+from fastgeom._inputs.kinds import QUADRI, ROTATED, ShapeKind, measure_of, reading_of
+from fastgeom._inputs.options import integer
 from fastgeom._kernels.enums import Measure
 from fastgeom._pickling import public_in
 from fastgeom._typing import Kind, Mode, Ranges
 from fastgeom.tiling._split import ceil_div, ceiling_ranges, core_count, cores_for
 
-# The unit of work is one pair of a matrix. Preparing a shape costs about one too, so an aligned pair costs three.
+# The unit of work is one pair of rotated boxes in a matrix. Preparing a shape costs about one too, so an
+# aligned pair costs three.
 _ALIGNED_PAIR_COST: Final = 3
 _FRAME_COST: Final = 32
-# A pair of cuboids is many such units.
-PAIR_COSTS: Final = dict.fromkeys(COLUMNS, 1) | {"cuboid": 32}
 # Under this many results a second thread costs more than it brings. Set on crowded squares of 48 to 256 boxes.
 SMALLEST_SPLIT: Final = 8192
 # A task this large takes at most 20 ms, which keeps Ctrl-C prompt.
@@ -63,8 +62,8 @@ def plan_iou(
     ----------
     n, m : int
         The sizes of the two sets.
-    kind : {"rotated", "quadri", "3d", "cuboid"}
-    mode : {"iou", "iof", "ios", "intersection"}
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    mode : {"iou", "iof", "ios", "intersection", "giou"}
     aligned : bool
         Whether box i meets only box i, which needs ``n == m``.
     cores : int
@@ -79,16 +78,16 @@ def plan_iou(
     ((0, 0), (0, 0))
     """
     n, m, cores = integer("n", n, 0), integer("m", m, 0), core_count(cores)
-    choice("kind", kind, COLUMNS)
-    measure = choice("mode", mode, MODES)
+    reading = reading_of("IoU", kind)
+    measure = measure_of(reading, mode)
     if aligned and n != m:
         raise ValueError(f"aligned=True needs n == m, got {n} and {m}")
-    return _plan(n, m, kind, measure, aligned, cores)
+    return _plan(n, m, reading.kind, measure, aligned, cores)
 
 
-def _plan(n: int, m: int, kind: Kind, measure: Measure, aligned: bool, cores: int) -> IouPlan:
+def _plan(n: int, m: int, kind: ShapeKind, measure: Measure, aligned: bool, cores: int) -> IouPlan:
     task_num = max(n, m)
-    operator_has_it = kind in ("rotated", "quadri") and measure in (Measure.IOU, Measure.IOF)
+    operator_has_it = (kind is ROTATED or kind is QUADRI) and measure in (Measure.IOU, Measure.IOF)
     return IouPlan(
         task_num=task_num,
         outer_loop_count=task_num,
@@ -96,7 +95,7 @@ def _plan(n: int, m: int, kind: Kind, measure: Measure, aligned: bool, cores: in
         outer=0 if aligned or n > m else 1,
         task_num_per_core=ceil_div(task_num, cores),
         ranges=ceiling_ranges(task_num, cores),
-        key=4 * (kind == "quadri") + 2 * (not aligned) + (measure == Measure.IOF) if operator_has_it else None,
+        key=4 * (kind is QUADRI) + 2 * (not aligned) + (measure == Measure.IOF) if operator_has_it else None,
     )
 
 
@@ -108,10 +107,12 @@ class IouSchedule(NamedTuple):
     inner_step: int
 
 
-def schedule_iou(frames: int, n: int, m: int, kind: Kind, measure: Measure, aligned: bool, threads: int) -> IouSchedule:
+def schedule_iou(
+    frames: int, n: int, m: int, kind: ShapeKind, measure: Measure, aligned: bool, threads: int
+) -> IouSchedule:
     """Plan for more cores than threads: rows differ in cost, so the threads take ranges as they go."""
     work = _FRAME_COST + (_ALIGNED_PAIR_COST * n if aligned else n * m + n + m)
-    smallest, largest = SMALLEST_SPLIT // 2 // PAIR_COSTS[kind], _LARGEST_TASK // PAIR_COSTS[kind]
+    smallest, largest = int(SMALLEST_SPLIT / 2 / kind.pair_cost), int(_LARGEST_TASK / kind.pair_cost)
     task = min(max(frames * work // (threads * _TASKS_PER_THREAD), smallest), largest)
     inner = min(n, m)
     share = task // _ALIGNED_PAIR_COST if aligned else max(task // (inner + 1), _TILE)

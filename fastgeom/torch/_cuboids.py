@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 
 import fastgeom
-from fastgeom._convert import cuboids_from_corners
-from fastgeom._inputs.boxes import CORNERS_3D
+from fastgeom._conversion.convert import cuboids_from_corners
+from fastgeom._inputs.kinds import EIGHT_CORNERS
+from fastgeom._inputs.rows import as_rows
 from fastgeom._typing import Array
 from fastgeom.torch._registry import define
-from fastgeom.torch._tensors import check_tensor, computed_dtype, has_no_shape, to_tensor, valid_boxes
+from fastgeom.torch._tensors import check_tensor, computed_dtype, has_no_shape, to_array, to_tensor, zeroed_if_invalid
 
 
 def box3d_overlap(boxes1: Tensor, boxes2: Tensor, eps: float = 1e-4) -> tuple[Tensor, Tensor]:
@@ -33,12 +34,12 @@ def _dtypes(first: Tensor, second: Tensor) -> tuple[torch.dtype, torch.dtype]:
 def _cuboids(name: str, corners: Tensor) -> Array:
     if corners.shape[1:] != (8, 3) and not has_no_shape(corners):
         raise ValueError(f"{name} must have shape (n, 8, 3), got {tuple(corners.shape)}")
-    return cuboids_from_corners(name, valid_boxes(name, corners, CORNERS_3D)[0])
+    return cuboids_from_corners(name, zeroed_if_invalid(as_rows(name, to_array(corners), EIGHT_CORNERS))[0])
 
 
 def _real(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     sets, (volume_dtype, ratio_dtype) = (_cuboids("boxes1", first), _cuboids("boxes2", second)), _dtypes(first, second)
-    shared = fastgeom.box_iou_cuboid(*sets, "intersection")
+    shared = fastgeom.box_iou(*sets, kind="cuboid", mode="intersection")
     union = np.add.outer(*(fastgeom.box_area(boxes, kind="cuboid") for boxes in sets))
     union -= shared
     iou = np.divide(shared, union, out=union, where=union > 0)

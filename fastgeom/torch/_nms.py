@@ -1,100 +1,219 @@
-"""Non-maximum suppression of rotated boxes, quadrilaterals and 3D boxes."""
+"""Non-maximum suppression."""
 
-from typing import Any, Final
+import sys
+from collections.abc import Mapping
+from typing import Any, Final, Literal, overload
 
+import numpy as np
+import torch
 from torch import Tensor
 
-from fastgeom._inputs.detections import as_set
-from fastgeom._inputs.kinds import COLUMNS
-from fastgeom._nms import nms_of
-from fastgeom.torch._detections import Labels, as_float, fake_results, label_codes, label_parts, unturned, with_scores
+from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._inputs.label_values import plain_value
+from fastgeom._inputs.options import flag, integer
+from fastgeom._suppression.nms import NMS_MODES, Threshold, nms_of
+from fastgeom._typing import Kind, NmsMode, ZOrigin
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import (
-    ROWS,
+    Labels,
+    as_float,
     check_tensor,
-    lenient_rows,
-    rotated_rows,
+    label_arrays,
+    label_parts,
+    thread_count,
     to_array,
     to_tensor,
-    warn_if_polygons,
 )
 
 
-def nms_rotated(
-    dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None, clockwise: bool = True
-) -> tuple[Tensor, Tensor]:
-    """Give the kept (N, 5) boxes with their score as a last column, and their int64 indices."""
-    return suppress("dets", dets, scores, iou_threshold, labels, rotated_rows(clockwise))
-
-
-def nms_quadri(dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None) -> tuple[Tensor, Tensor]:
-    """Give the kept (N, 8) quadrilaterals with their score as a last column, and their int64 indices."""
-    return suppress("dets", dets, scores, iou_threshold, labels, "quadri")
-
-
-def nms3d(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
-    """Give the int64 indices of the (N, 7) boxes that NMS on their footprints keeps."""
-    return suppress("boxes", boxes, scores, iou_threshold, None, "bev")[1]
-
-
-def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
-    """Do as :func:`nms3d` does, with every yaw taken as 0."""
-    return nms3d(unturned(boxes, 6), scores, iou_threshold)
-
-
-def suppress(
-    name: str,
+@overload
+def box_nms(
     boxes: Tensor,
     scores: Tensor,
-    threshold: Any,
-    labels: Labels,
-    rows: str,
+    iou_threshold: Threshold,
+    *,
+    labels: Labels = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
     max_keep: int | None = None,
-    labels_name: str = "labels",
-) -> tuple[Tensor, Tensor]:
-    check_tensor(name, boxes)
+    return_owner: Literal[False] = False,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> Tensor: ...
+@overload
+def box_nms(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: Threshold,
+    *,
+    labels: Labels = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
+    max_keep: int | None = None,
+    return_owner: Literal[True],
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def box_nms(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: Threshold,
+    *,
+    labels: Labels = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
+    max_keep: int | None = None,
+    return_owner: bool,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> Tensor | tuple[Tensor, Tensor]: ...
+def box_nms(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: Threshold,
+    *,
+    labels: Labels = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
+    max_keep: int | None = None,
+    return_owner: bool = False,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> Tensor | tuple[Tensor, Tensor]:
+    """Keep each box that no better kept box overlaps by more than the threshold.
+
+    Parameters
+    ----------
+    boxes : Tensor, N rows
+        Empty boxes overlap nothing, so they are kept. A non-finite row is an error.
+    scores : Tensor, shape (N,)
+    iou_threshold : float, or a mapping from each label to one
+        From 0 to 1. An overlap of exactly the threshold does not suppress.
+    labels : Tensor, shape (N,) or (N, K), or a tuple of K tensors, optional
+        Whole numbers. Only boxes with equal labels suppress each other.
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "ios", "giou"}
+        Measure the overlap against the union, against the smaller box, or by the generalised IoU.
+    max_keep : int, optional
+        Keep at most this many, over all labels together.
+    return_owner : bool
+        Also give each box's owner.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    kept : Tensor of int64
+        Indices by falling score, and equal scores by rising index, on the device of ``boxes``.
+    owner : Tensor of int64, shape (N,)
+        With ``return_owner``: the best-scoring kept box that suppressed each box, or the box itself if it is kept. It
+        is -1 where ``max_keep`` cut the owner off.
+
+    See Also
+    --------
+    fastgeom.box_nms : The same on arrays.
+
+    Examples
+    --------
+    >>> import torch, fastgeom.torch
+    >>> boxes = torch.tensor([[0, 0, 4, 2], [0, 0, 4, 3], [9, 9, 12, 12]])
+    >>> fastgeom.torch.box_nms(boxes, torch.tensor([0.7, 0.9, 0.8]), 0.5, kind="xyxy")
+    tensor([1, 2])
+    """
+    measure_of(reading_of("NMS", kind, clockwise, z_origin, bev), mode, NMS_MODES)
+    check_tensor("boxes", boxes)
     check_tensor("scores", scores)
-    threshold, parts = as_float("iou_threshold", threshold), label_parts(labels_name, labels)
-    result: tuple[Tensor, Tensor] = _NMS(boxes, scores, parts, threshold, name, rows, max_keep, labels_name)
+    thresholds, threshold_labels = _as_lists(iou_threshold)
+    kept, owner = _BOX_NMS(
+        boxes,
+        scores,
+        thresholds,
+        threshold_labels,
+        label_parts("labels", labels),
+        kind,
+        mode,
+        None if max_keep is None else min(integer("max_keep", max_keep, 0), sys.maxsize),
+        flag("return_owner", return_owner),
+        bool(clockwise),
+        z_origin,
+        bool(bev),
+        thread_count(threads),
+    )
+    result: Tensor | tuple[Tensor, Tensor] = (kept, owner) if return_owner else kept
     return result
 
 
-def _returned_columns(boxes: Tensor, rows: str) -> int:
-    """As in mmcv, the 2D kinds ignore trailing columns, and give them back."""
-    columns = COLUMNS[ROWS[rows][0]]
-    return max(boxes.shape[1], columns) if boxes.ndim == 2 and rows != "bev" else columns
+def _as_lists(iou_threshold: Threshold) -> tuple[list[float], list[int] | None]:
+    """An operator takes no mapping, so give its thresholds, and all the parts of their labels in one list."""
+    if type(iou_threshold) is float or not isinstance(iou_threshold, Mapping):
+        return [as_float("iou_threshold", iou_threshold)], None
+    labels = [label if isinstance(label, tuple) else (label,) for label in map(plain_value, iou_threshold)]
+    if len({len(label) for label in labels}) > 1:
+        raise ValueError(f"the labels in iou_threshold must have equally many parts, got {list(iou_threshold)}")
+    parts = [integer("a label in iou_threshold", part, -sys.maxsize - 1, sys.maxsize) for one in labels for part in one]
+    return [as_float("iou_threshold", threshold) for threshold in iou_threshold.values()], parts
+
+
+def _as_mapping(thresholds: list[float], parts: list[int]) -> dict[Any, float]:
+    labels = np.reshape(parts, (len(thresholds), -1)).tolist() if thresholds else []
+    return {tuple(one) if len(one) > 1 else one[0]: value for one, value in zip(labels, thresholds, strict=True)}
 
 
 def _real(
     boxes: Tensor,
     scores: Tensor,
+    thresholds: list[float],
+    threshold_labels: list[int] | None,
     labels: list[Tensor],
-    threshold: float,
-    name: str,
-    rows: str,
+    kind: str,
+    mode: str,
     max_keep: int | None,
-    labels_name: str = "labels",
+    return_owner: bool,
+    clockwise: bool,
+    z_origin: str,
+    bev: bool,
+    threads: int | None,
 ) -> tuple[Tensor, Tensor]:
-    (kind, layout), width = ROWS[rows], _returned_columns(boxes, rows)
-    columns = COLUMNS[kind]
-    if kind == "quadri":
-        warn_if_polygons(name, boxes)
-    array = as_set(name, to_array(lenient_rows(name, boxes, columns, width > columns)), columns)
-    groups = label_codes(labels_name, labels, len(array))
-    kept: Any = nms_of(array, columns, layout, to_array(scores), threshold, groups, "iou", max_keep, False, None)
-    flat = boxes.flatten(1)[:, :width] if len(array) else boxes.reshape(0, width)  # less a ring's fifth corner
-    return with_scores(flat, scores, to_tensor(kept, boxes))
+    threshold = thresholds[0] if threshold_labels is None else _as_mapping(thresholds, threshold_labels)
+    reading, groups = reading_of("NMS", kind, clockwise, z_origin, bev), label_arrays(labels)
+    result = nms_of(
+        to_array(boxes), reading, to_array(scores), threshold, groups, mode, max_keep, return_owner, threads
+    )
+    if isinstance(result, tuple):
+        return to_tensor(result[0], boxes), to_tensor(result[1], boxes)
+    return to_tensor(result, boxes), _no_owners(boxes)
 
 
-def _fake(
-    boxes: Tensor, scores: Tensor, labels: list[Tensor], threshold: float, name: str, rows: str, *_: Any
-) -> tuple[Tensor, Tensor]:
-    return fake_results(boxes, scores, _returned_columns(boxes, rows))
+def _no_owners(boxes: Tensor) -> Tensor:
+    return boxes.new_empty(0, dtype=torch.int64)
 
 
-_NMS: Final = define(
-    "nms(Tensor boxes, Tensor scores, Tensor[] labels, float threshold, str name, str rows, int? max_keep,"
-    " str labels_name='labels') -> (Tensor, Tensor)",
+def _fake(boxes: Tensor, scores: Tensor, *options: Any) -> tuple[Tensor, Tensor]:
+    *_, return_owner, _clockwise, _z_origin, _bev, _threads = options
+    kept = boxes.new_empty(torch.library.get_ctx().new_dynamic_size(), dtype=torch.int64)
+    return kept, boxes.new_empty(boxes.shape[0], dtype=torch.int64) if return_owner else _no_owners(boxes)
+
+
+_BOX_NMS: Final = define(
+    "box_nms(Tensor boxes, Tensor scores, float[] thresholds, int[]? threshold_labels, Tensor[] labels, str kind,"
+    " str mode, int? max_keep, bool return_owner, bool clockwise, str z_origin, bool bev, int? threads)"
+    " -> (Tensor, Tensor)",
     _real,
     _fake,
 )

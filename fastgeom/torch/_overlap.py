@@ -1,141 +1,170 @@
-"""Overlaps with no gradient."""
+"""The overlap of two sets of shapes, and the loss made from it."""
 
-import functools
-from typing import Final
+from typing import Any, Final, Literal
 
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.kinds import COLUMNS
-from fastgeom._inputs.options import MODES, MODES_WITH_GIOU, choice, flag
-from fastgeom._inputs.warning import warn
-from fastgeom._overlap import overlap_of_rows
-from fastgeom._typing import Mode, ZOrigin
-from fastgeom.torch._registry import define, is_compiling
-from fastgeom.torch._route import gpu, stays_on_gpu
-from fastgeom.torch._tensors import (
-    ROWS,
-    check_tensor,
-    computed_dtype,
-    leading_axes,
-    lenient_rows,
-    rotated_rows,
-    rows_name,
-    to_tensor,
-    valid_boxes,
-    warn_if_polygons,
-)
+from fastgeom._inputs.kinds import KINDS, measure_of, reading_of
+from fastgeom._inputs.options import choice, flag
+from fastgeom._typing import Kind, Mode, ZOrigin
+from fastgeom.torch._gradients import differentiable_overlap
+from fastgeom.torch._registry import define, is_compiling, is_recorded
+from fastgeom.torch._tensors import check_tensor, computed_dtype, thread_count
+from fastgeom.torch._values import needs_gradient, overlap_shape, overlap_values, warn_if_training
 
 
-def box_iou_rotated(
-    bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False, clockwise: bool = True
+def box_iou(
+    boxes1: Tensor,
+    boxes2: Tensor,
+    *,
+    kind: Kind = "rotated",
+    mode: Mode = "iou",
+    aligned: bool = False,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
 ) -> Tensor:
-    """Give the overlap of (N, 5) and (M, 5) boxes, as (N, M), or (N,) when aligned."""
-    choice("mode", mode, MODES)
-    first, second = lenient_rows("bboxes1", bboxes1, 5), lenient_rows("bboxes2", bboxes2, 5)
-    return overlap(first, second, "bboxes1", "bboxes2", rotated_rows(clockwise), mode, aligned)
+    """Compute the overlap of each shape of one set with each of another.
 
+    Parameters
+    ----------
+    boxes1, boxes2 : Tensor, shapes (..., N, columns) and (..., M, columns)
+        Batch axes broadcast, and the axis of a single row is dropped from the result. A non-finite row is an error.
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "iof", "ios", "intersection", "giou"}
+        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
+        the generalised IoU. That encloses ``"xyxy"`` boxes in an upright box, and ``"rotated"`` and ``"3d"`` ones in
+        their convex hull.
+    aligned : bool
+        Compare shape i with shape i only. The result then **has gradients** to both sets, except for cuboids.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int, optional
+        By default, OpenMP's current maximum.
 
-def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False) -> Tensor:
-    """Give the overlap of (N, 8) and (M, 8) quadrilaterals, as (N, M), or (N,) when aligned."""
-    choice("mode", mode, MODES)
-    return overlap(bboxes1, bboxes2, "bboxes1", "bboxes2", "quadri", mode, aligned)
+    Returns
+    -------
+    Tensor, shape (..., N, M), or (..., N) when aligned
+        On the device of ``boxes1``: float32 if both inputs are floats of up to 32 bits, and otherwise float64.
 
+    See Also
+    --------
+    iou_loss : For training, where a non-finite row should not end the run.
+    fastgeom.box_iou : The same on arrays.
 
-def boxes_iou3d(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
-    """Give the (N, M) IoU of (N, 7) and (M, 7) boxes whose z is at the **centre**."""
-    return iou_of_3d_boxes(boxes_a, boxes_b, "center", False)
-
-
-def iou_of_3d_boxes(boxes_a: Tensor, boxes_b: Tensor, rows: str, aligned: bool) -> Tensor:
-    first, second = lenient_rows("boxes_a", boxes_a, 7, False), lenient_rows("boxes_b", boxes_b, 7, False)
-    return overlap(first, second, "boxes_a", "boxes_b", rows, "iou", aligned)
-
-
-def boxes_overlap_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
-    """Give the (N, M) areas that the footprints of (N, 7) and (M, 7) boxes share."""
-    first, second = lenient_rows("boxes_a", boxes_a, 7), lenient_rows("boxes_b", boxes_b, 7)
-    return overlap(first, second, "boxes_a", "boxes_b", "bev", "intersection", False)
-
-
-def box_giou_rotated(bboxes1: Tensor, bboxes2: Tensor, aligned: bool = False, clockwise: bool = True) -> Tensor:
-    """Give :func:`fastgeom.box_giou_rotated`, as a matching cost."""
-    return overlap(bboxes1, bboxes2, "bboxes1", "bboxes2", rotated_rows(clockwise), "giou", aligned)
-
-
-def box_giou_3d(
-    boxes1: Tensor, boxes2: Tensor, aligned: bool = False, *, z_origin: ZOrigin = "bottom", bev: bool = False
-) -> Tensor:
-    """Give :func:`fastgeom.box_giou_3d`, as a matching cost."""
-    return overlap(boxes1, boxes2, "boxes1", "boxes2", rows_name("3d", z_origin, bev), "giou", aligned)
-
-
-def overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
-    check_tensor(name1, first)
-    check_tensor(name2, second)
-    aligned = flag("aligned", aligned)
-    if aligned and not is_compiling():  # the fake implementation warns then
-        warn_if_training(first, second)
-    result: Tensor = _OVERLAP(first, second, name1, name2, rows, mode, aligned)
+    Examples
+    --------
+    >>> import torch, fastgeom.torch
+    >>> fastgeom.torch.box_iou(torch.tensor([[0.0, 0, 2, 2]]), torch.tensor([[0.0, 0, 2, 1]]), kind="xyxy")
+    tensor([[0.5000]])
+    """
+    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
+    measure_of(reading, mode)
+    check_tensor("boxes1", boxes1)
+    check_tensor("boxes2", boxes2)
+    aligned, threads = flag("aligned", aligned), thread_count(threads)
+    if aligned and "a gradient" in reading.kind.jobs:
+        if is_compiling() or is_recorded() or needs_gradient(boxes1, boxes2):
+            return differentiable_overlap(boxes1, boxes2, kind, mode, clockwise, z_origin, bev, False, threads)
+    elif aligned and not is_compiling():  # the fake implementation warns then
+        warn_if_training(boxes1, boxes2)
+    result: Tensor = _BOX_IOU(boxes1, boxes2, kind, mode, aligned, bool(clockwise), z_origin, bool(bev), threads)
     return result
 
 
-def warn_if_training(first: Tensor, second: Tensor) -> None:
-    if (first.requires_grad or second.requires_grad) and torch.is_grad_enabled():
-        _warn_once()
+def iou_loss(
+    boxes1: Tensor,
+    boxes2: Tensor,
+    *,
+    kind: Kind = "rotated",
+    mode: Mode = "iou",
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    reduction: Literal["none", "mean", "sum"] = "none",
+) -> Tensor:
+    """Give 1 less the overlap of box i with box i, with exact gradients to both.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : Tensor, shape (..., N, columns)
+        Batch axes broadcast. A non-finite row gives NaN for its own pair.
+    kind : {"rotated", "xyxy", "quadri", "3d"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "iof", "ios", "intersection", "giou"}
+        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
+        the generalised IoU. That encloses ``"xyxy"`` boxes in an upright box, and ``"rotated"`` and ``"3d"`` ones in
+        their convex hull.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    reduction : {"none", "mean", "sum"}
+        The mean of no pairs is 0, so an image with no objects does not end a run.
+
+    Returns
+    -------
+    Tensor, shape (..., N), or a scalar
+        It has the wider of the two dtypes, and is float32 under autocast.
+
+    See Also
+    --------
+    box_iou : The overlap itself, also as a matrix.
+
+    Examples
+    --------
+    >>> import torch, fastgeom.torch
+    >>> box = torch.tensor([0.0, 0, 2, 1], requires_grad=True)
+    >>> fastgeom.torch.iou_loss(box, torch.tensor([-1.0, -1, 3, 3]), kind="xyxy").backward()
+    >>> box.grad
+    tensor([ 0.0625,  0.1250, -0.0625, -0.1250])
+    """
+    measure_of(reading_of("a gradient", kind, clockwise, z_origin, bev), mode)
+    choice("reduction", reduction, {"none": None, "mean": None, "sum": None})
+    check_tensor("boxes1", boxes1)
+    check_tensor("boxes2", boxes2)
+    loss = 1 - differentiable_overlap(boxes1, boxes2, kind, mode, clockwise, z_origin, bev, is_loss=True, threads=None)
+    if reduction == "mean":  # not a branch on the size, which a trace would freeze
+        count = torch.ones_like(loss, dtype=torch.int64).sum().clamp(min=1)
+        return (loss.sum(dtype=torch.promote_types(loss.dtype, torch.float32)) / count).to(loss.dtype)
+    return loss.sum() if reduction == "sum" else loss
 
 
-@functools.cache
-def _warn_once() -> None:
-    warn(
-        "this overlap has no gradient, so a loss made from it trains nothing; use fastgeom.torch.iou_loss for that, or "
-        "detach the boxes"
-    )
+def _real(
+    boxes1: Tensor,
+    boxes2: Tensor,
+    kind: str,
+    mode: str,
+    aligned: bool,
+    clockwise: bool,
+    z_origin: str,
+    bev: bool,
+    threads: int | None,
+) -> Tensor:
+    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
+    measure_of(reading, mode)
+    return overlap_values(boxes1, boxes2, reading, mode, aligned, threads=threads)
 
 
-def overlap_dtype(first: Tensor, second: Tensor, rows: str, mode: str) -> torch.dtype:
-    may_overflow = mode == "intersection" and (first.element_size() < 4 or rows == "bev")
-    return first.dtype if first.is_floating_point() and not may_overflow else computed_dtype(first, second)
-
-
-def _is_ring(quads: Tensor) -> bool:
-    """Whether five corners are given. Checking that the last repeats the first needs the values on the host."""
-    return quads.shape[-2:] == (5, 2) or quads.shape[-3:] == (5, 1, 2)
-
-
-def real_overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
-    kind, layout = ROWS[rows]
-    if kind == "quadri":  # here and not in the caller, so that a compiled model warns too
-        warn_if_polygons(name1, first)
-        warn_if_polygons(name2, second)
-        first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
-    if (
-        stays_on_gpu(first, second)
-        and mode != "giou"
-        and not (kind == "quadri" and (_is_ring(first) or _is_ring(second)))
-    ):
-        values: Tensor = gpu().overlap(first, second, (name1, name2), kind, layout, MODES[mode], aligned)
-        return values.to(overlap_dtype(first, second, rows, mode))
-    boxes1, boxes2 = valid_boxes(name1, first, COLUMNS[kind])[0], valid_boxes(name2, second, COLUMNS[kind])[0]
-    result = overlap_of_rows(boxes1, boxes2, (name1, name2), kind, layout, MODES_WITH_GIOU[mode], aligned)
-    return to_tensor(result, first, overlap_dtype(first, second, rows, mode))
-
-
-def _fake(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
-    if rows == "quadri":
-        first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
-    axes1, axes2 = leading_axes(name1, first, ROWS[rows][0]), leading_axes(name2, second, ROWS[rows][0])
+def _fake(boxes1: Tensor, boxes2: Tensor, kind: str, mode: str, aligned: bool, *_: Any) -> Tensor:
     if aligned:
-        warn_if_training(first, second)
-        shape = torch.broadcast_shapes(axes1, axes2)  # type: ignore[no-untyped-call]
-    else:
-        batch = torch.broadcast_shapes(axes1[:-1], axes2[:-1])  # type: ignore[no-untyped-call]
-        shape = (*batch, *axes1[-1:], *axes2[-1:])
-    return first.new_empty(shape, dtype=overlap_dtype(first, second, rows, mode))
+        warn_if_training(boxes1, boxes2)
+    shape = overlap_shape(boxes1, boxes2, KINDS[kind].row, aligned)
+    return boxes1.new_empty(shape, dtype=computed_dtype(boxes1, boxes2))
 
 
-_OVERLAP: Final = define(
-    "overlap(Tensor first, Tensor second, str name1, str name2, str rows, str mode, bool aligned) -> Tensor",
-    real_overlap,
+_BOX_IOU: Final = define(
+    "box_iou(Tensor boxes1, Tensor boxes2, str kind, str mode, bool aligned, bool clockwise, str z_origin, bool bev,"
+    " int? threads) -> Tensor",
+    _real,
     _fake,
 )

@@ -38,3 +38,11 @@ def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_d
 
 def is_compiling() -> bool:
     return CAN_COMPILE and torch.compiler.is_compiling()
+
+
+_is_exporting: Final = getattr(getattr(torch, "compiler", None), "is_exporting", is_compiling)  # from PyTorch 2.7
+
+
+def is_recorded() -> bool:
+    """Whether the call goes into a graph that may be saved, and run on other tensors."""
+    return bool(torch.jit.is_tracing() or (is_compiling() and _is_exporting()))  # type: ignore[attr-defined, no-untyped-call]

@@ -1,40 +1,22 @@
 """Tensors as arrays and back, and the shapes that the fake implementations need."""
 
-from typing import Any, Final
+import sys
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from fastgeom._drivers.common.validation import is_clean
+from fastgeom._drivers.common.boxes import Boxes, clean_boxes
 from fastgeom._inputs.arrays import as_real, is_masked
-from fastgeom._inputs.boxes import as_rows, invalid_rows, rows_shape
-from fastgeom._inputs.kinds import COLUMNS, KINDS
-from fastgeom._inputs.options import choice, flag
-from fastgeom._inputs.warning import warn
-from fastgeom._kernels.enums import Layout
-from fastgeom._typing import Array, Kind
+from fastgeom._inputs.detections import threshold_number
+from fastgeom._inputs.kinds import Reading, RowShape
+from fastgeom._inputs.labels import as_labels
+from fastgeom._inputs.options import integer
+from fastgeom._inputs.rows import as_rows, invalid_rows, rows_shape
+from fastgeom._typing import Array
 
-#: How an operator reads its rows, by the name that its schema takes: the kind and the layout.
-ROWS: Final[dict[str, tuple[Kind, Layout]]] = {
-    "rotated": ("rotated", Layout.ROTATED),
-    "anticlockwise": ("rotated", Layout.ROTATED_ANTICLOCKWISE),
-    "quadri": ("quadri", Layout.QUADRI),
-    "bottom": ("3d", Layout.BOX_FROM_BOTTOM),
-    "center": ("3d", Layout.BOX_FROM_CENTER),
-    "bev": ("3d", Layout.FOOTPRINT),
-}
-
-
-def rotated_rows(clockwise: bool) -> str:
-    return "rotated" if clockwise is True or flag("clockwise", clockwise) else "anticlockwise"
-
-
-def rows_name(kind: str, z_origin: str, bev: bool) -> str:
-    choice("kind", kind, KINDS)
-    choice("z_origin", z_origin, {"bottom": None, "center": None})
-    from_above = flag("bev", bev)
-    return kind if kind != "3d" else "bev" if from_above else z_origin
+Labels: TypeAlias = Tensor | tuple[Tensor, ...] | None
 
 
 def check_tensor(name: str, value: object) -> None:
@@ -43,28 +25,6 @@ def check_tensor(name: str, value: object) -> None:
             f"pass {name}.tensor" if hasattr(value, "tensor") else "fastgeom itself takes arrays"
         )  # mmdet's box types
         raise TypeError(f"{name} must be a tensor, got {type(value).__name__}; {hint}")
-
-
-def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = True) -> Tensor:
-    """Let through what mmcv does: an empty set of any width and, in some functions, more columns such as a score."""
-    check_tensor(name, boxes)
-    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
-        return boxes[..., :columns] if drops_trailing else boxes  # a trace would freeze a look at the shape
-    if boxes.ndim == 0 or boxes.shape[-1] == columns:
-        return boxes
-    if drops_trailing and boxes.shape[-1] > columns:
-        return boxes[..., :columns]
-    is_empty = boxes.ndim > 1 and boxes.shape[-2] == 0 and not has_no_shape(boxes)
-    return boxes.reshape(*boxes.shape[:-1], columns) if is_empty else boxes
-
-
-def exact_rows(name: str, boxes: Tensor, columns: int, hint: str = "") -> Tensor:
-    """Check for the shape (n, columns), or for an empty set of any width."""
-    if boxes.ndim == 2 and boxes.shape[1] == columns:
-        return boxes
-    if boxes.ndim not in (1, 2) or boxes.shape[0] != 0:
-        raise ValueError(f"{name} must have shape (n, {columns}), got {tuple(boxes.shape)}{hint}")
-    return boxes.reshape(0, columns)
 
 
 def to_array(tensor: Tensor) -> Array:
@@ -96,20 +56,43 @@ def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> T
     return tensor if like.device.type == "cpu" and dtype in (None, tensor.dtype) else beside(tensor, like, dtype)
 
 
-def warn_if_polygons(name: str, quads: Tensor) -> None:
-    """mmcv drops trailing columns. Two may be a score and a label, but so many as these are likely more corners."""
-    if quads.ndim and quads.numel() and quads.shape[-1] >= 12 and quads.shape[-1] % 2 == 0:
-        warn(f"{name} has {quads.shape[-1]} columns, of which only the first four corners count; pass {name}[..., :8]")
-
-
-def valid_boxes(name: str, tensor: Tensor, columns: int) -> tuple[Array, Array | None]:
+def zeroed_if_invalid(rows: Array) -> tuple[Array, Array | None]:
     """Give the rows with the non-finite ones made empty, and the mask of those if there are any."""
-    boxes = to_array(tensor)
-    if is_clean(boxes, columns):
+    is_invalid = invalid_rows(rows)
+    return rows if is_invalid is None else np.where(is_invalid[..., None], 0, rows), is_invalid
+
+
+def tolerant_boxes(name: str, array: Array, reading: Reading) -> tuple[Boxes, Array | None]:
+    """Do as ``read_boxes`` does, but let non-finite rows through as empty ones, with their mask."""
+    if (boxes := clean_boxes(array, reading)) is not None:
         return boxes, None
-    boxes = as_rows(name, boxes, columns)
-    is_invalid = invalid_rows(boxes)
-    return boxes if is_invalid is None else np.where(is_invalid[..., None], 0, boxes), is_invalid
+    rows, is_invalid = zeroed_if_invalid(as_rows(name, array, reading.kind.row))
+    return Boxes(rows, reading), is_invalid
+
+
+def label_parts(name: str, labels: Labels) -> list[Tensor]:
+    parts = [] if labels is None else list(labels) if isinstance(labels, tuple) else [labels]
+    for part in parts:
+        check_tensor(name, part)
+    return parts
+
+
+def label_arrays(parts: list[Tensor]) -> Any:
+    """Give the labels as the NumPy functions take them."""
+    return None if not parts else to_array(parts[0]) if len(parts) == 1 else tuple(map(to_array, parts))
+
+
+def label_codes(name: str, parts: list[Tensor], count: int) -> Array | None:
+    return as_labels((name, label_arrays(parts), count))[0] if parts else None
+
+
+def as_float(name: str, value: Any) -> float:
+    return value if isinstance(value, float) else threshold_number(name, value)
+
+
+def thread_count(threads: Any) -> int | None:
+    """An operator's integers have 64 bits."""
+    return None if threads is None else min(integer("threads", threads, 1), sys.maxsize)
 
 
 def has_no_shape(tensor: Tensor) -> bool:
@@ -117,8 +100,8 @@ def has_no_shape(tensor: Tensor) -> bool:
     return tensor.ndim in (1, 2) and tensor.shape[-1] == 0 and tensor.shape[0] == 0
 
 
-def leading_axes(name: str, boxes: Tensor, kind: Kind) -> tuple[int, ...]:
-    return (0,) if has_no_shape(boxes) else rows_shape(name, tuple(boxes.shape), COLUMNS[kind])[:-1]
+def leading_axes(name: str, boxes: Tensor, row: RowShape) -> tuple[int, ...]:
+    return (0,) if has_no_shape(boxes) else rows_shape(name, tuple(boxes.shape), row)[:-1]
 
 
 def computed_dtype(first: Tensor, second: Tensor) -> torch.dtype:

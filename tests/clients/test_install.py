@@ -12,7 +12,8 @@ import torch
 from mmdet.models.losses.focal_loss import py_sigmoid_focal_loss, sigmoid_focal_loss
 from mmengine.utils.dl_utils import mmcv_full_available
 
-import fastgeom.torch
+import fastgeom
+import fastgeom.compat.mmcv as ours
 
 
 def test_nothing_is_compiled():
@@ -22,12 +23,12 @@ def test_nothing_is_compiled():
 
 def test_every_way_to_import_gives_our_functions():
     fastgeom.compat.install()  # for the second time
-    shared = set(fastgeom.torch.__all__) & set(mmcv.ops.__all__)
-    assert len(shared) == 22
+    shared = set(ours.__all__) & set(mmcv.ops.__all__)
+    assert len(shared) == 23
     for name in shared:
-        assert getattr(mmcv.ops, name) is getattr(fastgeom.torch, name)
+        assert getattr(mmcv.ops, name) is getattr(ours, name)
     for module, name in [("nms", "batched_nms"), ("iou3d", "nms3d"), ("box_iou_rotated", "box_iou_rotated")]:
-        assert getattr(importlib.import_module(f"mmcv.ops.{module}"), name) is getattr(fastgeom.torch, name)
+        assert getattr(importlib.import_module(f"mmcv.ops.{module}"), name) is getattr(ours, name)
 
 
 def test_a_missing_operator_names_itself():
@@ -57,7 +58,7 @@ def test_a_compiled_mmcv_that_does_not_load(python, tmp_path):
             fastgeom.compat.install()
         print(mmcv.ops.nms.__module__)
     """
-    assert python(program).startswith("fastgeom.torch")
+    assert python(program).startswith("fastgeom.compat.mmcv")
 
 
 @pytest.mark.parametrize("gamma", [0.5, 2.0])
@@ -91,7 +92,7 @@ def test_the_manual_lists_every_name_that_the_clients_import():
     listed = [set(re.findall(r"``(\w+)``", row)) for row in rows]
     used = {name for client in ("mmdet", "mmrotate", "mmdet3d") for name in imported_names(client)}
     assert used <= set().union(*listed)
-    assert listed[0] == used & {*fastgeom.torch.__all__, "sigmoid_focal_loss"}
+    assert listed[0] == used & set(ours.__all__)
 
 
 def test_a_spawned_child_passes_it_on(python):

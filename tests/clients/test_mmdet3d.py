@@ -22,8 +22,7 @@ from mmdet3d.utils import register_all_modules
 from mmengine import Config, ConfigDict
 
 import fastgeom
-import oracles
-import scenes
+from helpers import oracles, scenes
 
 
 def solids(rng, count, span=100):

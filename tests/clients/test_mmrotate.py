@@ -19,8 +19,7 @@ from mmrotate.structures import RotatedBoxes
 from mmrotate.utils import register_all_modules
 
 import fastgeom
-import oracles
-import scenes
+from helpers import oracles, scenes
 
 CONFIGS = Path(mmrotate.__file__).parent / ".mim/configs"
 SIZE = 128

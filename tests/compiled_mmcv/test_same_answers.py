@@ -1,4 +1,4 @@
-"""fastgeom.torch beside the real mmcv, wherever that runs on a CPU."""
+"""fastgeom.compat.mmcv beside the real mmcv, wherever that runs on a CPU."""
 
 import inspect
 
@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 
-import fastgeom.torch as ops
-import scenes
+import fastgeom.compat.mmcv as ops
+from helpers import scenes
 
-SHARED = sorted(set(ops.__all__) & set(mmcv.ops.__all__))
+SHARED = sorted(set(ops.__all__) - {"sigmoid_focal_loss"})  # that is left to the compiled mmcv
 
 
 def compare(name, *arguments, atol=1e-5, **options):
@@ -71,7 +71,7 @@ def test_the_differences_that_the_manual_lists():
 
 def test_install_replaces_only_our_functions(python):
     program = """
-        import fastgeom.torch, mmcv.ops, torch
+        import fastgeom, mmcv.ops, torch
         before = dict(vars(mmcv.ops))
         fastgeom.compat.install()
         assert mmcv.ops.roi_align(torch.ones(1, 1, 8, 8), torch.tensor([[0.0, 0, 0, 4, 4]]), 1).item() == 1

@@ -16,24 +16,27 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from fastgeom._inputs.kinds import COLUMNS
+from fastgeom._inputs.kinds import reading_of
 from fastgeom._kernels.enums import Measure
 from fastgeom.torch._gpu import launch
-from fastgeom.torch._tensors import ROWS
+from fastgeom.torch._mmcv_operators.rows import ROWS
+from fastgeom.torch._route import WITH_GRADIENTS, WITH_OVERLAP
 
 
 def calls():
     """The dtype changes only loads and stores, so it alternates between the layouts."""
-    for (name, (kind, layout)), dtype in zip(ROWS.items(), itertools.cycle([torch.float32, torch.float64])):
-        few, many = (torch.ones(count, COLUMNS[kind], dtype=dtype) for count in (1, 16))
-        options = ("a", "b"), kind, layout, Measure.IOU
+    readings = ROWS | {"xyxy": reading_of("IoU", "xyxy")}
+    assert {reading.layout for reading in readings.values()} == WITH_OVERLAP
+    for (name, reading), dtype in zip(readings.items(), itertools.cycle([torch.float32, torch.float64])):
+        few, many = (torch.ones(count, reading.kind.row.columns, dtype=dtype) for count in (1, 16))
+        options = ("a", "b"), reading, Measure.IOU
         yield f"{name}-wide", partial(launch.overlap, few, many, *options, False)
         yield f"{name}-tall", partial(launch.overlap, many, few, *options, False)
         yield name, partial(launch.overlap, many, many, *options, True)
-        if name not in ("quadri", "anticlockwise"):
+        if reading.layout in WITH_GRADIENTS:
             yield name, partial(launch.gradients, many, many, *options)
     for name, dtype in [("part", torch.float32), ("all", torch.float64)]:
-        yield name, partial(launch.points_in_boxes, *torch.ones(2, 9, 7, dtype=dtype), name == "part")
+        yield name, partial(launch.points_in_boxes, *torch.ones(2, 9, 7, dtype=dtype), name == "part", False, 0.0)
 
 
 def faults_in_ptx(code, log):

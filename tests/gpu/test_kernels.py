@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import fastgeom
-import hard_pairs
-import scenes
-from comparing import assert_identical
+from helpers import hard_pairs, scenes
+from helpers.comparing import assert_identical
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.torch")
@@ -165,6 +164,23 @@ def test_boxes_given_by_their_ends(both, rng):
     np.testing.assert_allclose(*both("measure_matrix", ops.bbox_overlaps, ends, ends, "iof", False, 1), 1e-6)
     turned = np.column_stack([ends, rng.uniform(-3, 3, 9)])
     np.testing.assert_allclose(*both("measure_matrix", ops.boxes_iou_bev, turned, turned), 0, 1e-13)
+
+
+def test_the_regular_api(both, rng):
+    ends, solids = scenes.detections(rng, "xyxy", 40, span=60), scenes.boxes_3d(rng, 9, span=20)
+    ends[3] = ends[3, [2, 3, 0, 1]]
+    for mode in MODES:
+        function = partial(ops.box_iou, kind="xyxy", mode=mode)
+        assert_identical(*both("measure_matrix", function, ends, ends[:9]))
+        assert_identical(*both("measure_pairs", partial(function, aligned=True), ends[:, None], ends[None, :5]))
+    np.testing.assert_allclose(
+        *both("differentiate_pairs", partial(ops.iou_loss, kind="3d"), solids, solids + 1), 1e-12
+    )
+
+
+def test_openpcdets_points(both, rng):
+    points, boxes = scenes.cloud(rng, 300, span=30)[None], scenes.boxes_3d(rng, 5, span=30)[None]
+    assert_identical(*both("search_points", fastgeom.compat.pcdet.points_in_boxes_gpu, points, boxes))
 
 
 def test_every_pair_of_a_group_may_overlap(both, rng):

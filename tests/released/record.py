@@ -18,7 +18,18 @@ import numpy as np
 
 import fastgeom
 
-MODULES = ["", ".metrics", ".tiling", ".fp16", ".compat", ".compat.kitti", ".compat.pcdet", ".torch", ".dask"]
+MODULES = [
+    "",
+    ".metrics",
+    ".tiling",
+    ".fp16",
+    ".compat",
+    ".compat.kitti",
+    ".compat.mmcv",
+    ".compat.pcdet",
+    ".torch",
+    ".dask",
+]
 
 
 def parameters_of(function):

@@ -51,11 +51,13 @@ def test_the_rule_for_signatures(function, is_allowed):
 @each_release
 @pytest.mark.parametrize("module_name", [f"fastgeom{name}" for name in record.MODULES])
 def test_signatures(release, module_name):
-    if needed := {"torch": "torch", "pcdet": "torch", "dask": "dask"}.get(module_name.rpartition(".")[2]):
+    if needed := {"torch": "torch", "mmcv": "torch", "pcdet": "torch", "dask": "dask"}.get(
+        module_name.rpartition(".")[2]
+    ):
         pytest.importorskip(needed)
     module, recorded = importlib.import_module(module_name), json.loads((release / "signatures.json").read_bytes())
     promised = {key.partition(":")[2]: value for key, value in recorded.items() if key.startswith(f"{module_name}:")}
-    assert promised
+    assert promised or module_name == "fastgeom.compat.mmcv"  # 0.2.0 has no such module
     assert promised.keys() <= set(module.__all__)
     for name, before in promised.items():
         now = record.describe(getattr(module, name))

@@ -10,7 +10,7 @@ from fastgeom._drivers.arrays.tiles cimport fuse_run_into_item
 from fastgeom._drivers.common.arguments cimport read_ranges
 from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Team, Worker, run, should_pause
 from fastgeom._kernels.compiler cimport ceil_div
-from fastgeom._kernels.overlap.table cimport Range
+from fastgeom._kernels.ranges cimport Range
 
 cnp.import_array()
 

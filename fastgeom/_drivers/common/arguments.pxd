@@ -3,9 +3,8 @@
 cimport numpy as cnp
 from libcpp.vector cimport vector
 
-from fastgeom._kernels.enums cimport Layout
-from fastgeom._kernels.overlap.table cimport Range
-from fastgeom._kernels.shapes.table cimport Shapes, format_of
+from fastgeom._kernels.ranges cimport Range
+from fastgeom._kernels.shapes.table cimport RowFormat, Shapes
 
 
 cdef inline int read_ranges(vector[Range]& ranges, object pairs) except -1:
@@ -21,12 +20,12 @@ cdef inline bint holds_float32(cnp.ndarray array) noexcept:
     return cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT32
 
 
-cdef inline Shapes first_frame(cnp.ndarray rows, Layout layout) except *:
+cdef inline Shapes first_frame(cnp.ndarray rows, RowFormat format) noexcept:
     """The rows of an array of shape (..., n, columns), at index 0 of every batch axis."""
     cdef Shapes shapes
     shapes.data = cnp.PyArray_BYTES(rows)
     shapes.count = rows.shape[rows.ndim - 2]
     shapes.stride = rows.strides[rows.ndim - 2]
     shapes.is_float32 = holds_float32(rows)
-    shapes.format = format_of(layout)
+    shapes.format = format
     return shapes

@@ -1,9 +1,10 @@
-"""A stable argsort that Ctrl-C can stop."""
+"""A stable argsort that Ctrl-C can stop, and its keys for scores."""
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t, uint64_t
 
 from fastgeom._drivers.common.arena cimport allocate
+from fastgeom._drivers.common.scores cimport Scores, falling_key, scores_of
 from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, alone, is_interrupted, run
 
@@ -42,3 +43,15 @@ def sorted_rows(cnp.ndarray keys, cnp.ndarray rows=None):
     run(sort_task, &job, 1, alone(), 0)
     del memory
     return out
+
+
+def falling_keys(cnp.ndarray scores):
+    """Give unsigned integers that fall as the scores rise. No flush-to-zero mode can merge them."""
+    cdef cnp.ndarray keys = cnp.PyArray_EMPTY(1, scores.shape, cnp.NPY_UINT64, 0)
+    cdef uint64_t* out = <uint64_t*>cnp.PyArray_DATA(keys)
+    cdef Scores given = scores_of(scores)
+    cdef Py_ssize_t row, count = keys.shape[0]
+    with nogil:
+        for row in range(count):
+            out[row] = falling_key(given, row)
+    return keys

@@ -25,6 +25,9 @@ ctypedef fused Count:
 # A stable sort, with as many spare items for scratch. If the worker is interrupted, the order is left unfinished.
 cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil
 
+# Copy items into `target`, in the order of about as many even parts of the keys' range. Give the fullest part's size.
+cdef Py_ssize_t sort_roughly(const Keyed* items, Keyed* target, Py_ssize_t count) noexcept nogil
+
 
 cdef inline void find_starts(const Item* source, Py_ssize_t count, int shift, int bits, Count* starts) noexcept nogil:
     cdef uint64_t digit_mask = (<uint64_t>1 << bits) - 1
@@ -63,11 +66,11 @@ cdef inline void counting_sort(
 
 
 cdef inline int bit_length(uint64_t value) noexcept nogil:
-    cdef int length = 0
-    while value:
-        value >>= 1
-        length += 1
-    return length
+    cdef int length = 0, half = 32, step
+    while half:
+        step = half * (value >> half != 0)
+        value, length, half = value >> step, length + step, half // 2
+    return length + <int>value
 
 
 cdef inline Py_ssize_t run_start(const int64_t* keys, Py_ssize_t count, Py_ssize_t position) noexcept nogil:

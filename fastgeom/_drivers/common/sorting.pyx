@@ -7,6 +7,7 @@ from fastgeom._drivers.common.team cimport is_interrupted
 
 cdef enum:
     FEW = 40  # sorted by insertion
+    SOME = 256  # sorted roughly, and then by insertion
     DIGIT_BITS = 11  # the counts fit in the first-level cache
     IN_CACHE = 1 << 16  # items
 
@@ -20,6 +21,28 @@ cdef void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
             items[j] = items[j - 1]
             j -= 1
         items[j] = item
+
+
+cdef Py_ssize_t sort_roughly(const Keyed* items, Keyed* target, Py_ssize_t count) noexcept nogil:
+    cdef int32_t places[1 << DIGIT_BITS]
+    cdef int32_t position = 0, fullest = 0, size
+    cdef uint64_t least = items[0].key, most = least
+    cdef Py_ssize_t i, part
+    for i in range(count):
+        least, most = min(least, items[i].key), max(most, items[i].key)
+    cdef int shift = max(bit_length(most - least) - min(bit_length(count), <int>DIGIT_BITS), 0)
+    cdef Py_ssize_t parts = (most - least >> shift) + 1
+    memset(places, 0, parts * sizeof(int32_t))
+    for i in range(count):
+        places[items[i].key - least >> shift] += 1
+    for part in range(parts):
+        size, places[part] = places[part], position
+        position, fullest = position + size, max(fullest, size)
+    for i in range(count):
+        part = items[i].key - least >> shift
+        position = places[part]
+        target[position], places[part] = items[i], position + 1
+    return fullest
 
 
 cdef bint split(
@@ -42,6 +65,9 @@ cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count, Worke
     if count <= FEW:
         insertion_sort(items, count)
         return items
+    if count <= SOME and sort_roughly(items, spare, count) <= FEW:
+        insertion_sort(spare, count)
+        return spare
     for i in range(count):
         differences |= items[i].key ^ items[0].key
     if not differences:

@@ -1,7 +1,6 @@
 """Find the values that boxes and scores may not hold."""
 
 cimport numpy as cnp
-from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.math cimport isnan
 
 from fastgeom._drivers.common.arguments cimport holds_float32
@@ -22,28 +21,6 @@ cpdef Py_ssize_t first_invalid(cnp.ndarray values) noexcept:
     return found
 
 
-cdef inline bint is_plain_floats(value) noexcept:
-    if not cnp.PyArray_CheckExact(value):
-        return False
-    cdef cnp.ndarray array = <cnp.ndarray>value
-    return (
-        (holds_float32(array) or cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT64)
-        and cnp.PyArray_ISCARRAY_RO(array)  # contiguous, aligned and in native byte order
-    )
-
-
-cpdef bint is_clean(value, Py_ssize_t columns, Py_ssize_t max_rows=PY_SSIZE_T_MAX) noexcept:
-    """Whether it is an array of valid rows that the kernels can read as it is."""
-    if not is_plain_floats(value):
-        return False
-    cdef cnp.ndarray rows = <cnp.ndarray>value
-    return (
-        rows.ndim > 0 and rows.shape[rows.ndim - 1] == columns
-        and (rows.ndim == 1 or rows.shape[rows.ndim - 2] <= max_rows)
-        and first_invalid(rows) < 0
-    )
-
-
 cpdef Py_ssize_t first_nan(cnp.ndarray values) noexcept:
     """The index of the first NaN in a contiguous float32 or float64 array, or -1."""
     cdef const char* data = cnp.PyArray_BYTES(values)
@@ -53,14 +30,3 @@ cpdef Py_ssize_t first_nan(cnp.ndarray values) noexcept:
         if isnan((<const float*>data)[i] if is_float32 else (<const double*>data)[i]):
             return i
     return -1
-
-
-def are_clean_detections(boxes, Py_ssize_t columns, Py_ssize_t max_rows, scores, threshold):
-    """Whether one set of boxes, its scores and a threshold are all valid, and need no conversion."""
-    return (
-        type(threshold) is float and 0 <= <double>threshold <= 1
-        and is_clean(boxes, columns, max_rows) and (<cnp.ndarray>boxes).ndim == 2
-        and is_plain_floats(scores) and (<cnp.ndarray>scores).ndim == 1
-        and (<cnp.ndarray>scores).shape[0] == (<cnp.ndarray>boxes).shape[0]
-        and first_nan(scores) < 0
-    )

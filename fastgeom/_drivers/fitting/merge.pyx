@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, atan2, cos, fabs, floor, sin
 from libc.stdint cimport int32_t, int64_t
 
-from fastgeom._drivers.common.arguments cimport first_frame
+from fastgeom._drivers.common.boxes cimport Boxes, shapes_of
 from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, is_interrupted, run, should_pause,
 )
@@ -12,9 +12,11 @@ from fastgeom._drivers.fitting.enclosure cimport (
     LONG_SET, Enclosure, HullScratch, cross, difference, dot, enclose, should_stop,
 )
 from fastgeom._kernels.compiler cimport ceil_div, prefetch
-from fastgeom._kernels.enums cimport Layout
 from fastgeom._kernels.fitting.table cimport Vector2
-from fastgeom._kernels.shapes.table cimport QUADRILATERAL, RowFormat, Shapes, has_height, number_at, set_number
+from fastgeom._kernels.shapes.table cimport (
+    AXIS_BOX, PRISM, QUADRILATERAL, RECTANGLE, Geometry, RowFormat, Shapes, has_height, lacks_this_job, number_at,
+    set_number,
+)
 
 import itertools
 
@@ -24,7 +26,12 @@ cnp.import_array()
 
 cdef enum:
     GROUPS_PER_TASK = 128
-    MOST_COLUMNS = 8
+
+# A worker's scratch holds these three rows, each as long as the boxes' are.
+cdef struct Rows:
+    double* winner  # it becomes the result
+    double* member
+    double* sums
 
 cdef struct Job:
     Shapes boxes
@@ -60,10 +67,21 @@ cdef Outcome group_task(void* context, Py_ssize_t _, Worker* worker) noexcept no
     return FINISHED
 
 
+cdef inline void mirror_angle(const Job* job, double* row) noexcept nogil:
+    """Between an anticlockwise row and a clockwise one."""
+    if job.boxes.format.negates_angle:
+        row[job.boxes.format.angle_column] = 0 - row[job.boxes.format.angle_column]
+
+
+cdef inline bint has_angle(Geometry geometry) noexcept nogil:
+    return geometry == RECTANGLE or geometry == PRISM
+
+
 cdef inline void load_row(const Job* job, Py_ssize_t row, double* out) noexcept nogil:
     cdef int column
     for column in range(job.columns):
         out[column] = number_at(&job.boxes, row, column)
+    mirror_angle(job, out)
 
 
 cdef inline double within_a_few_turns(double angle) noexcept nogil:
@@ -110,25 +128,32 @@ cdef inline void corner_offsets(double* quad, const double* winner) noexcept nog
         quad[2 * i], quad[2 * i + 1] = offsets[i][j].x, offsets[i][j].y
 
 
-cdef void average(
-    const Job* job, const int32_t* members, Py_ssize_t count, double* winner, Worker* worker
-) noexcept nogil:
+cdef void average(const Job* job, const int32_t* members, Py_ssize_t count, Rows rows, Worker* worker) noexcept nogil:
     """Add the members' mean offset to the winner. Offsets keep their digits at map coordinates."""
-    cdef double row[MOST_COLUMNS]
-    cdef double sums[MOST_COLUMNS]
+    cdef Geometry geometry = job.boxes.format.geometry
+    cdef double* winner = rows.winner
+    cdef double* row = rows.member
+    cdef double* sums = rows.sums
     cdef double weight, total = 0
     cdef Py_ssize_t i
     cdef int column
-    for column in range(MOST_COLUMNS):
+    if has_angle(geometry):
+        winner[job.boxes.format.angle_column] = within_a_few_turns(winner[job.boxes.format.angle_column])
+    for column in range(job.columns):
         sums[column] = 0
     for i in range(count):
         if should_stop(worker, i):
             return
         load_row(job, members[i], row)
-        if job.boxes.format.geometry == QUADRILATERAL:
-            corner_offsets(row, winner)
-        else:
+        if has_angle(geometry):
             box_offsets(row, winner, job.boxes.format, job.columns)
+        elif geometry == QUADRILATERAL:
+            corner_offsets(row, winner)
+        elif geometry == AXIS_BOX:
+            for column in range(job.columns):
+                row[column] -= winner[column]
+        else:
+            lacks_this_job()
         weight = job.weights[members[i]] if job.weights else 1
         total += weight
         for column in range(job.columns):
@@ -170,13 +195,30 @@ cdef bint enclose_quadrilaterals(
     return True
 
 
+cdef void enclose_ends(
+    const Job* job, const int32_t* members, Py_ssize_t count, Rows rows, Worker* worker
+) noexcept nogil:
+    """Where a member's ends are in the wrong order, the first stands for both."""
+    cdef double* ends = rows.winner
+    cdef Py_ssize_t i
+    cdef int axis
+    for i in range(count):
+        if should_stop(worker, i):
+            return
+        load_row(job, members[i], rows.member)
+        for axis in range(2):
+            ends[axis] = min(ends[axis], rows.member[axis])
+            ends[2 + axis] = max(ends[2 + axis], rows.member[axis], rows.member[2 + axis])
+
+
 cdef bint enclose_boxes(
-    const Job* job, const int32_t* members, Py_ssize_t count, double* winner, HullScratch* scratch, Worker* worker
+    const Job* job, const int32_t* members, Py_ssize_t count, Rows rows, HullScratch* scratch, Worker* worker
 ) noexcept nogil:
     """Work from the winner's position, so that map coordinates cost no digits."""
     cdef RowFormat format = job.boxes.format
+    cdef double* winner = rows.winner
+    cdef double* row = rows.member
     cdef Vector2 origin = Vector2(winner[0], winner[1]), heading = footprint_of(winner, format, origin).direction
-    cdef double row[MOST_COLUMNS]
     cdef double below_z = 0.5 if format.z_is_centre else 0, bottom = INFINITY, top = -INFINITY, height
     cdef Enclosure around
     cdef Py_ssize_t i
@@ -201,39 +243,42 @@ cdef bint enclose_boxes(
     return True
 
 
-cdef bint merge_group(
-    const Job* job, Py_ssize_t kept, double* row, HullScratch* scratch, Worker* worker
-) noexcept nogil:
+cdef bint merge_group(const Job* job, Py_ssize_t kept, Rows rows, HullScratch* scratch, Worker* worker) noexcept nogil:
     cdef const int32_t* members = job.members + job.ends[kept]
     cdef Py_ssize_t i, count = job.ends[kept + 1] - job.ends[kept]
-    cdef bint is_quad = job.boxes.format.geometry == QUADRILATERAL
+    cdef Geometry geometry = job.boxes.format.geometry
     for i in range(min(count, 32)):
         prefetch(job.boxes.data + members[i] * job.boxes.stride)
-    load_row(job, kept, row)
-    if count == 1 and not (is_quad and job.encloses):
+    load_row(job, kept, rows.winner)
+    if count == 1 and not (geometry == QUADRILATERAL and job.encloses):
         return True
     if not job.encloses:
-        if job.boxes.format.angle_column:
-            row[job.boxes.format.angle_column] = within_a_few_turns(row[job.boxes.format.angle_column])
-        average(job, members, count, row, worker)
-        return True
-    if not scratch.points.resize(4 * count):
+        average(job, members, count, rows, worker)
+    elif geometry == AXIS_BOX:
+        enclose_ends(job, members, count, rows, worker)
+    elif not scratch.points.resize(4 * count):
         return False
-    if is_quad:
-        return enclose_quadrilaterals(job, members, count, row, scratch, worker)
-    return enclose_boxes(job, members, count, row, scratch, worker)
+    elif geometry == QUADRILATERAL:
+        return enclose_quadrilaterals(job, members, count, rows.winner, scratch, worker)
+    elif has_angle(geometry):
+        return enclose_boxes(job, members, count, rows, scratch, worker)
+    else:
+        lacks_this_job()
+    return True
 
 
 cdef Outcome merge_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef const Job* job = <Job*>context
     cdef Py_ssize_t start = task * GROUPS_PER_TASK, group, kept
-    cdef double row[MOST_COLUMNS]
+    cdef double* row = <double*>worker.scratch
+    cdef Rows rows = Rows(row, row + job.columns, row + 2 * job.columns)
     cdef HullScratch scratch
     cdef int column
     for group in range(start + worker.cursor, min(start + GROUPS_PER_TASK, job.kept_count)):
         worker.cursor, kept = group + 1 - start, job.kept[group]
-        if not merge_group(job, kept, row, &scratch, worker):
+        if not merge_group(job, kept, rows, &scratch, worker):
             return OUT_OF_MEMORY
+        mirror_angle(job, row)
         for column in range(job.columns):
             set_number(job.out, group * job.columns + column, job.boxes.is_float32, row[column])
         if worker.has_raised or should_pause(worker, 16 * (job.ends[kept + 1] - job.ends[kept])):
@@ -241,24 +286,21 @@ cdef Outcome merge_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     return FINISHED
 
 
-def merge(
-    cnp.ndarray boxes, Layout layout, cnp.ndarray kept, cnp.ndarray owners, cnp.ndarray weights, bint encloses,
-    Team team,
-):
+def merge(Boxes boxes, cnp.ndarray kept, cnp.ndarray owners, cnp.ndarray weights, bint encloses, Team team):
     """`kept` and `owners` are trusted as indices, so they must be checked copies that no other thread can change."""
     cdef Job job
-    job.boxes, job.columns, job.encloses = first_frame(boxes, layout), boxes.shape[1], encloses
+    job.boxes, job.columns, job.encloses = shapes_of(boxes), boxes.format.columns, encloses
     job.kept, job.kept_count = <int64_t*>cnp.PyArray_DATA(kept), kept.shape[0]
     job.owners, job.largest_group = <int64_t*>cnp.PyArray_DATA(owners), 0
     job.weights = NULL
     if weights is not None:
         job.weights = <double*>cnp.PyArray_DATA(weights)
     members, ends = np.empty(job.boxes.count, np.int32), np.zeros(job.boxes.count + 2, np.int32)
-    out = np.empty((job.kept_count, job.columns), boxes.dtype)
+    out = np.empty((job.kept_count, job.columns), boxes.rows.dtype)
     job.members, job.ends = <int32_t*>cnp.PyArray_DATA(members), <int32_t*>cnp.PyArray_DATA(ends)
     job.out = cnp.PyArray_BYTES(out)
     run(group_task, &job, 1, alone(), 0)
     if 4 * job.largest_group > LONG_SET:
         team = alone()
-    run(merge_task, &job, ceil_div(job.kept_count, GROUPS_PER_TASK), team, 0)
+    run(merge_task, &job, ceil_div(job.kept_count, GROUPS_PER_TASK), team, 3 * job.columns * sizeof(double))
     return out

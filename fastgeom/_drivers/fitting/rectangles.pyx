@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from fastgeom._drivers.common.arguments cimport first_frame, holds_float32
 from fastgeom._drivers.common.dispatch cimport kernels
@@ -12,9 +13,8 @@ from fastgeom._drivers.fitting.enclosure cimport (
     LONG_SET, Enclosure, HullScratch, angle_of, difference, enclose, enclose_along, should_stop,
 )
 from fastgeom._kernels.compiler cimport ceil_div
-from fastgeom._kernels.enums cimport Layout
 from fastgeom._kernels.fitting.table cimport SMALL_SET, Vector2
-from fastgeom._kernels.shapes.table cimport Shapes, number_at, set_number
+from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, number_at, set_number
 
 import numpy as np
 
@@ -90,7 +90,9 @@ cdef Outcome fit_task(void* context, Py_ssize_t task, Worker* worker) noexcept n
 def fit_rectangles(cnp.ndarray points, cnp.ndarray offsets, dtype, Team team):
     """Give a row for each set, points[offsets[i]:offsets[i + 1]]. An empty set gets zeros."""
     cdef Job job
-    job.points = first_frame(points, Layout.QUADRI)  # any layout's rows start with an x and a y
+    cdef RowFormat no_geometry  # only their x and y are read
+    memset(&no_geometry, 0, sizeof(no_geometry))
+    job.points = first_frame(points, no_geometry)
     job.offsets, job.count = <int64_t*>cnp.PyArray_DATA(offsets), offsets.shape[0] - 1
     cdef cnp.ndarray out = np.zeros((job.count, 5), dtype)
     job.out, job.is_float32 = cnp.PyArray_BYTES(out), holds_float32(out)

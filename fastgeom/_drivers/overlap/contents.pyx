@@ -2,11 +2,11 @@
 
 cimport numpy as cnp
 
-from fastgeom._drivers.common.arguments cimport first_frame, holds_float32
+from fastgeom._drivers.common.arguments cimport holds_float32
+from fastgeom._drivers.common.boxes cimport Boxes, shapes_of
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, alone, run
 from fastgeom._kernels.compiler cimport ceil_div
-from fastgeom._kernels.enums cimport Layout
 from fastgeom._kernels.overlap.table cimport Results, results_from
 from fastgeom._kernels.shapes.table cimport Shapes, slice_shapes
 
@@ -28,6 +28,6 @@ cdef Outcome contents_task(void* context, Py_ssize_t task, Worker* worker) noexc
     return FINISHED
 
 
-def fill_contents(cnp.ndarray rows, Layout layout, cnp.ndarray out):
-    cdef Job job = Job(first_frame(rows, layout), Results(cnp.PyArray_BYTES(out), 0, holds_float32(out), False))
+def fill_contents(Boxes boxes, cnp.ndarray out):
+    cdef Job job = Job(shapes_of(boxes), Results(cnp.PyArray_BYTES(out), 0, holds_float32(out), False))
     run(contents_task, &job, ceil_div(job.shapes.count, SHAPES_PER_TASK), alone(), 0)

@@ -1,11 +1,11 @@
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 from fastgeom.tiling._iou import IouSchedule
 
 def overlap(
-    a: Array,
-    b: Array,
-    layout: int,
+    first: Boxes,
+    second: Boxes,
     measure: int,
     aligned: bool,
     out: Array,

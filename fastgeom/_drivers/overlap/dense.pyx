@@ -3,12 +3,14 @@
 cimport numpy as cnp
 from libcpp.vector cimport vector
 
-from fastgeom._drivers.common.arguments cimport first_frame, holds_float32, read_ranges
+from fastgeom._drivers.common.arguments cimport holds_float32, read_ranges
+from fastgeom._drivers.common.boxes cimport Boxes, shapes_of
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
-from fastgeom._kernels.enums cimport Layout, Measure
-from fastgeom._kernels.overlap.table cimport GradientResults, Range, Results, results_from
-from fastgeom._kernels.shapes.table cimport Shapes, float_size, slice_shapes
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.overlap.table cimport GradientResults, Results, results_from
+from fastgeom._kernels.ranges cimport Range
+from fastgeom._kernels.shapes.table cimport QUADRILATERAL, Geometry, Shapes, float_size, slice_shapes
 
 cnp.import_array()
 
@@ -75,15 +77,15 @@ cdef Outcome overlap_task(void* context, Py_ssize_t index, Worker* worker) noexc
     return FINISHED
 
 
-cdef Measure measure_of_key(int key, Layout layout, bint aligned) except *:
+cdef Measure measure_of_key(int key, Geometry geometry, bint aligned) except *:
     """Give the measure that a plan's key selects. The key's other bits must suit the arrays."""
-    if key & ~KEY_IOF != KEY_QUADRI * (layout == Layout.QUADRI) + KEY_PAIRWISE * (not aligned):
+    if key & ~KEY_IOF != KEY_QUADRI * (geometry == QUADRILATERAL) + KEY_PAIRWISE * (not aligned):
         raise ValueError(f"a plan with key {key} is for another kind of call")
     return Measure.IOF if key & KEY_IOF else Measure.IOU
 
 
 def overlap(
-    cnp.ndarray a, cnp.ndarray b, Layout layout, Measure measure, bint aligned, cnp.ndarray out, bint is_zeroed,
+    Boxes first, Boxes second, Measure measure, bint aligned, cnp.ndarray out, bint is_zeroed,
     schedule, Team team, tuple gradients=None,
 ):
     """Fill a non-empty `out` from rows with equal batch axes. Without a schedule it is all one task.
@@ -91,8 +93,8 @@ def overlap(
     An aligned call also fills the two `gradients`, if they are given.
     """
     cdef Job job
-    job.a = first_frame(a, layout)
-    job.b = first_frame(b, layout)
+    cdef cnp.ndarray a = first.rows, b = second.rows
+    job.a, job.b = shapes_of(first), shapes_of(second)
     job.measure = measure
     job.aligned = aligned
     job.out.data = cnp.PyArray_BYTES(out)
@@ -120,7 +122,7 @@ def overlap(
         job.inner_steps = 1
     else:
         if schedule.plan.key is not None:
-            job.measure = measure_of_key(schedule.plan.key, layout, aligned)
+            job.measure = measure_of_key(schedule.plan.key, first.format.geometry, aligned)
         read_ranges(ranges, schedule.plan.ranges)
         job.cuts_first = schedule.plan.outer == 0
         job.frames_per_task = schedule.frames_per_task

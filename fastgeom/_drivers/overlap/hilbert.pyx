@@ -6,9 +6,9 @@ Where 3D boxes are stacked, the curve is a Morton curve through all three axes.
 from libc.math cimport INFINITY, exp2, log2
 from libc.stdint cimport uint16_t, uint32_t
 
-from fastgeom._drivers.common.sorting cimport bit_length, counting_sort
+from fastgeom._drivers.common.sorting cimport SmallKeyed, bit_length, counting_sort
 from fastgeom._drivers.common.team cimport is_interrupted
-from fastgeom._kernels.shapes.table cimport has_height, number_at
+from fastgeom._kernels.shapes.table cimport has_height, number_at, real
 
 
 cdef enum:
@@ -55,9 +55,7 @@ cdef inline uint32_t hilbert_key(uint32_t x, uint32_t y, int bits) noexcept nogi
 
 
 cdef inline double twice_centre(const Shapes* shapes, Py_ssize_t row, int axis) noexcept nogil:
-    cdef double first = number_at(shapes, row, axis)
-    cdef int opposite = shapes.format.opposite_column
-    return first + (number_at(shapes, row, opposite + axis) if opposite else first)
+    return number_at(shapes, row, axis) + number_at(shapes, row, shapes.format.opposite_column + axis)
 
 
 cdef inline uint32_t spread_bits(uint32_t value) noexcept nogil:
@@ -106,6 +104,27 @@ cdef Span span_of(Shapes shapes, const int32_t* rows, Py_ssize_t count, Py_ssize
     return span
 
 
+cdef inline void find_cells(
+    const real* data, const Shapes* shapes, const int32_t* rows, Py_ssize_t count, Span span, double scale, int bits,
+    SmallKeyed* cells,
+) noexcept nogil:
+    """One thread does this for all, so it is kept tight: two passes, each with few branches."""
+    cdef Py_ssize_t i, stride = shapes.stride, opposite = shapes.format.opposite_column
+    cdef const real* row
+    cdef uint32_t column, line
+    for i in range(count):
+        row = <const real*>(<const char*>data + rows[i] * stride)
+        column = quantise((<double>row[0] + row[opposite] - span.left) * scale)
+        line = quantise((<double>row[1] + row[opposite + 1] - span.bottom) * scale)
+        cells[i] = SmallKeyed(column << 16 | line, rows[i])
+    if bits <= 8:  # a constant number of steps
+        for i in range(count):
+            cells[i].key = hilbert_key(cells[i].key >> 16, cells[i].key & 0xffff, 8) >> 2 * (8 - bits)
+    else:
+        for i in range(count):
+            cells[i].key = hilbert_key(cells[i].key >> 16, cells[i].key & 0xffff, bits)
+
+
 cdef void hilbert_sort(
     Shapes given, int32_t* rows, Py_ssize_t count, HilbertScratch scratch, Worker* worker, int depth=0
 ) noexcept nogil:
@@ -130,15 +149,16 @@ cdef void hilbert_sort(
         return
     cdef double scale = 65535 / side
     cdef uint32_t column, line
-    for i in range(count):
-        column = quantise((twice_centre(shapes, rows[i], 0) - span.left) * scale)
-        line = quantise((twice_centre(shapes, rows[i], 1) - span.bottom) * scale)
-        scratch.unsorted[i].payload = rows[i]
-        if axes == 2:
-            scratch.unsorted[i].key = hilbert_key(column, line, bits)
-        else:
+    if axes == 3:
+        for i in range(count):
+            column = quantise((twice_centre(shapes, rows[i], 0) - span.left) * scale)
+            line = quantise((twice_centre(shapes, rows[i], 1) - span.bottom) * scale)
             z = (twice_centre(shapes, rows[i], 2) - span.floor) * stretch * scale
-            scratch.unsorted[i].key = morton_key(column, line, quantise(z), bits)
+            scratch.unsorted[i] = SmallKeyed(morton_key(column, line, quantise(z), bits), rows[i])
+    elif given.is_float32:
+        find_cells(<const float*>given.data, shapes, rows, count, span, scale, bits, scratch.unsorted)
+    else:
+        find_cells(<const double*>given.data, shapes, rows, count, span, scale, bits, scratch.unsorted)
     if is_interrupted(worker, count):
         return
     counting_sort(scratch.unsorted, scratch.by_cell, count, 0, axes * bits, scratch.cell_ends)

@@ -1,12 +1,14 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
+from fastgeom._drivers.common.boxes cimport Boxes
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed
 from fastgeom._drivers.common.team cimport Team
 from fastgeom._kernels.compiler cimport static_assert
-from fastgeom._kernels.enums cimport Layout, Measure
-from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Range, Tree, doubles_at
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Tree, doubles_at
+from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.table cimport Shapes, slice_shapes
 
 
@@ -23,7 +25,7 @@ cdef enum:
     SORT_ITEMS_PER_SHAPE = 2
 
 
-cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, Team team)
+cdef object build_index(Index* index, Boxes boxes, cnp.ndarray labels, Team team)
 cdef Range same_label(const Index* index, const Index* queries, Py_ssize_t query, Range previous) noexcept nogil
 
 

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 from libcpp.algorithm cimport lower_bound, upper_bound
 
 from fastgeom._drivers.common.arena cimport allocate, reserve
-from fastgeom._drivers.common.arguments cimport first_frame
+from fastgeom._drivers.common.boxes cimport shapes_of
 from fastgeom._drivers.common.sorting cimport SmallKeyed, sort_by_key
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, alone, is_interrupted, run
 from fastgeom._drivers.overlap.hilbert cimport HilbertScratch, hilbert_sort
@@ -112,8 +112,8 @@ cdef Outcome leaf_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
     for i in range(shapes.count):
         source = job.given.data + rows[i] * job.given.stride
         prefetch(job.given.data + rows[min(i + 24, shapes.count - 1)] * job.given.stride)
-        # A row has 16 bytes or more. Copying its two ends, with fixed lengths, is faster than a call of memcpy.
-        if size > 64:
+        # Copying a row's two ends, with fixed lengths, is faster than a call of memcpy.
+        if not 16 <= size <= 64:
             memcpy(<char*>shapes.data + i * size, source, size)
         elif size <= 32:
             memcpy(<char*>shapes.data + i * size, source, 16)
@@ -128,12 +128,12 @@ cdef Outcome leaf_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
     return FINISHED
 
 
-cdef object build_index(Index* index, cnp.ndarray boxes, Layout layout, cnp.ndarray labels, Team team):
+cdef object build_index(Index* index, Boxes boxes, cnp.ndarray labels, Team team):
     """Index one or more boxes, and give the object that owns the memory."""
     cdef Job job
     job.index = index
-    job.given = index.shapes = first_frame(boxes, layout)
-    index.shapes.stride = boxes.shape[1] * float_size(job.given.is_float32)
+    job.given = index.shapes = shapes_of(boxes)
+    index.shapes.stride = boxes.format.columns * float_size(job.given.is_float32)
     cdef Py_ssize_t count = job.given.count, total = 0
     cdef Py_ssize_t widths[MAX_LEVELS]
     cdef int height = 0, level
@@ -183,9 +183,9 @@ cdef Range same_label(const Index* index, const Index* queries, Py_ssize_t query
     return found
 
 
-def joint_bounds(cnp.ndarray boxes, Layout layout):
+def joint_bounds(Boxes boxes):
     """Give the lowest and the highest x and y of a set. No shape outside those bounds overlaps one of the set."""
-    cdef Shapes shapes = first_frame(boxes, layout)
+    cdef Shapes shapes = shapes_of(boxes)
     cdef Node leaf
     cdef Py_ssize_t i
     cdef double left = INFINITY, right = -INFINITY, bottom = INFINITY, top = -INFINITY

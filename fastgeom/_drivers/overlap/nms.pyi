@@ -1,11 +1,11 @@
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
 def suppress(
-    boxes: Array,
+    boxes: Boxes,
     scores: Array,
     labels: Array | None,
-    layout: int,
     measure: int,
     threshold: float | Array,
     max_keep: int,
@@ -13,4 +13,3 @@ def suppress(
     team: Team,
     kept_are_known: bool = False,
 ) -> Array: ...
-def falling_keys(scores: Array) -> Array: ...

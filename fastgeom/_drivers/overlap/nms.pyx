@@ -8,27 +8,30 @@ reach the same box agree.
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libcpp.atomic cimport atomic
+from libcpp.atomic cimport atomic, memory_order_release
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arena cimport allocate, reserve
+from fastgeom._drivers.common.boxes cimport Boxes
 from fastgeom._drivers.common.buffers cimport Buffer
-from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
+from fastgeom._drivers.common.scores cimport Scores, falling_key, scores_of
+from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key, sort_roughly
 from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, is_interrupted, run, should_pause,
 )
 from fastgeom._drivers.overlap.index cimport (
     CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sort_space,
 )
-from fastgeom._drivers.overlap.scores cimport Scores, Thresholds, falling_key, scores_of, threshold_at, thresholds_of
+from fastgeom._drivers.overlap.thresholds cimport Thresholds, threshold_at, thresholds_of
 from fastgeom._kernels.compiler cimport ceil_div, prefetch, static_assert
-from fastgeom._kernels.enums cimport Layout, Measure
-from fastgeom._kernels.overlap.table cimport Range
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.ranges cimport Range
 
 cnp.import_array()
 
 cdef enum:
     REGION = 1024  # positions, whose shapes and leaves fit in the second-level cache
+    ROUGH_PART = 32  # boxes that may be visited out of order
     UNDECIDED = -1
     STACK_SPACING = 4  # keeps the threads' stacks off each other's cache lines
 
@@ -60,10 +63,13 @@ cdef cppclass Job:
     vector[Buffer[PendingBox]] stacks  # a thread's is at its slot times STACK_SPACING
 
 
+cdef inline bint precedes(uint64_t key, int32_t row, uint64_t other_key, int32_t other_row) noexcept nogil:
+    """With no branch: every box meets itself among its neighbours, so one on equal keys would be mispredicted."""
+    return (key < other_key) | ((key == other_key) & (row < other_row))
+
+
 cdef inline bint is_better(const Job* job, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-    if job.keys[a] == job.keys[b]:
-        return job.index.rows[a] < job.index.rows[b]
-    return job.keys[a] < job.keys[b]
+    return precedes(job.keys[a], job.index.rows[a], job.keys[b], job.index.rows[b])
 
 
 cdef inline Range region_of(const Job* job, Py_ssize_t task) noexcept nogil:
@@ -90,6 +96,9 @@ cdef Outcome start_task(void* context, Py_ssize_t task, Worker* worker) noexcept
 
 cdef inline void suppress_by(Job* job, Py_ssize_t box, int32_t kept) noexcept nogil:
     """Make `kept` the owner of `box`, unless that has a better owner already."""
+    if not job.wants_owners:  # then any suppressor will do, and a plain store is much cheaper than an exchange
+        job.owners[box].store(kept, memory_order_release)
+        return
     cdef int32_t owner = job.owners[box].load()
     while owner == UNDECIDED or is_better(job, kept, owner):
         if job.owners[box].compare_exchange_weak(owner, kept):
@@ -104,11 +113,16 @@ cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch, Py_ssize_t
     cdef Py_ssize_t i, count = 0
     cdef int32_t other, owner, best = box
     cdef double threshold = threshold_at(job.thresholds, job.index.rows[box])
+    cdef atomic[int32_t]* owners = job.owners
+    cdef const uint64_t* keys = job.keys
+    cdef const int32_t* rows = job.index.rows
+    cdef uint64_t key = keys[box]
+    cdef int32_t row = rows[box]
     for i in range(near_count):
         other = <int32_t>scratch.near[i]
-        owner = job.owners[other].load()
+        owner = owners[other].load()
         scratch.candidates[count] = other
-        count += is_better(job, other, box) & ((owner == UNDECIDED) | (owner == other))
+        count += precedes(keys[other], rows[other], key, row) & ((owner == UNDECIDED) | (owner == other))
     if count:
         overlaps_of(&job.index, box, scratch.candidates, count, False, job.measure, scratch.values)
     for i in range(count):
@@ -120,16 +134,21 @@ cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch, Py_ssize_t
 cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch, Py_ssize_t near_count) noexcept nogil:
     cdef Py_ssize_t i, count = 0
     cdef int32_t other, owner
-    cdef bint may_own
+    cdef bint may_own, wants_owners = job.wants_owners
+    cdef atomic[int32_t]* owners = job.owners
+    cdef const uint64_t* keys = job.keys
+    cdef const int32_t* rows = job.index.rows
+    cdef uint64_t key = keys[kept]
+    cdef int32_t row = rows[kept]
     cdef double threshold = threshold_at(job.thresholds, job.index.rows[kept])
     for i in range(near_count):
         other = <int32_t>scratch.near[i]
-        owner = job.owners[other].load()
+        owner = owners[other].load()
         may_own = owner == UNDECIDED
-        if job.wants_owners and not may_own:
+        if wants_owners and not may_own:
             may_own = owner != other and is_better(job, kept, owner)
         scratch.candidates[count] = other
-        count += may_own & is_better(job, kept, other)
+        count += may_own & precedes(key, row, keys[other], rows[other])
     if count:
         overlaps_of(&job.index, kept, scratch.candidates, count, True, job.measure, scratch.values)
     for i in range(count):
@@ -184,13 +203,12 @@ cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     cdef Range region = region_of(job, task)
     cdef Py_ssize_t count = region.stop - region.start, near_count, i
     cdef int32_t box
-    cdef int dropped_bits = (41 if job.scores.item_size == 4 else 38) if job.scores.is_float else 0
     if worker.cursor == 0:
-        # Visit by falling score, so that few boxes wait for a better one. Any order is correct, so a float is cut to
-        # 14 bits of its fraction.
+        # Visit by falling score, so that few boxes wait for a better one. Any order is correct, so a rough one will do.
         for i in range(count):
-            scratch.region[i] = Keyed(job.keys[region.start + i] >> dropped_bits, region.start + i)
-        sort_by_key(scratch.region, scratch.spare, count, worker)
+            scratch.spare[i] = Keyed(job.keys[region.start + i], region.start + i)
+        if sort_roughly(scratch.spare, scratch.region, count) > ROUGH_PART:
+            sort_by_key(scratch.region, scratch.spare, count, worker)
         scratch.label_range = Range(0, 0)
     while stack.size or worker.cursor < count:
         if not stack.size:
@@ -229,7 +247,7 @@ cdef Outcome list_task(void* context, Py_ssize_t _, Worker* worker) noexcept nog
 
 
 def suppress(
-    cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, Measure measure, threshold,
+    Boxes boxes, cnp.ndarray scores, cnp.ndarray labels, Measure measure, threshold,
     Py_ssize_t max_keep, cnp.ndarray owner_rows, Team team, bint kept_are_known=False,
 ):
     """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given.
@@ -238,13 +256,13 @@ def suppress(
     of them suppresses gets the owner -1.
     """
     cdef Job job
-    cdef Py_ssize_t count = boxes.shape[0], regions = ceil_div(count, REGION), i
+    cdef Py_ssize_t count = len(boxes), regions = ceil_div(count, REGION), i
     cdef Py_ssize_t size = 0
     cdef Py_ssize_t keys_at = reserve(&size, count * sizeof(uint64_t))
     cdef Py_ssize_t owners_at = reserve(&size, count * sizeof(int32_t))
     cdef char* base
     cdef bint is_cut
-    memory = build_index(&job.index, boxes, layout, labels, team), allocate(size, &base)
+    memory = build_index(&job.index, boxes, labels, team), allocate(size, &base)
     static_assert(sizeof(job.owners[0]) == sizeof(int32_t))  # outside `decide_task` they are used as plain integers
     job.keys, job.owners = <uint64_t*>(base + keys_at), <atomic[int32_t]*>(base + owners_at)
     job.measure, job.thresholds, job.wants_owners = measure, thresholds_of(threshold), owner_rows is not None
@@ -274,15 +292,3 @@ def suppress(
                 rows[job.index.rows[i]] = -1 if is_cut else job.index.rows[owners[i]]
     del memory
     return kept_rows
-
-
-def falling_keys(cnp.ndarray scores):
-    """Give unsigned integers that fall as the scores rise. No flush-to-zero mode can merge them."""
-    cdef cnp.ndarray keys = cnp.PyArray_EMPTY(1, scores.shape, cnp.NPY_UINT64, 0)
-    cdef uint64_t* out = <uint64_t*>cnp.PyArray_DATA(keys)
-    cdef Scores given = scores_of(scores)
-    cdef Py_ssize_t row, count = keys.shape[0]
-    with nogil:
-        for row in range(count):
-            out[row] = falling_key(given, row)
-    return keys

@@ -1,12 +1,15 @@
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._typing import Array
 
-MAX_BOXES: int
-
+def are_few(count: int, pair_cost: float) -> bool: ...
+def suppress_if_few(
+    value: object, reading: object, scores: object, threshold: object, padding: float
+) -> Array | None: ...
+def clean_detections(value: object, reading: object, scores: object, threshold: object) -> Boxes | None: ...
 def suppress_few(
-    boxes: Array,
+    boxes: Boxes,
     scores: Array,
     labels: Array | None,
-    layout: int,
     measure: int,
     threshold: float | Array,
     max_keep: int,

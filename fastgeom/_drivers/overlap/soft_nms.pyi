@@ -1,11 +1,12 @@
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
 def decay(
-    boxes: Array,
+    boxes: Boxes,
     scores: Array,
     labels: Array | None,
-    layout: int,
+    is_linear: bool,
     sigma: float,
     threshold: float,
     min_score: float,

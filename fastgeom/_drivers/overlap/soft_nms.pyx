@@ -9,12 +9,13 @@ from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t
 
 from fastgeom._drivers.common.arena cimport allocate
+from fastgeom._drivers.common.boxes cimport Boxes
 from fastgeom._drivers.common.sorting cimport run_start
 from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Team, Worker, run, should_pause
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, overlaps_of, same_label
 from fastgeom._kernels.compiler cimport ceil_div, read_at
-from fastgeom._kernels.enums cimport Layout, Measure
-from fastgeom._kernels.overlap.table cimport Range
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.ranges cimport Range
 
 cnp.import_array()
 
@@ -39,8 +40,8 @@ cdef struct Job:
     Index index
     double* results  # by row: the given scores, and in the end the new ones or SETTLED
     Entry* heaps  # two entries for each position
-    double sigma  # 0 for the linear rule
-    double threshold, min_score
+    bint is_linear
+    double sigma, threshold, min_score
 
 
 cdef inline Entry better_of(Entry a, Entry b) noexcept nogil:
@@ -113,7 +114,7 @@ cdef Py_ssize_t lower_neighbours(Job* job, Progress* progress) noexcept nogil:
         overlap = progress.overlaps[i]
         if overlap > job.threshold:
             leaf = leaf_of(progress, progress.near[i])
-            score = score_of(leaf[0]) * (exp(-overlap * overlap / job.sigma) if job.sigma else 1 - overlap)
+            score = score_of(leaf[0]) * (1 - overlap if job.is_linear else exp(-overlap * overlap / job.sigma))
             lower_score(progress, leaf, score if score >= job.min_score else SETTLED)
     return found
 
@@ -144,15 +145,16 @@ cdef Outcome decay_task(void* context, Py_ssize_t task, Worker* worker) noexcept
 
 
 def decay(
-    cnp.ndarray boxes, cnp.ndarray scores, cnp.ndarray labels, Layout layout, double sigma, double threshold,
+    Boxes boxes, cnp.ndarray scores, cnp.ndarray labels, bint is_linear, double sigma, double threshold,
     double min_score, Team team,
 ):
     """Replace the float64 scores of one or more boxes with their new ones, or with -1 where a box is dropped."""
     cdef Job job
-    cdef Py_ssize_t count = boxes.shape[0]
-    memory = build_index(&job.index, boxes, layout, labels, team)
+    cdef Py_ssize_t count = len(boxes)
+    memory = build_index(&job.index, boxes, labels, team)
     heaps = allocate(2 * count * sizeof(Entry), <char**>&job.heaps)
     job.results = <double*>cnp.PyArray_DATA(scores)
-    job.sigma, job.threshold, job.min_score = sigma, threshold, min_score
+    job.is_linear, job.sigma, job.min_score = is_linear, sigma, min_score
+    job.threshold = threshold if is_linear else 0
     run(decay_task, &job, 1 if labels is None else ceil_div(count, TASK_POSITIONS), team, sizeof(Progress))
     del memory, heaps

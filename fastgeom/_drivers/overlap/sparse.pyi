@@ -2,17 +2,17 @@ from typing import Any
 
 import numpy as np
 
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
 class OverlapSearch:
     def __init__(
         self,
-        first: Array,
+        first: Boxes,
         first_labels: Array | None,
-        second: Array | None,
+        second: Boxes | None,
         second_labels: Array | None,
-        layout: int,
         measure: int,
         team: Team,
     ) -> None: ...

@@ -7,6 +7,7 @@ from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arguments cimport holds_float32
+from fastgeom._drivers.common.boxes cimport Boxes
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed, bit_length, sort_by_key
@@ -14,8 +15,9 @@ from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Team, Worker, alone, run, should_pause,
 )
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, same_label
-from fastgeom._kernels.enums cimport Layout, Measure
-from fastgeom._kernels.overlap.table cimport FAN_OUT, Range, doubles_at
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.overlap.table cimport FAN_OUT, doubles_at
+from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.table cimport set_number
 
 import numpy as np
@@ -180,15 +182,15 @@ cdef class OverlapSearch:
     cdef Team team
     cdef object first_memory, second_memory
 
-    def __init__(self, first, first_labels, second, second_labels, Layout layout, Measure measure, Team team):
+    def __init__(self, Boxes first, first_labels, Boxes second, second_labels, Measure measure, Team team):
         cdef Job* job = &self.job
         job.measure, job.threads, job.is_one_set = measure, team.size, second is None
         self.team = team
-        self.first_memory = build_index(&job.first, first, layout, first_labels, team)
+        self.first_memory = build_index(&job.first, first, first_labels, team)
         if job.is_one_set:
             job.second = job.first
         else:
-            self.second_memory = build_index(&job.second, second, layout, second_labels, team)
+            self.second_memory = build_index(&job.second, second, second_labels, team)
         job.queries_per_task = max(min(job.first.shapes.count // (4 * team.size), <Py_ssize_t>QUERIES_PER_TASK), 1)
         job.total.store(0)
 

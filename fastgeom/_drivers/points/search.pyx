@@ -5,7 +5,8 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
 
-from fastgeom._drivers.common.arguments cimport first_frame, holds_float32, read_ranges
+from fastgeom._drivers.common.arguments cimport holds_float32, read_ranges
+from fastgeom._drivers.common.boxes cimport Boxes, shapes_of
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport SmallKeyed, bit_length, counting_sort
@@ -14,9 +15,8 @@ from fastgeom._drivers.common.team cimport (
 )
 from fastgeom._drivers.points.grid cimport OwnedGrid, build_grid, view_of
 from fastgeom._kernels.compiler cimport static_assert
-from fastgeom._kernels.enums cimport Layout
-from fastgeom._kernels.overlap.table cimport Range
 from fastgeom._kernels.points.table cimport POINT_BLOCK, WIDEST_ROW, BlockSearch, BoxGrid, Points
+from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.table cimport Shapes
 
 import numpy as np
@@ -184,7 +184,7 @@ cdef class PointSearch:
     cdef object inputs
     cdef Py_ssize_t tasks
 
-    def __init__(self, cnp.ndarray points, cnp.ndarray boxes, Layout layout, margin, ranges, Team team):
+    def __init__(self, cnp.ndarray points, Boxes boxes, margin, ranges, Team team):
         cdef Job* job = &self.job
         self.inputs = points, boxes
         job.points = Points(
@@ -192,8 +192,9 @@ cdef class PointSearch:
             points.shape[2],
         )
         job.is_float16 = cnp.PyArray_ITEMSIZE(points) == 2
-        job.boxes = first_frame(boxes, layout)
-        job.frames, job.point_frame_stride, job.box_frame_stride = points.shape[0], points.strides[0], boxes.strides[0]
+        job.boxes = shapes_of(boxes)
+        job.frames, job.point_frame_stride = points.shape[0], points.strides[0]
+        job.box_frame_stride = boxes.rows.strides[0]
         job.margin[0], job.margin[1], job.margin[2] = margin
         self.team = team
         job.out = NULL

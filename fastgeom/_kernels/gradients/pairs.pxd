@@ -5,6 +5,7 @@ from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX
 
 from fastgeom._kernels.compiler cimport ceil_div, static_assert
 from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.gradients.axis_box cimport differentiate_axis_boxes
 from fastgeom._kernels.gradients.prism cimport differentiate_prisms
 from fastgeom._kernels.gradients.quadrilateral cimport differentiate_quadrilaterals
 from fastgeom._kernels.gradients.rectangle cimport differentiate_rectangles
@@ -16,14 +17,15 @@ from fastgeom._kernels.overlap.pairs cimport prepare_batch
 from fastgeom._kernels.overlap.results cimport write_rows, write_run
 from fastgeom._kernels.overlap.table cimport GradientResults
 from fastgeom._kernels.shapes.batch cimport BATCH
-from fastgeom._kernels.shapes.shape cimport Prism, Quadrilateral, Rectangle, content
-from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, float_size, slice_shapes
+from fastgeom._kernels.shapes.shape cimport AxisBox, Prism, Quadrilateral, Rectangle, content
+from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, float_size, lacks_this_job, slice_shapes
 from fastgeom._kernels.simd.vector cimport *
 
 ctypedef fused Differentiable:
     Rectangle
     Prism
     Quadrilateral
+    AxisBox
 
 # A measure's derivatives by the terms, each times the measure's denominator. Kept apart from that, they cancel exactly
 # for identical shapes.
@@ -55,6 +57,19 @@ cdef inline vec measure_pair(Chain* chain, const Terms* terms, vec a, vec b, Mea
     return value
 
 
+cdef inline int field_count(Differentiable* geometry) noexcept nogil:
+    if Differentiable is Rectangle:
+        return ANGLE + 1
+    elif Differentiable is Prism:
+        return TALLNESS + 1
+    elif Differentiable is Quadrilateral:
+        return 8
+    elif Differentiable is AxisBox:
+        return 4
+    else:
+        static_assert(False)
+
+
 cdef inline int column_of(int field, RowFormat format) noexcept nogil:
     if field == WIDTH or field == HEIGHT:
         return format.width_column + field - WIDTH
@@ -66,7 +81,8 @@ cdef inline void write_gradient(
     Terms* terms, bint has_enclosing,
 ) noexcept nogil:
     """Store one vector of one set's derivatives. They are finite: at most the dtype's largest, and 0 for NaN."""
-    cdef int fields = 8 if Differentiable is Quadrilateral else TALLNESS + 1 if Differentiable is Prism else ANGLE + 1
+    cdef int fields = field_count(geometry)
+    cdef bint has_angle = Differentiable is Rectangle or Differentiable is Prism
     cdef const vec* of_shared = &terms.of_shared.a[0] if is_first else &terms.of_shared.b[0]
     cdef const vec* of_own = &terms.of_content.a[0] if is_first else &terms.of_content.b[0]
     cdef const vec* of_enclosing = &terms.of_enclosing.a[0] if is_first else &terms.of_enclosing.b[0]
@@ -79,9 +95,11 @@ cdef inline void write_gradient(
         total = mul_add(chain.by_shared, of_shared[field], by_own * of_own[field])
         if has_enclosing:
             total = mul_add(chain.by_enclosing, of_enclosing[field], total)
+        if has_angle and field == ANGLE and shapes.format.negates_angle:
+            total = -total
         total = mul_add(total, chain.reciprocal, splat(0))  # adding 0 turns -0 into 0
         total = keep_where(at_most(total, total), clamp(total, -largest, largest))
-        row[field if Differentiable is Quadrilateral else column_of(field, shapes.format)] = total
+        row[column_of(field, shapes.format) if has_angle else field] = total
     cdef char* rows = (out.of_first if is_first else out.of_second) + start * out.columns * float_size(out.is_float32)
     write_rows(rows, out.is_float32, row, out.columns if Differentiable is Rectangle else fields, shapes.count - start)
 
@@ -99,6 +117,8 @@ cdef inline void differentiate_pairs(
     cdef vec values[GRADIENT_BATCH]
     cdef bint is_giou = measure == Measure.GIOU
     cdef Py_ssize_t start = 0, stop, k, vectors
+    if out.columns > MOST_FIELDS:
+        lacks_this_job()
     while start < first.count:
         stop = min(start + GRADIENT_BATCH * LANES, first.count)
         vectors = ceil_div(stop - start, LANES)
@@ -112,8 +132,12 @@ cdef inline void differentiate_pairs(
             differentiate_prisms(
                 terms, a, b, slice_shapes(first, start, stop), slice_shapes(second, start, stop), is_giou
             )
-        else:
+        elif Differentiable is Quadrilateral:
             differentiate_quadrilaterals(terms, a, b, vectors)
+        elif Differentiable is AxisBox:
+            differentiate_axis_boxes(terms, a, b, vectors, is_giou)
+        else:
+            static_assert(False)
         for k in range(vectors):
             values[k] = measure_pair(&chains[k], &terms[k], content(a[k]), content(b[k]), measure)
         write_run(out.values + start * float_size(out.is_float32), out.is_float32, values, stop - start)

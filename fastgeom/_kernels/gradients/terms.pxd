@@ -8,7 +8,7 @@ cdef enum:
     MOST_FIELDS = 8
     GRADIENT_BATCH = 8  # vectors; their terms fit in the first-level cache
 
-# The order of a box's derivatives. A rectangle has the first five. A quadrilateral's are in the order of its row.
+# The order of the derivatives of a box with an angle. A rectangle has the first five. Others follow their row.
 cdef enum:
     X, Y, WIDTH, HEIGHT, ANGLE, Z, TALLNESS
 

@@ -1,17 +1,19 @@
 # The entry points that take any kind of shape. `run_for_geometry` is the one place that picks the struct.
 
 from libc.stdint cimport int64_t
-from libc.stdlib cimport abort
 
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.gradients.pairs cimport differentiate_pairs
+from fastgeom._kernels.overlap.greedy cimport suppress_in_order
 from fastgeom._kernels.overlap.matrix cimport measure_matrix, tile_bytes
 from fastgeom._kernels.overlap.pairs cimport measure_contents, measure_pairs
-from fastgeom._kernels.overlap.table cimport GradientResults, Heights, Node, Results
+from fastgeom._kernels.overlap.table cimport GradientResults, Heights, Node, Ranking, Results
 from fastgeom._kernels.overlap.tree cimport bound_shapes
-from fastgeom._kernels.shapes.shape cimport Cuboid, Prism, Quadrilateral, Rectangle, Shape
-from fastgeom._kernels.shapes.table cimport CUBOID, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes
+from fastgeom._kernels.shapes.shape cimport AxisBox, Cuboid, Prism, Quadrilateral, Rectangle, Shape
+from fastgeom._kernels.shapes.table cimport (
+    AXIS_BOX, CUBOID, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes, lacks_this_job,
+)
 
 
 # The arguments of each entry point, so that one function can pass them on.
@@ -55,6 +57,7 @@ ctypedef fused Call:
     GradientsCall
     ContentsCall
     LeavesCall
+    Ranking
 
 
 cdef inline void run_for_geometry(Geometry geometry, Call* call) noexcept nogil:
@@ -67,8 +70,10 @@ cdef inline void run_for_geometry(Geometry geometry, Call* call) noexcept nogil:
         run_call(<Quadrilateral*>NULL, call)
     elif geometry == CUBOID:
         run_call(<Cuboid*>NULL, call)
+    elif geometry == AXIS_BOX:
+        run_call(<AxisBox*>NULL, call)
     else:
-        abort()  # a geometry was added to the enum but not here
+        lacks_this_job()
 
 
 cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
@@ -79,8 +84,12 @@ cdef inline void run_call(Shape* geometry, Call* call) noexcept nogil:
     elif Call is PairsCall:
         measure_pairs(geometry, call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
     elif Call is GradientsCall:
-        if Shape is not Cuboid:  # no public function asks for their gradient
+        if Shape is Rectangle or Shape is Prism or Shape is Quadrilateral or Shape is AxisBox:
             differentiate_pairs(geometry, call.a, call.b, call.measure, call.out)
+        else:
+            lacks_this_job()
+    elif Call is Ranking:
+        suppress_in_order(<Shape*>call.scratch, call)
     elif Call is ContentsCall:
         measure_contents(geometry, call.shapes, call.out)
     elif Call is LeavesCall:
@@ -110,6 +119,10 @@ cdef inline void overlap_pairs(
 cdef inline void overlap_gradients(Shapes a, Shapes b, Measure measure, GradientResults out) noexcept nogil:
     cdef GradientsCall call = GradientsCall(a, b, measure, out)
     run_for_geometry(a.format.geometry, &call)
+
+
+cdef inline void suppress_ranked(Ranking* ranking) noexcept nogil:
+    run_for_geometry(ranking.shapes.format.geometry, ranking)
 
 
 cdef inline void shape_contents(Shapes shapes, Results out) noexcept nogil:

@@ -12,6 +12,7 @@ from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.overlap.measure cimport measure_batch
 from fastgeom._kernels.overlap.results cimport write_lanes, write_run
 from fastgeom._kernels.overlap.table cimport Results, results_from
+from fastgeom._kernels.shapes.axis_box cimport AxisBox
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, common_part, meet
 from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare
@@ -51,6 +52,20 @@ cdef inline Py_ssize_t list_near(
         near[count] = tile + k
         count += lane_bits(meet(&one, &bounds[k])) != 0
     return count
+
+
+cdef inline void write_ious(
+    AxisBox one, AxisBox* tile, Py_ssize_t count, char* line, bint is_float32
+) noexcept nogil:
+    """An axis box's IoU is so cheap that a batch's trips through memory would take longer."""
+    cdef Py_ssize_t k, size = float_size(is_float32)
+    cdef AxisBox* first = &one
+    cdef AxisBox* second
+    cdef vec value
+    for k in range(ceil_div(count, LANES)):
+        second = tile + k
+        measure_batch(&first, &second, 1, Measure.IOU, &value)
+        write_lanes(line + k * LANES * size, size, is_float32, value, count - k * LANES)
 
 
 cdef inline void measure_tile(
@@ -97,6 +112,10 @@ cdef inline void measure_tile(
         if count == 0:
             continue
         broadcast_lane(&one, &group, other % LANES)
+        if Shape is AxisBox:
+            if measure == Measure.IOU and count == vectors and not tile_is_first:
+                write_ious(one, tile, tiled.count, line, out.is_float32)
+                continue
         done = 0
         while done < count:
             batch = min(count - done, <Py_ssize_t>BATCH)

@@ -3,16 +3,15 @@
 from libc.stdint cimport int64_t
 
 from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.table cimport Shapes, float_size
 
 
 cdef enum:
     FAN_OUT_BITS = 3
     FAN_OUT = 1 << FAN_OUT_BITS  # children of a tree's node
+    MOST_RANKED = 512
     MAX_LEVELS = 11  # enough for 2**31 shapes
-
-cdef struct Range:
-    Py_ssize_t start, stop
 
 cdef struct Results:
     char* data
@@ -27,6 +26,19 @@ cdef struct GradientResults:
     char* of_second
     int columns
     bint is_float32
+
+# A few shapes in the order of their scores. A "rank" is a place in that order.
+cdef struct Ranking:
+    Shapes shapes  # at most MOST_RANKED
+    const int64_t* rows  # of each rank
+    const int64_t* labels  # by row; NULL if there are none
+    const double* thresholds  # by row, `threshold_step` apart
+    Py_ssize_t threshold_step
+    Measure measure
+    char* scratch  # as for a matrix of these shapes
+    Py_ssize_t max_keep, kept_count
+    int64_t* kept  # rows
+    int64_t* owners  # by row; they start as -1. NULL if they are not wanted
 
 # The bounds of FAN_OUT children. The children of a leaf are shapes.
 cdef struct Node:
@@ -60,6 +72,9 @@ cdef struct OverlapKernels:
 
     # a[i] against b[i], with the derivatives by both rows.
     void (*gradients)(Shapes a, Shapes b, Measure measure, GradientResults out) noexcept nogil
+
+    # Greedy NMS: fill the ranking's `kept`, `kept_count` and `owners`.
+    void (*suppress_ranked)(Ranking* ranking) noexcept nogil
 
     # Each shape's area or volume.
     void (*contents)(Shapes shapes, Results out) noexcept nogil

@@ -3,7 +3,8 @@
 from libc.stdint cimport int64_t
 
 from fastgeom._kernels.compiler cimport ceil_div, lowest_bit, static_assert
-from fastgeom._kernels.overlap.table cimport FAN_OUT, FAN_OUT_BITS, MAX_LEVELS, Heights, Node, Range, Tree
+from fastgeom._kernels.overlap.table cimport FAN_OUT, FAN_OUT_BITS, MAX_LEVELS, Heights, Node, Tree
+from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, meet
 from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare, z_range

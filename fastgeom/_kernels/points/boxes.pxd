@@ -17,7 +17,7 @@ cdef inline bint prepare_upright(
     cdef double dx = number_at(rows, row, width), dy = number_at(rows, row, width + 1), z, dz = 1
     cdef double yaw = number_at(rows, row, rows.format.angle_column)
     box.centre[0], box.centre[1] = number_at(rows, row, 0), number_at(rows, row, 1)
-    box.direction[0], box.direction[1] = cos(yaw), sin(yaw)
+    box.direction[0], box.direction[1] = cos(yaw), -sin(yaw) if rows.format.negates_angle else sin(yaw)
     box.half_size[0], box.half_size[1] = dx / 2 + margin[0], dy / 2 + margin[1]
     box.z_range[0], box.z_range[1] = 0, 1
     if has_height(rows):

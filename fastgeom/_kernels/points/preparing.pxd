@@ -4,27 +4,35 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memcpy, memset
 
 from fastgeom._kernels.compiler cimport read_at
+from fastgeom._kernels.points.axis_boxes cimport prepare_ends
 from fastgeom._kernels.points.boxes cimport find_extent, prepare_upright
 from fastgeom._kernels.points.cuboids cimport prepare_cuboid
 from fastgeom._kernels.points.outlines cimport prepare_outline
 from fastgeom._kernels.points.table cimport POINT_BLOCK, WIDEST_ROW, Detail, Extent, Points, PreparedBox
-from fastgeom._kernels.shapes.table cimport CUBOID, QUADRILATERAL, Shapes
+from fastgeom._kernels.shapes.table cimport (
+    AXIS_BOX, CUBOID, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes, lacks_this_job,
+)
 from fastgeom._kernels.simd.half cimport HALF_LANES, widen
 
 
 cdef inline void prepare_boxes(
     Shapes rows, const double* margin, PreparedBox* boxes, Detail* details, Extent* extents
 ) noexcept nogil:
-    cdef bint holds_points
+    cdef Geometry geometry = rows.format.geometry
+    cdef PreparedBox* box
     cdef Py_ssize_t row
     for row in range(rows.count):
-        if rows.format.geometry == QUADRILATERAL:
-            holds_points = prepare_outline(&boxes[row], &details[row].quad, &rows, row)
-        elif rows.format.geometry == CUBOID:
-            holds_points = prepare_cuboid(&boxes[row], &details[row].cuboid, &rows, row, margin)
+        box = &boxes[row]
+        if geometry == RECTANGLE or geometry == PRISM:
+            find_extent(&extents[row], box, prepare_upright(box, &rows, row, margin))
+        elif geometry == QUADRILATERAL:
+            find_extent(&extents[row], box, prepare_outline(box, &details[row].quad, &rows, row))
+        elif geometry == CUBOID:
+            find_extent(&extents[row], box, prepare_cuboid(box, &details[row].cuboid, &rows, row, margin))
+        elif geometry == AXIS_BOX:
+            prepare_ends(box, &details[row].ends, &extents[row], &rows, row, margin)
         else:
-            holds_points = prepare_upright(&boxes[row], &rows, row, margin)
-        find_extent(&extents[row], &boxes[row], holds_points)
+            lacks_this_job()
 
 
 cdef inline Points widen_points(Points block, float* scratch) noexcept nogil:

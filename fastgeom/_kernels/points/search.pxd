@@ -8,21 +8,23 @@
 from libc.stdint cimport int32_t, uint8_t
 
 from fastgeom._kernels.compiler cimport ceil_div, prefetch, read_at, static_assert
+from fastgeom._kernels.points.axis_boxes cimport is_between_ends
 from fastgeom._kernels.points.boxes cimport is_in_footprint, is_level_with
 from fastgeom._kernels.points.cuboids cimport is_in_cuboid
 from fastgeom._kernels.points.outlines cimport lanes_in_outline
 from fastgeom._kernels.points.table cimport (
-    MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Detail, Grid, Link, Outline, Points, PreparedBox, TiltedBox,
-    cell_of,
+    MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Detail, Ends, Grid, Link, Outline, Points, PreparedBox,
+    TiltedBox, cell_of,
 )
 from fastgeom._kernels.shapes.rows cimport gather_numbers
-from fastgeom._kernels.shapes.table cimport CUBOID, QUADRILATERAL
+from fastgeom._kernels.shapes.table cimport AXIS_BOX, CUBOID, PRISM, QUADRILATERAL, RECTANGLE, lacks_this_job
 from fastgeom._kernels.simd.vector cimport *
 
 ctypedef fused Container:
     PreparedBox
     TiltedBox
     Outline
+    Ends
 
 
 cdef inline double coordinate(Points block, Py_ssize_t point, int axis) noexcept nogil:
@@ -127,6 +129,10 @@ cdef inline void test_active(
             inside_bits[i] = lanes_in_outline(x, y, boxes)
         elif Container is TiltedBox:
             inside_bits[i] = lane_bits(is_in_cuboid(x, y, coordinates(block, points, 2), boxes))
+        elif Container is Ends:
+            inside_bits[i] = lane_bits(is_between_ends(x, y, boxes))
+        elif Container is not PreparedBox:
+            static_assert(False)
         elif block.axes == 3:
             z = coordinates(block, points, 2)
             inside_bits[i] = lane_bits(is_in_footprint(x, y, boxes) & is_level_with(z, boxes))
@@ -147,8 +153,12 @@ cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, Bl
         test_active[Outline](&grid.details.quad, block, grid, search, inside_bits)
     elif grid.geometry == CUBOID:
         test_active[TiltedBox](&grid.details.cuboid, block, grid, search, inside_bits)
-    else:
+    elif grid.geometry == AXIS_BOX:
+        test_active[Ends](&grid.details.ends, block, grid, search, inside_bits)
+    elif grid.geometry == RECTANGLE or grid.geometry == PRISM:
         test_active[PreparedBox](grid.boxes, block, grid, search, inside_bits)
+    else:
+        lacks_this_job()
     for i in range(count):
         point, link = search.point[i], grid.links[search.link[i]]
         is_hit = inside_bits[<size_t>i // LANES] >> (<size_t>i % LANES) & 1

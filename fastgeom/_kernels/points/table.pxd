@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t
 
-from fastgeom._kernels.shapes.table cimport CUBOID, QUADRILATERAL, Geometry, Shapes
+from fastgeom._kernels.shapes.table cimport PRISM, RECTANGLE, Geometry, Shapes
 
 
 cdef enum:
@@ -39,7 +39,12 @@ cdef struct Outline:
     double corners[4][2]
     double is_dented[2]  # 1, twice, if it is
 
+# A box along the axes, margin included.
+cdef struct Ends:
+    double ranges[2][2]  # of x and of y
+
 cdef union Detail:
+    Ends ends
     TiltedBox cuboid
     Outline quad
 
@@ -66,7 +71,7 @@ cdef struct Link:
 cdef struct BoxGrid:
     Geometry geometry
     const PreparedBox* boxes
-    const Detail* details  # for quadrilaterals and cuboids
+    const Detail* details  # where `has_details`
     const Grid* grids  # the top grid, and then the finer grids of crowded cells
     const int32_t* cells  # each is 0 for no boxes, the first link of its list, or minus the number of a finer grid
     const Link* links
@@ -98,7 +103,8 @@ cdef struct PointKernels:
 
 
 cdef inline bint has_details(Geometry geometry) noexcept nogil:
-    return geometry == QUADRILATERAL or geometry == CUBOID
+    """Whether the inside test needs more than a PreparedBox."""
+    return geometry != RECTANGLE and geometry != PRISM
 
 
 cdef inline int32_t cell_of(Axis axis, double position) noexcept nogil:

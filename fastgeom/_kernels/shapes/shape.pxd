@@ -7,6 +7,7 @@
 from libc.stdint cimport int64_t
 
 from fastgeom._kernels.compiler cimport static_assert
+from fastgeom._kernels.shapes.axis_box cimport AxisBox, envelope_area, intersect_axis_boxes, read_axis_box
 from fastgeom._kernels.shapes.bounds cimport Bounds
 from fastgeom._kernels.shapes.cuboid cimport Cuboid, cuboid_bounds, cuboid_range, intersect_cuboids, read_cuboid
 from fastgeom._kernels.shapes.hull cimport hull_area
@@ -18,7 +19,7 @@ from fastgeom._kernels.shapes.rectangle cimport (
     Rectangle, complete_rectangle, intersect_rectangles, read_rectangle, rectangle_bounds,
 )
 from fastgeom._kernels.shapes.rows cimport Rows, rows_at
-from fastgeom._kernels.shapes.table cimport Shapes
+from fastgeom._kernels.shapes.table cimport Shapes, lacks_this_job
 from fastgeom._kernels.simd.vector cimport LANES, splat, vec
 
 # LANES prepared shapes: a struct that holds only vectors.
@@ -27,6 +28,7 @@ ctypedef fused Shape:
     Prism
     Quadrilateral
     Cuboid
+    AxisBox
 
 
 cdef inline void read(Shape* shape, Rows rows) noexcept nogil:
@@ -38,6 +40,8 @@ cdef inline void read(Shape* shape, Rows rows) noexcept nogil:
         read_quadrilateral(shape, &rows)
     elif Shape is Cuboid:
         read_cuboid(shape, &rows)
+    elif Shape is AxisBox:
+        read_axis_box(shape, &rows)
     else:
         static_assert(False)
 
@@ -50,7 +54,7 @@ cdef inline void complete(Shape* shape) noexcept nogil:
         complete_rectangle(&shape.footprint)
     elif Shape is Quadrilateral:
         complete_quadrilateral(shape)
-    elif Shape is not Cuboid:
+    elif Shape is not Cuboid and Shape is not AxisBox:
         static_assert(False)
 
 
@@ -75,12 +79,14 @@ cdef inline Bounds bounds_of(Shape* shape) noexcept nogil:
         return shape.bounds
     elif Shape is Cuboid:
         return cuboid_bounds(shape)
+    elif Shape is AxisBox:
+        return shape.ends
     else:
         static_assert(False)
 
 
 cdef inline void z_range(Shape* shape, vec* low, vec* high) noexcept nogil:
-    if Shape is Rectangle or Shape is Quadrilateral:
+    if Shape is Rectangle or Shape is Quadrilateral or Shape is AxisBox:
         low[0] = high[0] = splat(0)
     elif Shape is Prism:
         low[0], high[0] = shape.z - shape.below_z, shape.z + shape.above_z  # rounding cannot part ranges that meet
@@ -96,6 +102,8 @@ cdef inline vec content(Shape* shape) noexcept nogil:
         return shape.size.area
     elif Shape is Prism or Shape is Cuboid:
         return shape.volume
+    elif Shape is AxisBox:
+        return shape.area
     else:
         static_assert(False)
 
@@ -110,17 +118,22 @@ cdef inline void intersect(Shape** a, Shape** b, Py_ssize_t count, vec* shared) 
         intersect_quadrilaterals(a, b, count, shared)
     elif Shape is Cuboid:
         intersect_cuboids(a, b, count, shared)
+    elif Shape is AxisBox:
+        intersect_axis_boxes(a, b, count, shared)
     else:
         static_assert(False)
 
 
 cdef inline vec enclosing_content(Shape* a, Shape* b) noexcept nogil:
-    """The content of the convex shape around both, for GIoU."""
+    """The content of the shape round both, for GIoU."""
     if Shape is Rectangle:
         return hull_area(a, b)
     elif Shape is Prism:
         return hull_area(&a.footprint, &b.footprint) * joint_height(a, b)
+    elif Shape is AxisBox:
+        return envelope_area(a, b)
     elif Shape is Quadrilateral or Shape is Cuboid:
-        return splat(0)  # no public function asks for their GIoU
+        lacks_this_job()
+        return splat(0)
     else:
         static_assert(False)

@@ -1,6 +1,7 @@
 # What the drivers know about shapes: how rows are laid out, and how to validate them.
 
 from libc.stdint cimport int8_t
+from libc.stdlib cimport abort
 
 from fastgeom._kernels.enums cimport Layout
 
@@ -14,10 +15,13 @@ cdef enum Geometry:
     PRISM
     QUADRILATERAL
     CUBOID
+    AXIS_BOX
 
 # Every row starts with an x and a y.
 cdef struct RowFormat:
     Geometry geometry
+    int8_t columns
+    int8_t axes  # 2 or 3
     int8_t width_column  # a rectangle's height follows its width
     int8_t angle_column
     int8_t opposite_column  # the column of the opposite corner's x; 0 if the row starts with the centre
@@ -38,21 +42,23 @@ cdef struct ShapeKernels:
 
 
 cdef inline RowFormat format_of(Layout layout) except *:
-    # The fields: geometry, width_column, angle_column, opposite_column, negates_angle, z_is_centre.
+    # The fields: geometry, columns, axes, width_column, angle_column, opposite_column, negates_angle, z_is_centre.
     if layout == Layout.ROTATED:
-        return RowFormat(RECTANGLE, 2, 4, 0, False, False)
+        return RowFormat(RECTANGLE, 5, 2, 2, 4, 0, False, False)
     if layout == Layout.ROTATED_ANTICLOCKWISE:
-        return RowFormat(RECTANGLE, 2, 4, 0, True, False)
+        return RowFormat(RECTANGLE, 5, 2, 2, 4, 0, True, False)
+    if layout == Layout.XYXY:
+        return RowFormat(AXIS_BOX, 4, 2, 0, 0, 2, False, False)
     if layout == Layout.QUADRI:
-        return RowFormat(QUADRILATERAL, 0, 0, 4, False, False)
+        return RowFormat(QUADRILATERAL, 8, 2, 0, 0, 4, False, False)
     if layout == Layout.BOX_FROM_BOTTOM:
-        return RowFormat(PRISM, 3, 6, 0, False, False)
+        return RowFormat(PRISM, 7, 3, 3, 6, 0, False, False)
     if layout == Layout.BOX_FROM_CENTER:
-        return RowFormat(PRISM, 3, 6, 0, False, True)
+        return RowFormat(PRISM, 7, 3, 3, 6, 0, False, True)
     if layout == Layout.FOOTPRINT:
-        return RowFormat(RECTANGLE, 3, 6, 0, False, False)
+        return RowFormat(RECTANGLE, 7, 2, 3, 6, 0, False, False)
     if layout == Layout.ROTATED_3D:
-        return RowFormat(CUBOID, 3, 0, 0, False, True)
+        return RowFormat(CUBOID, 10, 3, 3, 0, 0, False, True)
     raise ValueError("this layout has no row format")
 
 
@@ -79,4 +85,9 @@ cdef inline void set_number(char* numbers, Py_ssize_t i, bint is_float32, double
 
 
 cdef inline bint has_height(const Shapes* shapes) noexcept nogil:
-    return shapes.format.geometry == PRISM or shapes.format.geometry == CUBOID
+    return shapes.format.axes == 3
+
+
+cdef inline void lacks_this_job() noexcept nogil:
+    """The last branch of each choice by geometry. Only a kind whose record lists a job that it lacks can reach it."""
+    abort()

@@ -8,11 +8,10 @@ import torch
 import triton
 from torch import Tensor
 
-from fastgeom._inputs.boxes import paired_axes
-from fastgeom._inputs.kinds import COLUMNS
+from fastgeom._inputs.kinds import BOX_3D, Reading, RowShape
+from fastgeom._inputs.pairing import paired_axes
 from fastgeom._inputs.points import frame_shapes, warn_if_transposed
-from fastgeom._kernels.enums import Layout, Measure
-from fastgeom._typing import Kind
+from fastgeom._kernels.enums import Measure
 from fastgeom.torch._gpu.gradients.pairs import differentiate_pairs
 from fastgeom.torch._gpu.overlap.matrix import GROUP, SCRATCH_FIELDS, measure_matrix, prepare_others
 from fastgeom.torch._gpu.overlap.pairs import measure_pairs
@@ -31,11 +30,11 @@ _OPTIONS: Final = options(torch.version.hip is not None)
 
 
 def overlap(
-    first: Tensor, second: Tensor, names: tuple[str, str], kind: Kind, layout: Layout, measure: Measure, aligned: bool
+    first: Tensor, second: Tensor, names: tuple[str, str], reading: Reading, measure: Measure, aligned: bool
 ) -> Tensor:
-    first, second, shape = _paired(first, second, names, kind, aligned)
+    first, second, shape = _paired(first, second, names, reading.kind.row, aligned)
     (frames, n, columns), m = first.shape, second.shape[1]
-    constants = int(layout), columns
+    constants = int(reading.layout), columns
     if aligned:
         out = first.new_empty(shape)
         _start(measure_pairs, out.numel(), first, second, out, out.numel(), int(measure), *constants)
@@ -54,17 +53,17 @@ def overlap(
 
 
 def gradients(
-    first: Tensor, second: Tensor, names: tuple[str, str], kind: Kind, layout: Layout, measure: Measure
+    first: Tensor, second: Tensor, names: tuple[str, str], reading: Reading, measure: Measure
 ) -> tuple[Tensor, Tensor, Tensor]:
-    first, second, shape = _paired(first, second, names, kind, True)
-    count, columns = math.prod(shape), COLUMNS[kind]
+    first, second, shape = _paired(first, second, names, reading.kind.row, True)
+    count, columns = math.prod(shape), first.shape[-1]
     results = first.new_empty(shape), first.new_empty((*shape, columns)), first.new_empty((*shape, columns))
-    _start(differentiate_pairs, count, first, second, *results, count, int(measure), int(layout), columns)
+    _start(differentiate_pairs, count, first, second, *results, count, int(measure), int(reading.layout), columns)
     return results
 
 
 def points_in_boxes(points: Tensor, boxes: Tensor, first_only: bool, z_is_centre: bool, side_margin: float) -> Tensor:
-    cloud_shape, boxes_shape = frame_shapes(tuple(points.shape), (*leading_axes("boxes", boxes, "3d"), 7), 3)
+    cloud_shape, boxes_shape = frame_shapes(tuple(points.shape), (*leading_axes("boxes", boxes, BOX_3D.row), 7), 3)
     warn_if_transposed(cloud_shape)
     if z_is_centre or side_margin:  # in float64, the bottom of a float32 box is not rounded
         boxes = boxes.detach().reshape(boxes_shape).to(torch.float64, copy=True)
@@ -84,11 +83,11 @@ def points_in_boxes(points: Tensor, boxes: Tensor, first_only: bool, z_is_centre
 
 
 def _paired(
-    first: Tensor, second: Tensor, names: tuple[str, str], kind: Kind, aligned: bool
+    first: Tensor, second: Tensor, names: tuple[str, str], row: RowShape, aligned: bool
 ) -> tuple[Tensor, Tensor, tuple[int, ...]]:
     """Give two sets of shape (frames, rows, columns) in the result's dtype, and the result's shape."""
-    axes = leading_axes(names[0], first, kind), leading_axes(names[1], second, kind)
-    (batch, tail), dtype, columns = paired_axes(*axes, aligned, names), computed_dtype(first, second), COLUMNS[kind]
+    axes = leading_axes(names[0], first, row), leading_axes(names[1], second, row)
+    (batch, tail), dtype, columns = paired_axes(*axes, aligned, names), computed_dtype(first, second), row.columns
 
     def stretched(boxes: Tensor, leading: tuple[int, ...]) -> Tensor:
         rows = (tail if aligned else leading[-1:]) or (1,)

@@ -10,6 +10,9 @@ from fastgeom.torch._gpu.simd.vector import Vec
 
 Row: TypeAlias = tl.tuple  # one Vec for each column
 
+ROTATED = tl.constexpr(int(Layout.ROTATED))
+FOOTPRINT = tl.constexpr(int(Layout.FOOTPRINT))
+XYXY = tl.constexpr(int(Layout.XYXY))
 ROTATED_ANTICLOCKWISE = tl.constexpr(int(Layout.ROTATED_ANTICLOCKWISE))
 QUADRI = tl.constexpr(int(Layout.QUADRI))
 BOX_FROM_BOTTOM = tl.constexpr(int(Layout.BOX_FROM_BOTTOM))

@@ -1,0 +1,1 @@
+"""The ways of writing a box down, and the steps between them."""

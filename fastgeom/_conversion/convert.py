@@ -1,0 +1,200 @@
+"""Conversion between the ways of writing a box down."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from fastgeom._conversion import solid_geometry
+from fastgeom._conversion.formats import FORMATS
+from fastgeom._conversion.plane_geometry import corners
+from fastgeom._inputs.arrays import as_array, is_masked, length_of
+from fastgeom._inputs.axes import MAX_RANK
+from fastgeom._inputs.boxes import read_boxes
+from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, reading_of
+from fastgeom._inputs.options import choice
+from fastgeom._inputs.rows import as_valid_rows, result_dtype, row_name
+from fastgeom._kernels.enums import Layout
+from fastgeom._typing import Array, ArrayLike, ZOrigin
+
+
+def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
+    """Convert boxes from one format to another.
+
+    A 3D box converts to a 2D format as its footprint. A cuboid converts to an upright or a 2D format by keeping its
+    centre, its sizes and its heading, and **dropping its tilt**.
+
+    Parameters
+    ----------
+    boxes : array_like, shape (..., columns)
+    in_fmt, out_fmt : str
+        Names from the table in :doc:`formats`. Each kind of shape is one.
+
+    Returns
+    -------
+    ndarray, shape (..., columns)
+        A new array: float32 for float32 or float16 input, and otherwise float64.
+
+    See Also
+    --------
+    min_area_rect : A rotated box from any number of points.
+
+    Examples
+    --------
+    >>> fastgeom.box_convert([[0, 0, 4, 2]], "xyxy", "quadri")
+    array([[0., 0., 4., 0., 4., 2., 0., 2.]])
+    >>> fastgeom.box_convert([5, 5, 4, 2, np.pi / 6], "rotated", "detectron2")
+    array([  5.,   5.,   4.,   2., -30.])
+    >>> fastgeom.box_convert([], "nuscenes", "3d").shape
+    (0, 7)
+    """
+    for name, value in [("in_fmt", in_fmt), ("out_fmt", out_fmt)]:
+        if isinstance(value, str) and value == "xywhr":
+            raise ValueError(f"{name} 'xywhr' is ambiguous; pass 'rotated' for Ultralytics', or 'torchvision_xywhr'")
+    source, target = choice("in_fmt", in_fmt, FORMATS), choice("out_fmt", out_fmt, FORMATS)
+    if source.kind == "rotated" != target.kind:
+        raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
+    rows = as_valid_rows("boxes", _flatten_rotated_rects(boxes) if in_fmt == "opencv" else boxes, source.row)
+    fields = cuboids_from_corners("boxes", rows, in_fmt).T if source.corner_order else _fields(rows)
+    if source.anchor is not None and target.anchor is not None:  # corners would round the sizes
+        start = fields[:2] - source.anchor * fields[2:] * (fields[2:] < 0)  # an inside-out box becomes its first corner
+        sizes = np.maximum(fields[2:], 0)
+        return _rows([*(start + (target.anchor - source.anchor) * sizes), *sizes], rows)
+    if source.to_corners and target.from_corners:
+        return _rows(target.from_corners(np.asarray(source.to_corners(fields))), rows)
+    ours = _as_kind(np.asarray(source.to_ours(fields)), source.kind, target.kind)
+    if target.from_corners is None:
+        if target.angles and rows.dtype == np.float32:  # its pi / 2 is a little over, and would wrap
+            eighth_turns = np.rint(ours[4] / (np.pi / 4)).clip(-8, 8) * (np.pi / 4)
+            ours[4] = np.where(eighth_turns.astype(np.float32) == ours[4], eighth_turns, ours[4])
+        if target.angles and in_fmt in ("quadri", "xyxy"):
+            _keep_squares_square(ours, fields, float(np.finfo(rows.dtype).eps))
+        converted = target.from_ours(ours)
+    else:
+        converted = target.from_corners(corners(ours))
+    result = _rows(converted, rows)
+    if target.angles:  # rounding to float32 may have left the range
+        angle = result[..., 4]
+        np.clip(angle, *_inside(target.angles, result.dtype.type), out=angle)
+    return result
+
+
+def box_corners_3d(
+    boxes: ArrayLike, *, kind: Literal["3d", "cuboid"] = "3d", clockwise: bool = True, z_origin: ZOrigin = "bottom"
+) -> Array:
+    """Give the corners of 3D boxes.
+
+    Parameters
+    ----------
+    boxes : array_like, shape (..., 7), or (..., 10) for cuboids
+    kind : {"3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    clockwise : bool
+        As in every function that takes ``kind``, a 3D box refuses False.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+
+    Returns
+    -------
+    ndarray, shape (..., 8, 3)
+        Corners 0 to 3 are the bottom, anticlockwise from above: on the box's own x and y they are at (-, -), (+, -),
+        (+, +) and (-, +). Corners 4 to 7 are the top, in the same order. A cuboid's turn with it.
+
+    See Also
+    --------
+    box_convert : The format ``"corners"`` leads back to boxes.
+
+    Examples
+    --------
+    >>> fastgeom.box_corners_3d([0, 0, 0, 4, 2, 1, 0]).T
+    array([[-2.,  2.,  2., -2., -2.,  2.,  2., -2.],
+           [-1., -1.,  1.,  1., -1., -1.,  1.,  1.],
+           [ 0.,  0.,  0.,  0.,  1.,  1.,  1.,  1.]])
+    >>> fastgeom.box_corners_3d([]).shape
+    (0, 8, 3)
+    """
+    reading = reading_of("eight corners", kind, clockwise, z_origin)
+    if reading.kind is CUBOID:
+        return box_convert(boxes, "cuboid", "corners")
+    rows = read_boxes("boxes", boxes, reading).rows
+    below = {Layout.BOX_FROM_BOTTOM: 0, Layout.BOX_FROM_CENTER: 0.5}[reading.layout]
+    fields = _fields(rows)
+    outline, height = corners(fields[[0, 1, 3, 4, 6]]), np.maximum(fields[5], 0)
+    levels = fields[2] - below * height, fields[2] + (1 - below) * height
+    coordinates = [field for z in levels for i in range(0, 8, 2) for field in (outline[i], outline[i + 1], z)]
+    return _rows(coordinates, rows)
+
+
+def cuboids_from_corners(name: str, rows: Array, fmt: str = "corners") -> Array:
+    """Give a float64 cuboid for each checked row of 24 numbers, as one flat set."""
+    fields = _fields(rows)
+    cuboids, is_off, is_shuffled = _fit_cuboids(fields, fmt)
+    for row in np.flatnonzero(is_off | is_shuffled)[:1].tolist():
+        fault = (
+            f"is off by over {solid_geometry.LARGEST_MISFIT:.0%} of its diagonal"
+            if is_off[row]
+            else "is in another order"
+        )
+        order = "one face in cyclic order and then the opposite face in the same order"
+        fitting = (
+            one for one in FORMATS if FORMATS[one].corner_order and not np.any(_fit_cuboids(fields[:, [row]], one)[1:])
+        )
+        raise ValueError(
+            f"{name} must be the corners of cuboids, {order if fmt == 'corners' else f'in the order of {fmt!r}'}, but "
+            f"{row_name(row, rows.shape[:-1])} {fault}{''.join(f'; it suits the format {one!r}' for one in fitting)}"
+        )
+    return cuboids.T
+
+
+def _fit_cuboids(fields: Array, fmt: str) -> tuple[Array, Array, Array]:
+    return solid_geometry.nearest_cuboids(fields.reshape(8, 3, -1)[np.array(FORMATS[fmt].corner_order)])
+
+
+def _flatten_rotated_rects(value: Any) -> Any:
+    """Turn each of OpenCV's ``((cx, cy), (w, h), degrees)`` into a flat row, and leave anything else as it is."""
+    if type(value).__name__ == "RotatedRect":  # OpenCV is no dependency
+        return [*value.center, *value.size, value.angle]
+    if hasattr(value, "__array__") and not is_masked(value) and (array := as_array("boxes", value)).dtype == object:
+        value = array.tolist()  # such as a Series of them
+    if not isinstance(value, list | tuple) or (value and type(value[0]) in (float, int)):  # a flat row
+        return value
+    if len(value) == 3 and list(map(length_of, value)) == [2, 2, None]:
+        return [*value[0], *value[1], value[2]]
+    return [_flatten_rotated_rects(item) for item in value]
+
+
+def _as_kind(fields: Array, kind: str, wanted: str) -> Array:
+    if kind == wanted:
+        return fields
+    if wanted == "cuboid":
+        return solid_geometry.from_upright(fields)
+    upright = solid_geometry.to_upright(fields) if kind == "cuboid" else fields
+    return upright if wanted == "3d" else upright[[0, 1, 3, 4, 6]]
+
+
+def _keep_squares_square(rotated: Array, coordinates: Array, epsilon: float) -> None:
+    """Equalise sides that differ only by the corners' rounding, so that this noise does not pick the long side."""
+    longer = rotated[2:4].max(axis=0)
+    noise = np.minimum(8 * epsilon * np.abs(coordinates).max(axis=0), 1e-3 * longer)
+    rotated[2:4] = np.where(np.abs(rotated[2] - rotated[3]) <= noise, longer, rotated[2:4])
+
+
+def _fields(rows: Array) -> Array:
+    return np.array(rows.reshape(-1, rows.shape[-1]).T, np.float64, order="C")
+
+
+def _rows(fields: ArrayLike, given: Array) -> Array:
+    rows = np.array(np.transpose(fields), result_dtype(given, given), order="C")
+    if rows.shape[-1] != EIGHT_CORNERS.columns:
+        return rows.reshape(*given.shape[:-1], rows.shape[-1])
+    if given.ndim >= MAX_RANK:
+        raise ValueError(f"boxes has {given.ndim} axes, which leaves NumPy none for the corners")
+    return rows.reshape(*given.shape[:-1], 8, 3)
+
+
+def _inside(limits: tuple[float, float], kind: type[np.floating]) -> tuple[np.floating, np.floating]:
+    """Give the outermost numbers of a dtype that lie within the limits."""
+    low, high = map(kind, limits)
+    return (
+        low if float(low) >= limits[0] else np.nextafter(low, high),
+        high if float(high) <= limits[1] else np.nextafter(high, low),
+    )

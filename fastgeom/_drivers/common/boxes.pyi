@@ -1,0 +1,13 @@
+from typing import Any
+
+from fastgeom._inputs.kinds import Reading
+from fastgeom._typing import Array
+
+class Boxes:
+    rows: Array
+    reading: Reading
+    def __init__(self, rows: Array, reading: Reading) -> None: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, key: Any) -> Boxes: ...
+
+def clean_boxes(value: object, reading: Reading, max_rows: int = ...) -> Boxes | None: ...

@@ -1,0 +1,48 @@
+"""Checked rows together with their layout. The class is compiled, as Python's would slow a small call."""
+
+cimport cython
+from cpython.pyport cimport PY_SSIZE_T_MAX
+
+from fastgeom._drivers.common.validation cimport first_invalid, is_plain_floats
+from fastgeom._kernels.shapes.table cimport format_of
+
+cnp.import_array()
+
+
+@cython.final
+@cython.no_gc
+cdef class Boxes:
+    """Aligned float32 or float64 rows, each contiguous, with any leading axes; and the Reading that they follow."""
+
+    def __init__(self, cnp.ndarray rows not None, reading):
+        self.rows, self.reading, self.format = rows, reading, format_of(reading[1])
+        if not has_columns(rows, self.format):
+            raise ValueError(f"this layout has {self.format.columns} columns")
+
+    def __len__(self):
+        return len(self.rows)
+
+    def __getitem__(self, key):
+        return Boxes(self.rows[key], self.reading)
+
+    def __reduce__(self):
+        return Boxes, (self.rows, self.reading)
+
+
+cdef inline bint has_columns(cnp.ndarray rows, RowFormat format) noexcept:
+    return rows.ndim > 0 and rows.shape[rows.ndim - 1] == format.columns
+
+
+cpdef Boxes clean_boxes(value, reading, Py_ssize_t max_rows=PY_SSIZE_T_MAX):
+    """Give None unless it is an array of valid rows that the kernels can read as it is."""
+    if not is_plain_floats(value):
+        return None
+    cdef cnp.ndarray rows = <cnp.ndarray>value
+    cdef RowFormat format = format_of(reading[1])
+    if not has_columns(rows, format) or rows.ndim > 1 and rows.shape[rows.ndim - 2] > max_rows:
+        return None
+    if first_invalid(rows) >= 0:
+        return None
+    cdef Boxes boxes = Boxes.__new__(Boxes)
+    boxes.rows, boxes.reading, boxes.format = rows, reading, format
+    return boxes

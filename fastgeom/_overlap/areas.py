@@ -1,0 +1,46 @@
+"""The size of each shape."""
+
+import numpy as np
+
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._drivers.overlap.contents import fill_contents
+from fastgeom._inputs.boxes import read_boxes
+from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.rows import result_dtype
+from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
+
+
+def box_area(
+    boxes: ArrayLike, *, kind: Kind = "rotated", clockwise: bool = True, z_origin: ZOrigin = "bottom"
+) -> Array:
+    """Give the area of each shape, or its volume. An empty shape has 0.
+
+    Parameters
+    ----------
+    boxes : array_like, shape (..., columns)
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    clockwise, z_origin
+        They are checked as in every function that takes ``kind``, but change no size.
+
+    Returns
+    -------
+    ndarray, shape (...)
+        float32 for float32 or float16 input, and otherwise float64.
+
+    See Also
+    --------
+    box_iou : With ``mode="intersection"``, the size that two shapes share.
+
+    Examples
+    --------
+    >>> fastgeom.box_area([[0, 0, 4, 2, 0.3], [0, 0, -4, -2, 0]])
+    array([8., 0.])
+    >>> fastgeom.box_area([], kind="3d").shape
+    (0,)
+    """
+    reading = reading_of("an area", kind, clockwise, z_origin)
+    rows = read_boxes("boxes", boxes, reading).rows
+    result = np.empty(rows.shape[:-1], result_dtype(rows, rows))
+    fill_contents(Boxes(rows.reshape(-1, rows.shape[-1]), reading), result)
+    return result[()]

@@ -1,0 +1,131 @@
+"""The overlap of two sets of shapes, as a matrix or pair by pair."""
+
+import math
+from typing import Final
+
+from fastgeom._drivers.common.boxes import Boxes, clean_boxes
+from fastgeom._drivers.common.team import ALONE, Team
+from fastgeom._drivers.overlap.dense import overlap
+from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
+from fastgeom._inputs.boxes import read_boxes
+from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._inputs.options import flag
+from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
+from fastgeom._inputs.rows import result_dtype
+from fastgeom._kernels.enums import Measure
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
+from fastgeom.tiling._iou import SMALLEST_SPLIT, IouSchedule, schedule_iou
+
+# From 32 MiB, malloc always maps fresh pages, which come zeroed for free.
+_ZEROED_FOR_FREE: Final = 2**23  # elements
+_BRIEF: Final = 2**19  # results
+
+
+def box_iou(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    *,
+    kind: Kind = "rotated",
+    mode: Mode = "iou",
+    aligned: bool = False,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Compute the overlap of each shape of one set with each of another.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : array_like, shapes (..., N, columns) and (..., M, columns)
+        By default, rows of ``cx, cy, w, h, angle``, with the angle in radians. Batch axes broadcast, and the axis of a
+        single row is dropped from the result, both as in :func:`numpy.matmul`.
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "iof", "ios", "intersection", "giou"}
+        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
+        ``"giou"`` is the IoU less the share of an enclosing shape that the two leave empty. It lies in [-1, 1], and is
+        -1 with an empty shape. That enclosure is the **upright box** round two ``"xyxy"`` boxes, and the **convex
+        hull** of two ``"rotated"`` boxes or ``"3d"`` footprints. The other kinds have no GIoU.
+    aligned : bool
+        Compare shape i with shape i only.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    out : ndarray, optional
+        A C-contiguous float32 or float64 array to fill.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray, shape (..., N, M), or (..., N) when aligned
+        float32 if both inputs are float32 or float16, and otherwise float64.
+
+    See Also
+    --------
+    overlapping_pairs : Only the pairs that overlap, for sets too large for a matrix.
+    box_iou_grad : Aligned pairs, with gradients.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 4, 2, 0], [0, 0, 4, 2, np.pi / 2], [9, 9, 1, 1, 0.3]]
+    >>> fastgeom.box_iou(boxes[:2], boxes).round(3)
+    array([[1.   , 0.333, 0.   ],
+           [0.333, 1.   , 0.   ]])
+    >>> fastgeom.box_iou([0, 0, 2, 2], [[0, 0, 2, 1], [6, 0, 8, 2]], kind="xyxy", mode="giou")
+    array([ 0.5, -0.5])
+    >>> fastgeom.box_iou([], boxes).shape
+    (0, 3)
+    """
+    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
+    measure, aligned = measure_of(reading, mode), aligned is not False and flag("aligned", aligned)
+    first, second = clean_boxes(boxes1, reading), clean_boxes(boxes2, reading)  # a small call feels each step
+    if first is None or second is None:
+        first, second = read_boxes("boxes1", boxes1, reading), read_boxes("boxes2", boxes2, reading)
+    given = None if out is None else {"boxes1": boxes1, "boxes2": boxes2}
+    result = overlap_of(first, second, measure, aligned, threads, PAIR_NAMES, out, given)
+    return result if result.ndim or out is not None else result[()]
+
+
+def overlap_of(
+    first: Boxes,
+    second: Boxes,
+    measure: Measure,
+    aligned: bool,
+    threads: int | None = None,
+    names: tuple[str, str] = PAIR_NAMES,
+    out: Array | None = None,
+    given: dict[str, ArrayLike] | None = None,
+) -> Array:
+    """``given`` holds the user's arrays, which ``out`` must not overlap."""
+    dtype = result_dtype(first.rows, second.rows)
+    first, second, shape = pair_up(first, second, aligned, names)
+    size = math.prod(shape)
+    zeroed = size >= _ZEROED_FOR_FREE and out is None and not aligned
+    if out is None:
+        out = allocate(shape, dtype, "overlapping_pairs gives only the pairs that overlap", zeroed)
+    else:
+        check_out(out, shape, (FLOAT32, FLOAT64), given or {})
+    schedule, team = plan_call(first, second, size, measure, aligned, threads)
+    if size:
+        overlap(first, second, measure, aligned, out, zeroed, schedule, team)
+    return out
+
+
+def plan_call(
+    first: Boxes, second: Boxes, size: int, measure: Measure, aligned: bool, threads: int | None
+) -> tuple[IouSchedule | None, Team]:
+    """Plan a call with ``size`` results. A small one has no schedule."""
+    kind = first.reading.kind
+    work = size * kind.pair_cost
+    if work < SMALLEST_SPLIT:
+        return None, ALONE if threads is None else team_for(threads, False)
+    team = team_for(threads, is_brief=work < _BRIEF)
+    *batch, n, _ = first.rows.shape
+    return schedule_iou(math.prod(batch), n, second.rows.shape[-2], kind, measure, aligned, team.size), team

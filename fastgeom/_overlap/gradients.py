@@ -1,0 +1,99 @@
+"""The overlap of aligned pairs, with its gradients."""
+
+from typing import NamedTuple
+
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._drivers.overlap.dense import overlap
+from fastgeom._inputs.arrays import allocate
+from fastgeom._inputs.boxes import read_boxes
+from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
+from fastgeom._inputs.rows import result_dtype
+from fastgeom._kernels.enums import Measure
+from fastgeom._overlap.dense import plan_call
+from fastgeom._pickling import public_in
+from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
+
+
+@public_in("fastgeom")
+class OverlapGrad(NamedTuple):
+    """The overlap of each pair, and its derivatives by the numbers in the pair's two rows."""
+
+    value: Array
+    grad1: Array
+    grad2: Array
+
+
+def box_iou_grad(
+    boxes1: ArrayLike,
+    boxes2: ArrayLike,
+    *,
+    kind: Kind = "rotated",
+    mode: Mode = "iou",
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> OverlapGrad:
+    """Compute the overlap of box i with box i, and its exact gradients.
+
+    The gradients are always finite. A side that lies on the other shape's outline counts half, and a pair with an empty
+    shape has zero gradients. :doc:`training` has the details.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : array_like, shape (..., N, columns)
+        Batch axes broadcast, and a single row is compared with every row of the other set.
+    kind : {"rotated", "xyxy", "quadri", "3d"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "iof", "ios", "intersection", "giou"}
+        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
+        the generalised IoU, which quadrilaterals lack.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    value : ndarray, shape (..., N)
+        With the dtype and the bits that :func:`box_iou` gives.
+    grad1, grad2 : ndarray, shape (..., N, columns)
+        One row for each pair, also where a box was broadcast. A quadrilateral's row has 8 columns.
+
+    See Also
+    --------
+    box_iou : The value alone.
+    fastgeom.torch.iou_loss : The same gradients, in PyTorch.
+
+    Examples
+    --------
+    >>> value, grad1, grad2 = fastgeom.box_iou_grad([0, 0, 4, 2, 0], [2, 1, 4, 2, 0], mode="intersection")
+    >>> float(value), grad1
+    (2.0, array([1. , 2. , 0.5, 1. , 1.5]))
+    >>> fastgeom.box_iou_grad([], []).grad2.shape
+    (0, 5)
+    """
+    reading = reading_of("a gradient", kind, clockwise, z_origin, bev)
+    measure = measure_of(reading, mode)
+    first, second = read_boxes("boxes1", boxes1, reading), read_boxes("boxes2", boxes2, reading)
+    value, grad1, grad2 = gradients_of(first, second, measure, threads)
+    return OverlapGrad(value[()], grad1, grad2)
+
+
+def gradients_of(
+    first: Boxes, second: Boxes, measure: Measure, threads: int | None = None, names: tuple[str, str] = PAIR_NAMES
+) -> tuple[Array, Array, Array]:
+    dtype, columns = result_dtype(first.rows, second.rows), first.rows.shape[-1]
+    first, second, shape = pair_up(first, second, True, names)
+    grad1, grad2, value = (
+        allocate(one, dtype, "pass fewer pairs at a time") for one in ((*shape, columns), (*shape, columns), shape)
+    )
+    schedule, team = plan_call(first, second, value.size, measure, True, threads)
+    if value.size:
+        overlap(first, second, measure, True, value, False, schedule, team, (grad1, grad2))
+    return value, grad1, grad2

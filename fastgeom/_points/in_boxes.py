@@ -1,0 +1,262 @@
+"""Which points lie in which shapes."""
+
+from typing import Final
+
+import numpy as np
+
+from fastgeom._drivers.points.search import PointSearch
+from fastgeom._inputs.arrays import allocate, check_out
+from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._inputs.points import as_margin, mask_dtype, points_and_boxes
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike, DTypeLike, Kind, ZOrigin
+from fastgeom.tiling._points import SMALLEST_SPLIT, point_ranges
+
+_INT32: Final = np.dtype(np.int32)
+_BRIEF: Final = 2**24  # possible tests of a point in a box
+
+
+def points_in_boxes_part(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    kind: Kind = "3d",
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Find the first box that holds each point.
+
+    On a box's own axes, a point is inside when ``|x| < dx / 2``, ``|y| < dy / 2`` and ``bottom <= z <= top``. A box
+    with ``dx <= 0``, ``dy <= 0`` or ``dz < 0`` holds nothing.
+
+    Parameters
+    ----------
+    points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
+        Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
+        masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
+    boxes : array_like, T rows, or B frames of T rows
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
+        top are inside.
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+        What one row holds; see :doc:`conventions`.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    margin : float, or one for each axis
+        Added to each side of every box, along its own axes. Not for quadrilaterals.
+    out : ndarray, optional
+        A C-contiguous int32 array to fill.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray of int32, shape (..., P)
+        The lowest index of a box that holds the point, or -1.
+
+    See Also
+    --------
+    points_in_boxes_all : Every box that holds each point.
+
+    Examples
+    --------
+    >>> points = [[0, 0, 1], [1.5, 0, 1], [9, 9, 9]]
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_part(points, boxes)
+    array([ 0,  1, -1], dtype=int32)
+    >>> fastgeom.points_in_boxes_part(points, [])
+    array([-1, -1, -1], dtype=int32)
+    """
+    search, shape = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    if out is None:
+        out = allocate(shape[:-1], _INT32, "pass fewer points at a time")
+    else:
+        check_out(out, shape[:-1], (_INT32,), {"points": points, "boxes": boxes})
+    search.fill_first(out)
+    return out
+
+
+def points_in_boxes_all(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    kind: Kind = "3d",
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    dtype: DTypeLike = bool,
+    out: Array | None = None,
+    threads: int | None = None,
+) -> Array:
+    """Test every point against every box.
+
+    Parameters
+    ----------
+    points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
+        Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
+        masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
+    boxes : array_like, T rows, or B frames of T rows
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
+        top are inside.
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+        What one row holds; see :doc:`conventions`.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    margin : float, or one for each axis
+        Added to each side of every box, along its own axes. Not for quadrilaterals.
+    dtype : dtype
+        Of the mask, and of ``out``. mmcv's is ``np.int32``.
+    out : ndarray, optional
+        A C-contiguous array to fill.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray, shape (..., P, T)
+
+    See Also
+    --------
+    points_in_boxes_indices : Only the hits, in far less memory.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_all([[0, 0, 1], [1.5, 0, 1]], boxes)
+    array([[ True,  True],
+           [False,  True]])
+    >>> fastgeom.points_in_boxes_all([], boxes).shape
+    (0, 2)
+    """
+    search, shape = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    if out is None:
+        out = allocate(shape, mask_dtype(dtype), "points_in_boxes_indices gives only the hits")
+    else:
+        check_out(out, shape, (mask_dtype(dtype),), {"points": points, "boxes": boxes})
+    search.fill_mask(out)
+    return out
+
+
+def points_in_boxes_count(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    kind: Kind = "3d",
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    threads: int | None = None,
+) -> Array:
+    """Count the points in each box.
+
+    Parameters
+    ----------
+    points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
+        Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
+        masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
+    boxes : array_like, T rows, or B frames of T rows
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
+        top are inside.
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+        What one row holds; see :doc:`conventions`.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    margin : float, or one for each axis
+        Added to each side of every box, along its own axes. Not for quadrilaterals.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray of int64, shape (..., T)
+
+    See Also
+    --------
+    points_in_boxes_indices : Which points those are.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_count([[0, 0, 1], [1.5, 0, 1]], boxes)
+    array([1, 2])
+    >>> fastgeom.points_in_boxes_count([], boxes)
+    array([0, 0])
+    """
+    search, shape = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    return search.counts().reshape(*shape[:-2], shape[-1])
+
+
+def points_in_boxes_indices(
+    points: ArrayLike,
+    boxes: ArrayLike,
+    *,
+    kind: Kind = "3d",
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    margin: ArrayLike = 0.0,
+    threads: int | None = None,
+) -> tuple[Array, Array]:
+    """List the points in each box.
+
+    Parameters
+    ----------
+    points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
+        Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
+        masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
+    boxes : array_like, T rows, or B frames of T rows
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
+        top are inside.
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+        What one row holds; see :doc:`conventions`.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    margin : float, or one for each axis
+        Added to each side of every box, along its own axes. Not for quadrilaterals.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    offsets, indices : ndarray of int64
+        Box k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend. In a batch, k runs over all
+        B x T boxes, and the indices count within the frame.
+
+    See Also
+    --------
+    points_in_boxes_part : One box for each point.
+    points_in_boxes_count : Only the lists' lengths.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 0, 2, 2, 2, 0], [0, 0, 0, 4, 2, 2, 0]]
+    >>> fastgeom.points_in_boxes_indices([[0, 0, 1], [1.5, 0, 1]], boxes)
+    (array([0, 1, 3]), array([0, 0, 1]))
+    >>> fastgeom.points_in_boxes_indices([], boxes)
+    (array([0, 0, 0]), array([], dtype=int64))
+    """
+    return _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)[0].indices()
+
+
+def _search(
+    points: ArrayLike, boxes: ArrayLike, reading: Reading, margin: ArrayLike, threads: int | None
+) -> tuple[PointSearch, tuple[int, ...]]:
+    """Check and plan a search, and give it with the shape (..., P, T)."""
+    cloud, containers = points_and_boxes(points, boxes, reading)
+    shape = (*cloud.shape[:-1], containers.rows.shape[-2])
+    if cloud.ndim == 2:
+        cloud, containers = cloud[np.newaxis], containers[np.newaxis]
+    frames, point_count, _ = cloud.shape
+    total = frames * point_count
+    team = team_for(threads, total >= SMALLEST_SPLIT, total * shape[-1] < _BRIEF)
+    ranges = point_ranges(frames, point_count, shape[-1], team.size)
+    return PointSearch(cloud, containers, as_margin(margin, reading.kind), ranges, team), shape

@@ -1,0 +1,47 @@
+"""The least rectangle round a set of points."""
+
+from typing import Any, Final
+
+from fastgeom._drivers.fitting.rectangles import fit_rectangles
+from fastgeom._inputs.contours import as_point_sets
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, DTypeLike
+
+_SMALLEST_SPLIT: Final = 8192  # points
+
+
+def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
+    """Find the rotated rectangle of least area round each set of points.
+
+    Parameters
+    ----------
+    points : array_like, shape (..., K, 2), or a list or a frame's column of sets of any lengths
+        A set may be an OpenCV contour, so the shape (..., K, 1, 2) means K points, and not K sets of one. Points in
+        line give a rectangle with a side of 0, and a set with no points gives a row of zeros.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray, shape (..., 5)
+        Rows of ``cx, cy, w, h, angle``: float32 for float32 or float16 input, and otherwise float64. The width is the
+        side nearest the direction from the set's first point to its second. :func:`box_convert` gives the other forms.
+
+    See Also
+    --------
+    merge_boxes : With ``method="enclose"``, the least rectangle round some boxes.
+
+    Examples
+    --------
+    >>> fastgeom.min_area_rect([[[0, 0], [4, 0], [4, 2], [0, 2], [1, 1]], [[5, 5], [7, 5]]])
+    array([[2., 1., 4., 2., 0.],
+           [6., 5., 2., 0., 0.]])
+    >>> fastgeom.min_area_rect([]).shape
+    (0, 5)
+    """
+    rows, offsets, shape = as_point_sets(points)
+    return rectangles_round(rows, offsets, rows.dtype, threads).reshape(*shape, 5)
+
+
+def rectangles_round(points: Array, offsets: Array, dtype: DTypeLike, threads: int | None) -> Array:
+    return fit_rectangles(points, offsets, dtype, team_for(threads, len(points) >= _SMALLEST_SPLIT))

@@ -1,0 +1,28 @@
+"""The report on the build and the machine."""
+
+import numpy as np
+
+from fastgeom._drivers.common import team
+from fastgeom._runtime import isa, process
+from fastgeom._runtime.threads import team_size
+from fastgeom._version import __version__
+
+
+def show_config() -> None:
+    """Print the version, the instruction set, OpenMP's status and the number of threads.
+
+    Examples
+    --------
+    >>> fastgeom.show_config()  # doctest: +ELLIPSIS
+    fastgeom: ...
+    NumPy: ...
+    instruction set: ...
+    OpenMP: ...
+    threads: ...
+    """
+    available = ", ".join(name for name, supported in isa.SUPPORTED_ISAS.items() if supported)
+    print(f"fastgeom: {__version__}")
+    print(f"NumPy: {np.__version__}")
+    print(f"instruction set: {isa.current} (available: {available})")
+    print(f"OpenMP: {f'yes ({team.openmp_date})' if team.openmp_date else 'no (this build is serial)'}")
+    print(f"threads: {team_size(None)}{' (a forked child is serial)' if process.is_forked_child else ''}")

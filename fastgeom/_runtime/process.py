@@ -1,0 +1,54 @@
+"""What the operating system says of this process: whether it is a fork, and its share of the processors."""
+
+import functools
+import itertools
+import math
+import os
+import sys
+
+
+def read_pseudo_file(path: str) -> str:
+    """Give its text, or nothing where there is no such file."""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _started_as_fork() -> bool:
+    if sys.platform != "linux":
+        return False
+    fields = read_pseudo_file("/proc/self/stat").rpartition(")")[2].split()
+    forked_without_exec = 0x40
+    return bool(fields and int(fields[6]) & forked_without_exec)
+
+
+def _note_fork() -> None:
+    global is_forked_child
+    is_forked_child = True
+
+
+@functools.cache
+def cgroup_quota(membership: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> float:
+    """Give the processors' worth of time that this process's cgroup and all above it allow."""
+    processors = math.inf
+    for line in read_pseudo_file(membership).splitlines() if sys.platform == "linux" else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # versions 1 and 2
+        parts = path.rstrip("/").split("/")
+        # The mount may list the controllers in another order.
+        mounts = {controllers, ",".join(sorted(controllers.split(","))), ",".join(reversed(controllers.split(",")))}
+        for mount, depth in itertools.product(mounts, range(len(parts))):
+            folder = os.path.join(root, mount, *parts[: depth + 1])
+            match " ".join(read_pseudo_file(os.path.join(folder, name)) for name in names).split():
+                case [quota, period] if quota.isdigit():
+                    processors = min(processors, int(quota) / int(period))
+    return processors
+
+
+is_forked_child = _started_as_fork()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_note_fork)

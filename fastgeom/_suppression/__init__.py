@@ -1,0 +1,1 @@
+"""Thinning out detections: NMS, Soft-NMS and merging."""

@@ -1,0 +1,83 @@
+"""Merging the boxes that NMS groups together."""
+
+from typing import Final, Literal
+
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._drivers.fitting.merge import merge
+from fastgeom._inputs.boxes import read_set
+from fastgeom._inputs.detections import as_indices, as_weights, one_per_box
+from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.options import choice
+from fastgeom._inputs.rows import result_dtype
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
+
+_SMALLEST_SPLIT: Final = 4096  # boxes
+
+
+def merge_boxes(
+    boxes: ArrayLike,
+    kept: ArrayLike,
+    owner: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    kind: Kind = "rotated",
+    method: Literal["mean", "enclose"] = "mean",
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    threads: int | None = None,
+) -> Array:
+    """Merge each box that NMS kept with those that it suppressed.
+
+    Parameters
+    ----------
+    boxes : array_like, N rows
+    kept, owner : array_like of int
+        As :func:`box_nms` gives them with ``return_owner=True``. A box whose owner is not in ``kept`` is left out.
+        Every other box counts, even one with no area.
+    weights : array_like, shape (N,), optional
+        For ``"mean"``, such as the scores; equal by default. A group with no weight at all keeps its winner.
+    kind : {"rotated", "xyxy", "quadri", "3d"}
+        What one row holds; see :doc:`conventions`.
+    method : {"mean", "enclose"}
+        ``"mean"`` is weighted box fusion. Each member is first rewritten so that its corners are nearest its
+        winner's: by quarter turns with swapped sides, or by their order. ``"enclose"`` is the least rectangle round all
+        members: upright for ``"xyxy"``, and with their joint height in 3D. It suits the parts of an object that tiles
+        have cut.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray, with a row of the same kind for each of ``kept``
+        float32 for float32 or float16 boxes, and otherwise float64. Its angle is within 90 degrees of the winner's.
+
+    See Also
+    --------
+    box_nms : It makes the groups.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 4, 2, 0], [1, 0, 2, 4, np.pi / 2], [9, 9, 1, 1, 0]]
+    >>> kept, owner = fastgeom.box_nms(boxes, [0.9, 0.8, 0.7], 0.5, return_owner=True)
+    >>> fastgeom.merge_boxes(boxes, kept, owner)
+    array([[0.5, 0. , 4. , 2. , 0. ],
+           [9. , 9. , 1. , 1. , 0. ]])
+    >>> fastgeom.merge_boxes([], [], []).shape
+    (0, 5)
+    """
+    reading = reading_of("merging", kind, clockwise, z_origin)
+    encloses = choice("method", method, {"mean": False, "enclose": True})
+    rows = read_set("boxes", boxes, reading).rows
+    count = len(rows)
+    winners, owners = as_indices("kept", kept, 0, count), as_indices("owner", owner, -1, count)
+    one_per_box("owner", owners, count)
+    if len(strays := winners[owners[winners] != winners]):
+        raise ValueError(f"each box in kept must be its own owner, but owner[{strays[0]}] is {owners[strays[0]]}")
+    shares, team = None if weights is None else as_weights(weights, count), team_for(threads, count >= _SMALLEST_SPLIT)
+    typed = Boxes(rows.astype(result_dtype(rows, rows), copy=False), reading)  # `[]` is float64 here
+    return merge(typed, winners, owners, shares, encloses, team)

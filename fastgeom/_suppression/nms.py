@@ -1,0 +1,231 @@
+"""Non-maximum suppression."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Final, Literal, TypeAlias, overload
+
+import numpy as np
+
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._drivers.common.ordering import falling_keys
+from fastgeom._drivers.common.team import ALONE, Team
+from fastgeom._drivers.overlap.nms import suppress
+from fastgeom._drivers.overlap.small_nms import are_few, clean_detections, suppress_few, suppress_if_few
+from fastgeom._inputs.arrays import check_not_missing
+from fastgeom._inputs.boxes import read_set
+from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, padded_threshold
+from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
+from fastgeom._inputs.labels import as_labels, thresholds_by_row
+from fastgeom._inputs.options import integer
+from fastgeom._kernels.enums import Measure
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike, Kind, NmsMode, ZOrigin
+
+Threshold: TypeAlias = float | Mapping[Any, float]
+
+NMS_MODES: Final = {mode: MODES[mode] for mode in ("iou", "ios", "giou")}
+_PLAIN_MODE: Final = "iou"  # the default is this very object, and any other takes the full checks
+_IOU: Final = Measure.IOU  # an enum's attributes are slow to read
+_SMALLEST_SPLIT: Final = 2048  # boxes: two of the driver's regions
+_GROWTH: Final = 4  # so all the tries that keep too few cost at most a third of the whole
+
+
+@overload
+def box_nms(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: Threshold,
+    *,
+    labels: ArrayLike | None = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
+    max_keep: int | None = None,
+    return_owner: Literal[False] = False,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> Array: ...
+@overload
+def box_nms(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: Threshold,
+    *,
+    labels: ArrayLike | None = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
+    max_keep: int | None = None,
+    return_owner: Literal[True],
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> tuple[Array, Array]: ...
+@overload
+def box_nms(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: Threshold,
+    *,
+    labels: ArrayLike | None = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
+    max_keep: int | None = None,
+    return_owner: bool,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> Array | tuple[Array, Array]: ...
+def box_nms(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    iou_threshold: Threshold,
+    *,
+    labels: ArrayLike | None = None,
+    kind: Kind = "rotated",
+    mode: NmsMode = "iou",
+    max_keep: int | None = None,
+    return_owner: bool = False,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> Array | tuple[Array, Array]:
+    """Keep each box that no better kept box overlaps by more than the threshold.
+
+    Parameters
+    ----------
+    boxes : array_like, N rows
+        By default, ``cx, cy, w, h, angle``. Empty boxes overlap nothing, so they are kept.
+    scores : array_like, shape (N,)
+        Any real numbers but NaN, compared at their own precision.
+    iou_threshold : float, or a mapping from each label to one
+        From 0 to 1. An overlap of exactly the threshold does not suppress. A label with several parts is a tuple.
+    labels : array_like, shape (N,) or (N, K), optional
+        Integers, whole-valued floats or strings. Only boxes with equal labels suppress each other. A label may have
+        several parts, which must all be equal: the columns of an array, or a tuple such as ``(image, cls)``.
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "ios", "giou"}
+        Measure the overlap against the union, against the smaller box, or by the generalised IoU.
+    max_keep : int, optional
+        Keep at most this many, over all labels together. NMS stops once it has found them.
+    return_owner : bool
+        Also give each box's owner.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    kept : ndarray of int64
+        Indices by falling score, and equal scores by rising index.
+    owner : ndarray of int64, shape (N,)
+        With ``return_owner``: the best-scoring kept box that suppressed each box, or the box itself if it is kept. It
+        is -1 where ``max_keep`` cut the owner off.
+
+    See Also
+    --------
+    merge_boxes : Fuse each kept box with those that it owns.
+    soft_nms : Lower the scores instead.
+
+    Examples
+    --------
+    >>> boxes = [[0, 0, 4, 2, 0.1], [0, 0, 4, 2, 0.2], [9, 9, 4, 2, 0]]
+    >>> fastgeom.box_nms(boxes, [0.7, 0.9, 0.8], 0.5, return_owner=True)
+    (array([1, 2]), array([1, 1, 2]))
+    >>> fastgeom.box_nms(boxes, [0.7, 0.9, 0.8], 0.5, labels=["car", "van", "car"])
+    array([1, 2, 0])
+    >>> fastgeom.box_nms([], [], 0.5)
+    array([], dtype=int64)
+    """
+    reading = reading_of("NMS", kind, clockwise, z_origin, bev)
+    if labels is max_keep is threads is None and return_owner is False and mode is _PLAIN_MODE:
+        kept = suppress_if_few(boxes, reading, scores, iou_threshold, THRESHOLD_PADDING)
+        if kept is not None:
+            return kept
+    return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+
+
+def nms_of(
+    value: ArrayLike,
+    reading: Reading,
+    scores: Any,
+    iou_threshold: Any,
+    labels: ArrayLike | None,
+    mode: str,
+    max_keep: int | None,
+    return_owner: bool,
+    threads: int | None,
+) -> Array | tuple[Array, Array]:
+    # A tracker makes tiny calls all day, and checking those in Python would take longer than the NMS.
+    boxes = clean_detections(value, reading, scores, iou_threshold)
+    if boxes is not None:
+        threshold = iou_threshold * THRESHOLD_PADDING
+    else:
+        boxes = read_set("boxes", value, reading)
+        scores = as_scores(scores, len(boxes))
+        threshold = None if isinstance(iou_threshold, Mapping) else padded_threshold("iou_threshold", iou_threshold)
+    count, measure = len(scores), _IOU if type(mode) is str and mode == "iou" else measure_of(reading, mode, NMS_MODES)
+    codes = None if labels is None else as_labels(("labels", labels, count))[0]
+    if threshold is None:
+        threshold = thresholds_by_row(iou_threshold, labels, codes)
+    most = count if max_keep is None else min(integer("max_keep", max_keep, 0), count)
+    if return_owner is not False:
+        check_not_missing("return_owner", return_owner)
+    owner = np.empty(count, np.int64) if return_owner else None
+    if are_few(count, reading.kind.pair_cost):
+        if threads is not None:
+            team_for(threads, False)  # only checks it
+        kept = suppress_few(boxes, scores, codes, measure, threshold, most, owner)
+    else:
+        team = team_for(threads, count >= _SMALLEST_SPLIT)
+        kept = _suppress_many(boxes, scores, codes, measure, threshold, most, owner, team)
+    return kept if owner is None else (kept, owner)
+
+
+def _suppress_many(
+    boxes: Boxes,
+    scores: Array,
+    codes: Array | None,
+    measure: Measure,
+    threshold: float | Array,
+    max_keep: int,
+    owner: Array | None,
+    team: Team,
+) -> Array:
+    """Try the best boxes alone first, where ``max_keep`` may be reached among them."""
+    for rows in _best_rows(scores, max_keep):
+        some_codes, some_team = None if codes is None else codes[rows], team if len(rows) >= _SMALLEST_SPLIT else ALONE
+        limit = threshold if isinstance(threshold, float) else threshold[rows]
+        kept: Array = rows[suppress(boxes[rows], scores[rows], some_codes, measure, limit, max_keep, None, some_team)]
+        if len(kept) == max_keep:
+            if owner is not None:
+                owner.fill(-1)
+                owner[kept] = kept
+                suppress(boxes, scores, codes, measure, threshold, max_keep, owner, team, kept_are_known=True)
+            return kept
+    return suppress(boxes, scores, codes, measure, threshold, max_keep, owner, team)
+
+
+def _best_rows(scores: Array, max_keep: int) -> Iterator[Array]:
+    """Give ever larger sets of the best rows, each in rising order, while they are much smaller than the whole.
+
+    No box depends on a worse one, so NMS can stop at the first such set in which it keeps ``max_keep``.
+    """
+    size = 2 * max_keep + 16
+    if _GROWTH * size > len(scores):
+        return
+    keys = falling_keys(scores)
+    while _GROWTH * size <= len(scores):
+        cutoff = np.partition(keys, size - 1)[size - 1]
+        is_taken = keys < cutoff
+        is_taken[np.flatnonzero(keys == cutoff)[: size - np.count_nonzero(is_taken)]] = True  # ties go by row
+        yield np.flatnonzero(is_taken)
+        size *= _GROWTH

@@ -1,0 +1,98 @@
+"""Soft-NMS."""
+
+import math
+from typing import Final, Literal
+
+import numpy as np
+
+from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
+from fastgeom._drivers.overlap.soft_nms import decay
+from fastgeom._inputs.arrays import FLOAT64, as_real
+from fastgeom._inputs.boxes import read_set
+from fastgeom._inputs.detections import as_scores, padded_threshold, threshold_number
+from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.labels import as_labels
+from fastgeom._inputs.options import choice
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
+
+_SMALLEST_SPLIT: Final = 4096  # boxes
+
+
+def soft_nms(
+    boxes: ArrayLike,
+    scores: ArrayLike,
+    *,
+    kind: Kind = "rotated",
+    method: Literal["gaussian", "linear"] = "gaussian",
+    sigma: float = 0.5,
+    iou_threshold: float = 0.3,
+    min_score: float = 1e-3,
+    labels: ArrayLike | None = None,
+    clockwise: bool = True,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    threads: int | None = None,
+) -> tuple[Array, Array]:
+    """Keep the best box, lower the scores of the boxes that it overlaps, and repeat (Bodla et al. 2017).
+
+    Parameters
+    ----------
+    boxes : array_like, N rows
+    scores : array_like, shape (N,)
+    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    method : {"gaussian", "linear"}
+        As in mmcv, a score is multiplied by ``exp(-iou**2 / sigma)``, or by ``1 - iou`` where the IoU passes
+        ``iou_threshold``.
+    sigma, iou_threshold : float
+    min_score : float
+        A box whose score is below it, from the start or later, is dropped. It is at least 0, so logits do not suit.
+    labels : array_like, shape (N,) or (N, K), optional
+        Only boxes with equal labels lower each other's scores.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int, optional
+        By default, OpenMP's current maximum. The boxes of one label run on one thread.
+
+    Returns
+    -------
+    kept : ndarray of int64
+        Indices by falling new score, and equal scores by rising index.
+    new_scores : ndarray
+        One for each of ``kept``: float32 for float32 or float16 scores, and otherwise float64.
+
+    See Also
+    --------
+    box_nms : Drop the boxes instead.
+
+    Examples
+    --------
+    >>> fastgeom.soft_nms([[0, 0, 4, 2, 0], [1, 0, 4, 2, 0], [9, 9, 4, 2, 0]], [0.9, 0.8, 0.7], method="linear")
+    (array([0, 2, 1]), array([0.9 , 0.7 , 0.32]))
+    >>> fastgeom.soft_nms([], [])
+    (array([], dtype=int64), array([], dtype=float64))
+    """
+    reading = reading_of("Soft-NMS", kind, clockwise, z_origin, bev)
+    is_linear = choice("method", method, {"gaussian": False, "linear": True})
+    found = read_set("boxes", boxes, reading)
+    count, given = len(found), as_real("scores", scores)
+    new_scores = as_scores(given, count).astype(FLOAT64)
+    threshold, width = padded_threshold("iou_threshold", iou_threshold), threshold_number("sigma", sigma)
+    least = threshold_number("min_score", min_score)
+    if not (is_linear or 0 < width < math.inf):
+        raise ValueError(f"sigma must be positive and finite, got {width}")
+    if not least >= 0:
+        raise ValueError(f"min_score must be at least 0, got {least}")
+    if given.dtype != FLOAT64 and least < 1e38:  # so that a float32 score of 0.7 reaches a min_score of 0.7
+        least = float(np.float32(least))
+    codes = None if labels is None else as_labels(("labels", labels, count))[0]
+    team = team_for(threads, count >= _SMALLEST_SPLIT)
+    if count:
+        decay(found, new_scores, codes, is_linear, width, threshold, least, team)
+    kept = sorted_rows(falling_keys(new_scores), np.flatnonzero(new_scores >= 0).astype(np.int64, copy=False))
+    return kept, new_scores[kept].astype(given.dtype, copy=False)

@@ -1,0 +1,32 @@
+"""The functions of ``mmcv.ops`` that ``install`` replaces with their namesakes in ``fastgeom.compat.mmcv``."""
+
+from typing import Final
+
+#: Also beside a compiled mmcv, as ours are exact, or run where mmcv's need CUDA.
+ALWAYS: Final = (
+    "batched_nms",
+    "bbox_overlaps",
+    "box_iou_quadri",
+    "box_iou_rotated",
+    "boxes_iou3d",
+    "boxes_iou_bev",
+    "boxes_overlap_bev",
+    "diff_iou_rotated_2d",
+    "diff_iou_rotated_3d",
+    "min_area_polygons",
+    "nms",
+    "nms3d",
+    "nms3d_normal",
+    "nms_bev",
+    "nms_normal_bev",
+    "nms_quadri",
+    "nms_rotated",
+    "points_in_boxes_all",
+    "points_in_boxes_cpu",
+    "points_in_boxes_part",
+    "points_in_polygons",
+    "soft_nms",
+)
+
+#: Only where nothing is compiled.
+WITHOUT_EXTENSION: Final = ("sigmoid_focal_loss",)

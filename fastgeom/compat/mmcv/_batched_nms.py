@@ -1,0 +1,64 @@
+"""mmcv's one entry to every kind of NMS."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Final
+
+from torch import Tensor
+
+from fastgeom._inputs.options import choice
+from fastgeom.compat.mmcv._nms import (
+    decay_xyxy,
+    most_kept,
+    nms,
+    nms_quadri,
+    nms_rotated,
+    soft_nms,
+    suppress_xyxy,
+    with_new_names,
+)
+from fastgeom.torch._mmcv_operators.nms import suppress
+from fastgeom.torch._mmcv_operators.rows import rotated_rows
+from fastgeom.torch._mmcv_operators.sorting import sort_by_score
+
+
+def _options_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Give the arguments that ``nms_cfg`` passes on to a function, with their defaults, or None where there is none."""
+    _boxes, _scores, *others = inspect.signature(function).parameters.values()
+    passed_on = [one for one in others if one.name not in ("labels", "max_num")]
+    return {one.name: None if one.default is one.empty else one.default for one in passed_on}
+
+
+_OPTIONS: Final = {function.__name__: _options_of(function) for function in (nms, soft_nms, nms_rotated, nms_quadri)}
+
+
+def batched_nms(
+    boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: Mapping[str, Any] | None, class_agnostic: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Run :func:`nms`, :func:`soft_nms`, :func:`nms_rotated` or :func:`nms_quadri` within each class of ``idxs``.
+
+    ``nms_cfg`` holds the function's name as ``type``, by default ``"nms"``, and its arguments. It may also hold
+    ``class_agnostic``, ``max_num``, and ``split_thr``, which has no effect. With None the boxes are only sorted.
+    """
+    if nms_cfg is None:
+        return sort_by_score(boxes, scores)
+    if not isinstance(nms_cfg, Iterable) or isinstance(nms_cfg, str | Tensor):
+        raise TypeError(f"nms_cfg must be a dict such as {{'type': 'nms', 'iou_threshold': 0.5}}, got {nms_cfg!r}")
+    options = with_new_names(dict(nms_cfg))
+    name = options.pop("type", "nms")
+    name = name if isinstance(name, str) else getattr(name, "__name__", name)
+    defaults = choice("nms_cfg['type']", name, _OPTIONS)
+    labels = None if options.pop("class_agnostic", class_agnostic) else idxs
+    max_keep = most_kept(options.pop("max_num", None))
+    options.pop("split_thr", None)
+    options = {**defaults, **options}
+    if len(options) > len(defaults) or options["iou_threshold"] is None:
+        raise ValueError(f"nms_cfg must hold iou_threshold, and no key that {name} lacks, got {sorted(nms_cfg)}")
+
+    if name == "nms":
+        return suppress_xyxy(boxes, scores, labels, max_num=max_keep, **options)
+    if name == "soft_nms":
+        dets, kept = decay_xyxy(boxes, scores, labels, **options)
+        return dets[:max_keep], kept[:max_keep]
+    rows = rotated_rows(options["clockwise"]) if name == "nms_rotated" else "quadri"
+    return suppress("boxes", boxes, scores, options["iou_threshold"], labels, rows, max_keep, "idxs")

@@ -1,0 +1,169 @@
+"""NMS and Soft-NMS."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Final, TypeVar, cast
+
+import numpy as np
+from torch import Tensor
+
+from fastgeom._inputs.options import choice, integer
+from fastgeom.torch._mmcv_operators.nms import suppress
+from fastgeom.torch._mmcv_operators.rows import rotated_rows
+from fastgeom.torch._mmcv_operators.sorting import sort_by_score
+from fastgeom.torch._mmcv_operators.xyxy import NMS_XYXY, SOFT_NMS_XYXY
+from fastgeom.torch._tensors import Labels, as_float, check_tensor, from_array, label_parts
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
+
+
+def nms_rotated(
+    dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None, clockwise: bool = True
+) -> tuple[Tensor, Tensor]:
+    """Give the kept (N, 5) boxes with their score as a last column, and their int64 indices."""
+    return suppress("dets", dets, scores, iou_threshold, labels, rotated_rows(clockwise))
+
+
+def nms_quadri(dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None) -> tuple[Tensor, Tensor]:
+    """Give the kept (N, 8) quadrilaterals with their score as a last column, and their int64 indices."""
+    return suppress("dets", dets, scores, iou_threshold, labels, "quadri")
+
+
+def nms3d(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
+    """Give the int64 indices of the (N, 7) boxes that NMS on their footprints keeps."""
+    return suppress("boxes", boxes, scores, iou_threshold, None, "bev")[1]
+
+
+def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
+    """Do as :func:`nms3d` does, with every yaw taken as 0."""
+    return nms3d(unturned(boxes, 6), scores, iou_threshold)
+
+
+def _also_for_arrays(function: _Function) -> _Function:
+    """As in mmcv, take and give NumPy arrays too, and take the threshold by its old name, ``iou_thr``."""
+
+    @functools.wraps(function)
+    def wrapper(boxes: Any, scores: Any, *arguments: Any, **options: Any) -> Any:
+        tensors = from_array("boxes", boxes), from_array("scores", scores)
+        dets, kept = function(*tensors, *arguments, **with_new_names(options))
+        return (dets.numpy(), kept.numpy()) if isinstance(boxes, np.ndarray) else (dets, kept)
+
+    return cast(_Function, wrapper)
+
+
+def with_new_names(options: dict[str, Any]) -> dict[str, Any]:
+    if "iou_thr" in options and "iou_threshold" not in options:
+        return {"iou_threshold" if name == "iou_thr" else name: value for name, value in options.items()}
+    return options
+
+
+@_also_for_arrays
+def nms(
+    boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int = 0, score_threshold: float = 0, max_num: int = -1
+) -> tuple[Tensor, Tensor]:
+    """Give the kept (N, 4) upright boxes ``x1, y1, x2, y2`` with their score as a last column, and their int64 indices.
+
+    ``offset`` is as in :func:`bbox_overlaps`. If ``score_threshold`` is positive, only scores above it count. If
+    ``max_num`` is positive, at most so many are kept. NumPy arrays give NumPy arrays.
+    """
+    return suppress_xyxy(boxes, scores, None, iou_threshold, offset, score_threshold, max_num)
+
+
+@_also_for_arrays
+def soft_nms(
+    boxes: Tensor,
+    scores: Tensor,
+    iou_threshold: float = 0.3,
+    sigma: float = 0.5,
+    min_score: float = 1e-3,
+    method: str = "linear",
+    offset: int = 0,
+) -> tuple[Tensor, Tensor]:
+    """Do as :func:`fastgeom.soft_nms` does, for the boxes of :func:`nms`. The result's last column is the new score.
+
+    ``method`` may also be ``"naive"``, which sets a score to 0. As in mmcv, the best box is kept whatever its score.
+    """
+    return decay_xyxy(boxes, scores, None, iou_threshold, sigma, min_score, method, offset)
+
+
+def nms_bev(
+    boxes: Tensor, scores: Tensor, thresh: float, pre_max_size: int | None = None, post_max_size: int | None = None
+) -> Tensor:
+    """Give the int64 indices that NMS keeps of the (N, 5) boxes of :func:`boxes_iou_bev`.
+
+    Only the ``pre_max_size`` best boxes take part, and at most ``post_max_size`` are kept.
+    """
+    check_tensor("boxes", boxes)
+    check_tensor("scores", scores)
+    options: tuple[Any, ...] = [], 5, as_float("thresh", thresh), 0, 0.0, None
+    kept = among_best(lambda *best: NMS_XYXY(*best, *options)[1], boxes, 5, scores, "pre_max_size", pre_max_size)
+    return kept[:post_max_size]
+
+
+def nms_normal_bev(boxes: Tensor, scores: Tensor, thresh: float) -> Tensor:
+    """Do as :func:`nms_bev` does, with every angle taken as 0."""
+    return nms_bev(unturned(boxes, 4), scores, thresh)
+
+
+def suppress_xyxy(
+    boxes: Tensor,
+    scores: Tensor,
+    labels: Labels,
+    iou_threshold: float,
+    offset: int,
+    score_threshold: float,
+    max_num: int | None,
+) -> tuple[Tensor, Tensor]:
+    check_tensor("boxes", boxes)
+    check_tensor("scores", scores)
+    threshold, least = as_float("iou_threshold", iou_threshold), as_float("score_threshold", score_threshold)
+    options = threshold, integer("offset", offset, 0, 1), least, most_kept(max_num)
+    result: tuple[Tensor, Tensor] = NMS_XYXY(boxes, scores, label_parts("idxs", labels), 4, *options)
+    return result
+
+
+def decay_xyxy(
+    boxes: Tensor,
+    scores: Tensor,
+    labels: Labels,
+    iou_threshold: float,
+    sigma: float,
+    min_score: float,
+    method: str,
+    offset: int,
+) -> tuple[Tensor, Tensor]:
+    check_tensor("boxes", boxes)
+    check_tensor("scores", scores)
+    choice("method", method, _METHODS)
+    numbers = as_float("iou_threshold", iou_threshold), as_float("sigma", sigma), as_float("min_score", min_score)
+    options = *numbers, method, integer("offset", offset, 0, 1)
+    result: tuple[Tensor, Tensor] = SOFT_NMS_XYXY(boxes, scores, label_parts("idxs", labels), *options)
+    return result
+
+
+def most_kept(max_num: Any) -> int | None:
+    """In mmcv, a ``max_num`` of 0 or less means no limit."""
+    return integer("max_num", max_num, 1) if max_num is not None and max_num > 0 else None
+
+
+def among_best(
+    suppress: Callable[[Tensor, Tensor], Tensor],
+    boxes: Tensor,
+    columns: int,
+    scores: Tensor,
+    name: str,
+    most: int | None,
+) -> Tensor:
+    """Give the rows that an NMS keeps, if only the ``most`` best boxes take part."""
+    if most is None:
+        return suppress(boxes, scores)
+    rows = sort_by_score(boxes, scores, integer(name, most, 0), columns)[1]
+    return rows[suppress(boxes[rows], scores[rows.to(scores.device)])]
+
+
+def unturned(boxes: Tensor, angle_column: int) -> Tensor:
+    check_tensor("boxes", boxes)
+    upright = boxes.detach().clone()
+    upright[..., angle_column:] = 0
+    return upright

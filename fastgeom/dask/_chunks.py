@@ -1,0 +1,137 @@
+"""Arguments as Dask arrays."""
+
+import math
+from functools import partial
+from typing import Any, Final
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+
+from fastgeom._inputs.arrays import as_array, as_exact_array
+from fastgeom._inputs.detections import one_per_box
+from fastgeom._inputs.kinds import RowShape
+from fastgeom._inputs.labels import label_parts
+from fastgeom._inputs.points import as_cloud, coordinate_fields
+from fastgeom._inputs.rows import NO_SHAPE, as_valid_rows, rows_shape
+from fastgeom._typing import Array, ArrayLike
+
+# Rows to a chunk of an input that is not a Dask array yet.
+ROWS: Final = 2**20
+
+
+def _row_chunks(shape: tuple[int, ...], rows: int) -> tuple[int, ...]:
+    """Give chunks of about that many whole rows."""
+    lengths = [-1]
+    for length in shape[-2::-1]:
+        lengths.insert(0, max(min(length, rows), 1))
+        rows //= lengths[0]
+    return tuple(lengths)
+
+
+def chunked(array: Array | da.Array, rows: int) -> da.Array:
+    """Give a Dask array whose last axis is one chunk. A NumPy array is cut into about that many rows."""
+    is_lazy = isinstance(array, da.Array)
+    cut: da.Array = (
+        da.rechunk(array, {array.ndim - 1: -1}) if is_lazy else da.from_array(array, _row_chunks(array.shape, rows))
+    )
+    return cut
+
+
+class _Stored:
+    """An array on disk, with nothing but slicing: given the array itself, Dask would copy it whole."""
+
+    def __init__(self, array: Any) -> None:
+        self.array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, len(array.shape)
+
+    def __getitem__(self, key: Any) -> Array:
+        return np.asarray(self.array[key])
+
+
+def _is_stored(value: object) -> bool:
+    """Whether it is a memory map, or sliced like an array but with no memory of its own, as in h5py and Zarr."""
+    if isinstance(value, np.ndarray | da.Array) or hasattr(value, "iloc"):
+        return isinstance(value, np.memmap) and value.ndim > 0
+    has_numpy_dtype = isinstance(getattr(value, "dtype", None), np.dtype)
+    return has_numpy_dtype and hasattr(value, "__getitem__") and len(getattr(value, "shape", ())) > 0
+
+
+def lazy_if_stored(value: Any, row_axes: int, rows: int) -> Any:
+    """Give a stored array as a Dask array, cut into about that many rows of ``row_axes`` axes. Leave others alone."""
+    if not _is_stored(value):
+        return value
+    leading = value.shape[: len(value.shape) - row_axes]
+    chunks = _row_chunks((*leading, 1), rows)[:-1] + (-1,) * row_axes
+    return da.from_array(_Stored(value), chunks, name=False, meta=np.empty((0,) * len(chunks), value.dtype))
+
+
+def _lazy_or_array(name: str, value: Any, needs_sizes: bool = True) -> Array | da.Array:
+    if not isinstance(value, da.Array):
+        return as_array(name, value)
+    if math.isnan(value.size):
+        if needs_sizes:
+            raise ValueError(f"{name} must have known chunk sizes; pass {name}.compute_chunk_sizes()")
+        return value
+    if value.size == 0:  # Dask does not rechunk these
+        return np.empty(value.shape, value.dtype)
+    # A filter leaves empty chunks, and Dask would broadcast an axis of length 1 over them.
+    filled: da.Array = value.rechunk(tuple(tuple(filter(None, sizes)) for sizes in value.chunks))
+    return filled
+
+
+def first_set(boxes1: ArrayLike, boxes2: ArrayLike | None, columns: int) -> ArrayLike:
+    """``[]`` has no say in the dtype, but a chunk has one. Where nothing else has a say, it is float64."""
+    is_untyped = _has_no_shape(boxes1) and (boxes2 is None or _has_no_shape(boxes2))
+    return np.empty((0, columns)) if is_untyped else boxes1
+
+
+def _has_no_shape(value: Any) -> bool:
+    return value.shape in NO_SHAPE if hasattr(value, "shape") else isinstance(value, list | tuple) and not value
+
+
+def lazy_boxes(name: str, value: Any, row: RowShape, rows: int) -> da.Array:
+    if _is_stored(value) and value.shape not in NO_SHAPE:
+        value = lazy_if_stored(value, len(value.shape) - len(rows_shape(name, value.shape, row)) + 1, rows)
+    boxes = _lazy_or_array(name, value)
+    if not isinstance(boxes, da.Array):
+        return chunked(as_valid_rows(name, boxes, row), rows)
+    leading = len(rows_shape(name, boxes.shape, row)) - 1
+    whole: da.Array = boxes.rechunk(dict.fromkeys(range(leading, boxes.ndim), -1))
+    if boxes.ndim == leading + 1:
+        return whole
+    meta = as_valid_rows(name, np.empty((0, row.columns), boxes.dtype), row)
+    as_rows: da.Array = whole.map_blocks(  # from corners
+        partial(as_valid_rows, name, row=row),
+        drop_axis=range(leading + 1, boxes.ndim),
+        chunks=(*boxes.chunks[:leading], row.columns),
+        meta=meta,
+    )
+    return as_rows
+
+
+def lazy_points(value: Any, axes: int) -> Array | da.Array:
+    """Give the points as rows. Their number may be unknown, as after a filter."""
+    is_structured = getattr(getattr(value, "dtype", None), "names", None) is not None
+    value = lazy_if_stored(value, 0 if is_structured else 1, ROWS)
+    if not isinstance(value, da.Array):
+        return as_cloud(value, axes)
+    if is_structured:
+        value = da.stack(
+            [value[field] for field in coordinate_fields(value.dtype, axes)], -1, allow_unknown_chunksizes=True
+        )
+    only_the_count_is_unknown = value.ndim > 1 and not math.isnan(math.prod((*value.shape[:-2], value.shape[-1])))
+    return _lazy_or_array("points", value, needs_sizes=not only_the_count_is_unknown)
+
+
+def _lazy_or_exact(name: str, value: Any) -> Array | da.Array:
+    value = lazy_if_stored(value, 0, ROWS)
+    return _lazy_or_array(name, value) if isinstance(value, da.Array) else as_exact_array(name, value)
+
+
+def lazy_labels(name: str, labels: Any, boxes: da.Array) -> list[tuple[Delayed, ...]]:
+    """Give the parts of the labels for each chunk of the boxes."""
+    count, chunks = len(boxes), boxes.chunks[:1]
+    parts = [
+        one_per_box(name, _lazy_or_exact(name, one), count) for one in label_parts(name, labels, count, _lazy_or_exact)
+    ]
+    return list(zip(*(da.asarray(part, chunks=chunks).rechunk(chunks).to_delayed() for part in parts), strict=True))

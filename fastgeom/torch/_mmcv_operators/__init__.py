@@ -1,0 +1,8 @@
+"""The operators behind the signatures in ``fastgeom.compat.mmcv``.
+
+They live here, as importing ``fastgeom.torch`` must register every operator that a saved model may hold.
+"""
+
+from fastgeom.torch._mmcv_operators import nms, overlap, points, polygons, sorting, xyxy
+
+__all__ = ["nms", "overlap", "points", "polygons", "sorting", "xyxy"]

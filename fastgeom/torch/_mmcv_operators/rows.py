@@ -1,0 +1,53 @@
+"""The words by which these operators know a reading, and the shapes of rows that mmcv lets through."""
+
+from typing import Final
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.options import flag
+from fastgeom._inputs.warning import warn
+from fastgeom.torch._tensors import check_tensor, has_no_shape
+
+#: Saved models hold these words.
+ROWS: Final = {
+    "rotated": reading_of("IoU", "rotated"),
+    "anticlockwise": reading_of("IoU", "rotated", clockwise=False),
+    "quadri": reading_of("IoU", "quadri"),
+    "bottom": reading_of("IoU", "3d"),
+    "center": reading_of("IoU", "3d", z_origin="center"),
+    "bev": reading_of("IoU", "3d", bev=True),
+}
+
+
+def rotated_rows(clockwise: bool) -> str:
+    return "rotated" if clockwise is True or flag("clockwise", clockwise) else "anticlockwise"
+
+
+def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = True) -> Tensor:
+    """Let through what mmcv does: an empty set of any width and, in some functions, more columns such as a score."""
+    check_tensor(name, boxes)
+    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+        return boxes[..., :columns] if drops_trailing else boxes  # a trace would freeze a look at the shape
+    if boxes.ndim == 0 or boxes.shape[-1] == columns:
+        return boxes
+    if drops_trailing and boxes.shape[-1] > columns:
+        return boxes[..., :columns]
+    is_empty = boxes.ndim > 1 and boxes.shape[-2] == 0 and not has_no_shape(boxes)
+    return boxes.reshape(*boxes.shape[:-1], columns) if is_empty else boxes
+
+
+def exact_rows(name: str, boxes: Tensor, columns: int, hint: str = "") -> Tensor:
+    """Check for the shape (n, columns), or for an empty set of any width."""
+    if boxes.ndim == 2 and boxes.shape[1] == columns:
+        return boxes
+    if boxes.ndim not in (1, 2) or boxes.shape[0] != 0:
+        raise ValueError(f"{name} must have shape (n, {columns}), got {tuple(boxes.shape)}{hint}")
+    return boxes.reshape(0, columns)
+
+
+def warn_if_polygons(name: str, quads: Tensor) -> None:
+    """mmcv drops trailing columns. Two may be a score and a label, but so many as these are likely more corners."""
+    if quads.ndim and quads.numel() and quads.shape[-1] >= 12 and quads.shape[-1] % 2 == 0:
+        warn(f"{name} has {quads.shape[-1]} columns, of which only the first four corners count; pass {name}[..., :8]")

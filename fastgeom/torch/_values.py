@@ -1,0 +1,65 @@
+"""What every operator for an overlap with no gradient does: its values, their shape, and its warning."""
+
+import functools
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.boxes import read_boxes
+from fastgeom._inputs.kinds import MODES, Reading, RowShape
+from fastgeom._inputs.pairing import PAIR_NAMES
+from fastgeom._inputs.warning import warn
+from fastgeom._overlap.dense import overlap_of
+from fastgeom.torch._route import WITH_OVERLAP, gpu, has_kernel
+from fastgeom.torch._tensors import leading_axes, to_array, to_tensor, tolerant_boxes
+
+
+def overlap_values(
+    first: Tensor,
+    second: Tensor,
+    reading: Reading,
+    mode: str,
+    aligned: bool,
+    *,
+    names: tuple[str, str] = PAIR_NAMES,
+    dtype: torch.dtype | None = None,
+    is_tolerant: bool = False,
+    threads: int | None = None,
+) -> Tensor:
+    """A non-finite row is an error, or where ``is_tolerant`` an empty shape. The default dtype is NumPy's."""
+    if has_kernel(WITH_OVERLAP, reading, mode, first, second):
+        values: Tensor = gpu().overlap(first, second, names, reading, MODES[mode], aligned)
+        return values.to(dtype)
+    array1, array2 = to_array(first), to_array(second)
+    if is_tolerant:
+        boxes1, boxes2 = tolerant_boxes(names[0], array1, reading)[0], tolerant_boxes(names[1], array2, reading)[0]
+    else:
+        boxes1, boxes2 = read_boxes(names[0], array1, reading), read_boxes(names[1], array2, reading)
+    return to_tensor(overlap_of(boxes1, boxes2, MODES[mode], aligned, threads, names), first, dtype)
+
+
+def overlap_shape(
+    first: Tensor, second: Tensor, row: RowShape, aligned: bool, names: tuple[str, str] = PAIR_NAMES
+) -> tuple[int, ...]:
+    axes1, axes2 = leading_axes(names[0], first, row), leading_axes(names[1], second, row)
+    if aligned:
+        return tuple(torch.broadcast_shapes(axes1, axes2))  # type: ignore[no-untyped-call]
+    batch = torch.broadcast_shapes(axes1[:-1], axes2[:-1])  # type: ignore[no-untyped-call]
+    return (*batch, *axes1[-1:], *axes2[-1:])
+
+
+def needs_gradient(first: Tensor, second: Tensor) -> bool:
+    return (first.requires_grad or second.requires_grad) and torch.is_grad_enabled()
+
+
+def warn_if_training(first: Tensor, second: Tensor) -> None:
+    if needs_gradient(first, second):
+        _warn_once()
+
+
+@functools.cache
+def _warn_once() -> None:
+    warn(
+        "this overlap has no gradient, so a loss made from it trains nothing; use fastgeom.torch.iou_loss for that, or "
+        "detach the boxes"
+    )

@@ -1,0 +1,43 @@
+"""The boundaries in Cython that docs/design.rst describes. import-linter holds those in Python, in .ci/run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[2] / "fastgeom"
+pytestmark = pytest.mark.skipif(not PACKAGE.exists(), reason="the sources are only in a checkout")
+
+
+def sources(folder):
+    paths = [path for suffix in ("pyx", "pxd") for path in (PACKAGE / folder).rglob(f"*.{suffix}")]
+    return {path.name if path.stem == "team" else path: path.read_text(encoding="utf-8") for path in paths}
+
+
+def test_drivers_reach_the_kernels_only_through_their_tables():
+    used = {name for text in sources("_drivers").values() for name in re.findall(r"fastgeom\._kernels\.?(\S*)", text)}
+    assert {name.rpartition(".")[2] for name in used} == {"table", "enums", "compiler", "ranges"}
+
+
+def test_kernels_import_nothing_from_above():
+    used = {name for text in sources("_kernels").values() for name in re.findall(r"fastgeom\.(\w+)", text)}
+    assert used == {"_kernels"}
+
+
+def test_only_the_team_calls_openmp_and_signal_handlers():
+    pattern = re.compile(r"\b(prange|omp_\w+|PyErr_CheckSignals)\b")
+    assert [name for name, text in sources("").items() if pattern.search(text)] == ["team.pyx"]
+
+
+def test_each_triton_file_and_its_cython_twin_point_to_each_other():
+    names = [path.relative_to(PACKAGE / "torch/_gpu") for path in PACKAGE.glob("torch/_gpu/*/[a-z]*.py")]
+    assert names
+    for name in names:
+        triton, cython = Path("torch/_gpu", name), Path("_kernels", name.with_suffix(".pxd"))
+        for one, other in [(triton, cython), (cython, triton)]:
+            assert other.as_posix() in (PACKAGE / one).read_text(encoding="utf-8")
+
+
+def test_no_constants_that_windows_lacks():
+    """M_PI and its kin are POSIX, not C++."""
+    assert [name for name, text in sources("").items() if re.search(r"^[^#\n]*\bM_[A-Z12]", text, re.MULTILINE)] == []

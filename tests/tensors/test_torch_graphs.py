@@ -1,0 +1,186 @@
+"""fastgeom.torch under trace, compile, export and torch.func: each must follow new input, not repeat the example's."""
+
+import io
+
+import numpy as np
+import pytest
+
+from helpers import scenes
+
+torch = pytest.importorskip("torch", minversion="2.7")
+ops = pytest.importorskip("fastgeom.torch")
+
+# PyTorch warns of its own deprecated parts.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:torch", "ignore::FutureWarning")
+
+UNIT_CUBE = [(x, y, z) for z in (0, 1) for x, y in [(0, 0), (1, 0), (1, 1), (0, 1)]]
+
+
+def every_function(solids, scores):
+    flat, labels = torch.cat([solids[:, :2], solids[:, 3:5], solids[:, 6:]], 1), (scores * 30).long() % 2
+    quads = solids[:, :2].repeat(1, 4) + torch.tensor([0, 0, 30, 2, 25, 20, -3, 33])
+    points, frames, config = solids[None, :, :3] + 0.5, solids[None], {"type": "nms_rotated", "iou_threshold": 0.1}
+    corners = solids[:, None, :3] + solids[:, None, 3:6] * torch.tensor(UNIT_CUBE)
+    ends = torch.cat([flat[:, :2], flat[:, :2] + flat[:, 2:4], flat[:, 4:]], 1)
+    dets, kept = ops.nms_rotated(flat, scores, 0.1, labels)
+    return {
+        "batched_nms": (
+            *ops.batched_nms(flat, scores, labels, {**config, "max_num": 9}),
+            *ops.batched_nms(flat, scores, labels, None),
+            *ops.batched_nms(ends[:, :4], scores, labels, {"iou_thr": 0.1}),
+            *ops.batched_nms(ends[:, :4], scores, labels, {"type": "soft_nms", "max_num": 9}),
+        ),
+        "bbox_overlaps": (ops.bbox_overlaps(ends[:, :4], ends[1:, :4], offset=1),),
+        "boxes_iou_bev": (ops.boxes_iou_bev(ends, ends),),
+        "min_area_polygons": (ops.min_area_polygons(quads),),
+        "nms": ops.nms(ends[:, :4], scores, 0.1, score_threshold=0.2),
+        "nms_bev": (ops.nms_bev(ends, scores, 0.1, 12, 5),),
+        "nms_normal_bev": (ops.nms_normal_bev(ends, scores, 0.1),),
+        "points_in_polygons": (ops.points_in_polygons(flat[:, :2] + 3, quads),),
+        "soft_nms": ops.soft_nms(ends[:, :4], scores, method="gaussian"),
+        "box3d_overlap": ops.box3d_overlap(corners, corners[1:]),
+        "box_giou_3d": (ops.box_giou_3d(solids, solids[1:], bev=True),),
+        "box_giou_rotated": (ops.box_giou_rotated(flat, flat.flip(0), True),),
+        "box_iou": (
+            ops.box_iou(ends[:, :4], ends[1:, :4], kind="xyxy", mode="giou"),
+            ops.box_iou(flat, flat.flip(0), aligned=True, clockwise=False),
+        ),
+        "box_nms": (
+            ops.box_nms(solids, scores, 0.1, kind="3d", bev=True, max_keep=9),
+            *ops.box_nms(ends[:, :4], scores, {0: 0.1, 1: 0.3}, labels=labels, kind="xyxy", return_owner=True),
+        ),
+        "box_iou_quadri": (ops.box_iou_quadri(quads.reshape(-1, 4, 2), quads[0], "iof"),),
+        "box_iou_rotated": (ops.box_iou_rotated(flat, dets, clockwise=False),),
+        "boxes_iou3d": (ops.boxes_iou3d(solids, solids),),
+        "boxes_overlap_bev": (ops.boxes_overlap_bev(solids.half(), solids.half()),),
+        "diff_iou_rotated_2d": (ops.diff_iou_rotated_2d(flat[None], flat[None] + 1),),
+        "diff_iou_rotated_3d": (ops.diff_iou_rotated_3d(frames, frames + 0.5),),
+        "iou_loss": (ops.iou_loss(quads, quads[0], kind="quadri", reduction="mean"),),
+        "nms3d": (ops.nms3d(solids, scores, 0),),
+        "nms3d_normal": (ops.nms3d_normal(solids, scores, 0.1),),
+        "nms_quadri": ops.nms_quadri(quads, scores, 0.1),
+        "nms_rotated": (dets, kept),
+        "points_in_boxes_all": (ops.points_in_boxes_all(points, frames),),
+        "points_in_boxes_cpu": (ops.points_in_boxes_cpu(points, frames),),
+        "points_in_boxes_part": (ops.points_in_boxes_part(points, frames),),
+    }
+
+
+class Everything(torch.nn.Module):
+    def forward(self, solids, scores):
+        return tuple(result for results in every_function(solids, scores).values() for result in results)
+
+
+class Loss(torch.nn.Module):
+    def forward(self, solids, scores):
+        loss = ops.iou_loss(solids, solids.flip(0), kind="3d", mode="giou")
+        loss = loss + ops.box_iou(solids, solids.roll(1, 0), kind="3d", aligned=True, bev=True)
+        return ((loss + ops.diff_iou_rotated_3d(solids, solids.roll(2, 0))) * scores).sum()
+
+
+def inputs(seed, count):
+    rng = np.random.default_rng(seed)
+    return torch.tensor(scenes.boxes_3d(rng, count)).float(), torch.tensor(rng.random(count)).float()
+
+
+def through_a_file(save, load, model):
+    file = io.BytesIO()
+    save(model, file)
+    file.seek(0)
+    return load(file)
+
+
+def traced(module):
+    return through_a_file(torch.jit.save, torch.jit.load, torch.jit.trace(module, inputs(0, 20)))
+
+
+def exported(module):
+    rows = {0: torch.export.Dim("rows", min=3)}
+    program = torch.export.export(module, inputs(0, 20), dynamic_shapes=(rows, rows))
+    return through_a_file(torch.export.save, torch.export.load, program).module()
+
+
+def compiled(module):
+    return torch.compile(module, fullgraph=True, backend="aot_eager")
+
+
+def test_no_function_is_left_out():
+    assert sorted(every_function(*inputs(0, 9))) == sorted(ops.__all__)
+
+
+@pytest.mark.filterwarnings("ignore:torch.tensor results are registered as constants")
+@pytest.mark.parametrize("convert", [traced, exported, compiled])
+def test_results_and_gradients(convert):
+    everything, loss = convert(Everything()), convert(Loss())
+    for solids, scores in (inputs(1, 20), inputs(2, 31)):
+        torch.testing.assert_close(everything(solids, scores), Everything()(solids, scores), rtol=0, atol=0)
+        solids.requires_grad_()
+        torch.testing.assert_close(*(torch.autograd.grad(one(solids, scores), solids) for one in (loss, Loss())))
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_torch_func():
+    solids, scores = inputs(3, 12)
+    gradient = torch.func.grad(Loss())
+    (expected,) = torch.autograd.grad(Loss()(leaf := solids.clone().requires_grad_(), scores), leaf)
+    torch.testing.assert_close(gradient(solids, scores), expected)
+    torch.testing.assert_close(compiled(gradient)(solids, scores), expected)
+    torch.testing.assert_close(torch.func.vmap(gradient, (0, None))(solids.expand(2, 12, 7), scores)[1], expected)
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        torch.func.grad(lambda boxes: gradient(boxes, scores).square().sum())(solids)
+
+
+@pytest.mark.filterwarnings("ignore:The .grad attribute")  # from within opcheck
+def test_opcheck():
+    solids, scores = inputs(4, 9)
+    flat, leaf, operators = solids[:, [0, 1, 3, 4, 6]], solids.clone().requires_grad_(), torch.ops.fastgeom
+    for operator, arguments in [
+        (operators.overlap, (leaf, solids[:4].double(), "a", "b", "bev", "intersection", False)),
+        (operators.overlap, (flat.long(), flat[0], "a", "b", "rotated", "iou", True)),
+        (operators.overlap, (torch.empty(0), flat.half(), "a", "b", "rotated", "iof", False)),
+        (operators.overlap_grad, (leaf, (solids[0] + 1).requires_grad_(), "a", "b", "center", "giou")),
+        (operators.overlap_grad, (flat.bfloat16(), flat.bfloat16(), "a", "b", "rotated", "iou")),
+        (operators.nms, (leaf, scores.double(), [scores > 0.5], 0.1, "a", "bev", 5)),
+        (operators.box3d_overlap, (torch.tensor([UNIT_CUBE]).half(), torch.tensor([UNIT_CUBE] * 2))),
+        (operators.nms, (solids, scores, [], 0.1, "a", "rotated", None)),
+        (operators.overlap_xyxy, (flat.half(), leaf[:, :5], 5, "iou", False, 0)),
+        (operators.nms_xyxy, (leaf[:, :4], scores, [], 4, 0.1, 1, 0.2, None)),
+        (operators.soft_nms_xyxy, (leaf[:, :4], scores.double(), [], 0.1, 0.5, 0.1, "linear", 0)),
+        (operators.points_in_polygons, (leaf[:, :2], flat.repeat(1, 2)[:, :8])),
+        (operators.min_area_polygons, (leaf[:, :6],)),
+        (operators.box_iou, (leaf, solids[:4].half(), "3d", "giou", False, True, "center", False, None)),
+        (operators.box_iou_grad, (leaf, solids[0] + 1, "3d", "iou", True, "bottom", True, False, 1)),
+        (operators.box_nms, (leaf, scores, [0.1], None, [], "3d", "iou", None, True, True, "bottom", False, None)),
+        (operators.sort_by_score, (leaf, scores)),
+        (operators.points_in_boxes, (solids[None], solids[None, :4], True)),
+        (operators.points_in_boxes, (solids, solids[:4], False)),
+    ]:
+        assert set(torch.library.opcheck(operator.default, arguments).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize(("given", "cast"), [(torch.float16, torch.bfloat16), (torch.bfloat16, torch.float16)])
+def test_autocast_to_the_other_half_dtype_changes_no_nms(given, cast):
+    solids, scores = (one.to(given) for one in inputs(5, 9))
+
+    def results():
+        kept = ops.nms3d_normal(solids, scores, 0.1), ops.nms_normal_bev(solids[:, :5], scores, 0.1)
+        dets = (
+            ops.nms_rotated(solids, scores, 0.1),
+            ops.nms(solids[:, :4], scores, 0.1),
+            ops.soft_nms(solids[:, :4], scores),
+        )
+        return kept, dets, ops.bbox_overlaps(solids[:, :4], solids[:, :4])
+
+    expected = results()
+    with torch.autocast("cpu", cast):
+        result = results()
+    torch.testing.assert_close(result, expected, rtol=0, atol=0)
+
+
+def test_a_name_of_mmcvs_may_first_be_used_while_compiling(python):
+    program = """
+        import torch, fastgeom.torch
+        iou = torch.compile(lambda a: fastgeom.torch.box_iou_rotated(a, a), fullgraph=True, backend="eager")
+        print(iou(torch.ones(1, 5)).item())
+    """
+    assert python(program) == "1.0"
