@@ -27,6 +27,16 @@ def sort_vertices(vertices, mask, valid_count):
     return torch.where(places < count, order, torch.where((places == count) & (count > 0), order[..., :1], unused))
 
 
+def passes(function, learned, *arguments):
+    """Give the result; or, if the first few arguments are `learned`, the first one's gradient after a backward pass."""
+    leaves = [one.detach().requires_grad_() for one in arguments[:learned]]
+    result = function(*leaves, *arguments[learned:])
+    if not leaves:
+        return result
+    result.backward(result.detach())
+    return leaves[0].grad
+
+
 def mmcv_functions():
     import mmcv.ops
     import torch
@@ -41,7 +51,8 @@ def mmcv_functions():
         return first.grad
 
     mmcv.ops.diff_iou_rotated.SortVertices.forward = staticmethod(lambda _, *tensors: sort_vertices(*tensors))
-    return {**vars(mmcv.ops), "nms_quadri_by_group": nms_quadri_by_group, "train_step": train_step}
+    added = {"nms_quadri_by_group": nms_quadri_by_group, "train_step": train_step}
+    return vars(mmcv.ops) | added | {"passes": lambda name, *others: passes(getattr(mmcv.ops, name), *others)}
 
 
 def pytorch3d_functions():

@@ -1,6 +1,7 @@
 """Seeded float32 data for the benchmarks."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,18 @@ def small():
 def aligned():
     first = boxes(7, 1_000_000, 1000, (20, 100))
     return first, jitter(8, first, (4, 4, 2, 2, 0.1))
+
+
+def rois():
+    """Give a feature map, and rotated RoIs on its image."""
+    maps = np.random.default_rng(40).standard_normal((1, 256, 256, 256), np.float32)
+    return maps, np.pad(boxes(41, 2000, 1024, (10, 100)), [(0, 0), (1, 0)])
+
+
+def deformable():
+    """Give a feature map, offsets and filters."""
+    normal = partial(np.random.default_rng(42).standard_normal, dtype=np.float32)
+    return [normal((1, 256, 64, 64)), 2 * normal((1, 18, 64, 64)), normal((256, 256, 3, 3)) / 48]
 
 
 def corners(rotated):

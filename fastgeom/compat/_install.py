@@ -27,8 +27,9 @@ def install() -> None:
 
     The geometry in ``mmcv.ops`` is replaced by :mod:`fastgeom.compat.mmcv`'s, and MMDetection3D's KITTI evaluator
     gets :func:`~fastgeom.compat.kitti.rotate_iou_gpu_eval`. With a compiled mmcv, nothing else changes. With mmcv-lite,
-    ``sigmoid_focal_loss`` becomes tensor code, and every other compiled operator raises ``NotImplementedError`` when it
-    is called. A second call does nothing. A process that ``multiprocessing`` starts later repeats the call by itself.
+    the rest of :mod:`fastgeom.compat.mmcv` takes its place too, also within mmcv's own layers, and every other compiled
+    operator raises ``NotImplementedError`` when it is called. A second call does nothing. A process that
+    ``multiprocessing`` starts later repeats the call by itself.
 
     Raises
     ------
@@ -52,6 +53,9 @@ def install() -> None:
     functions = {name: getattr(ours, name) for name in (ALWAYS if is_compiled else ALWAYS + WITHOUT_EXTENSION)}
     ops = importlib.import_module("mmcv.ops")
     if not is_compiled:
+        for name in WITHOUT_EXTENSION:  # some layers call their autograd Function's `apply`, and not its public name
+            if isinstance(owner := getattr(getattr(ops, name), "__self__", None), type):
+                owner.apply = staticmethod(functions[name])  # type: ignore[attr-defined]
         functions = {name: _missing(name) for name in ops.__all__ if _needs_extension(getattr(ops, name))} | functions
         for name in ("get_compiler_version", "get_compiling_cuda_version"):  # for mmcv's report on the environment
             functions[name] = lambda: "n/a"

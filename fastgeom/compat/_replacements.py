@@ -29,4 +29,15 @@ ALWAYS: Final = (
 )
 
 #: Only where nothing is compiled.
-WITHOUT_EXTENSION: Final = ("sigmoid_focal_loss",)
+WITHOUT_EXTENSION: Final = (
+    "active_rotated_filter",
+    "chamfer_distance",
+    "deform_conv2d",
+    "modulated_deform_conv2d",
+    "riroi_align_rotated",
+    "roi_align",
+    "roi_align_rotated",
+    "roi_pool",
+    "rotated_feature_align",
+    "sigmoid_focal_loss",
+)

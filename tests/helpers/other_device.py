@@ -1,7 +1,7 @@
 """A stand-in for an accelerator, for machines that have none.
 
 Its tensors name the device "meta", but hold data. As on Apple's MPS, they cannot be float64, and they do not mix with
-CPU tensors. `Device.bytes_moved` counts what crosses in either direction.
+CPU tensors. `Device.bytes_moved` counts what crosses in either direction, and `bytes_fetched` what goes to the CPU.
 """
 
 import torch
@@ -42,7 +42,7 @@ class OnDevice(torch.Tensor):
 class Device(TorchDispatchMode):
     def __init__(self):
         super().__init__()
-        self.bytes_moved, self.operators = 0, set()
+        self.bytes_moved, self.bytes_fetched, self.operators = 0, 0, set()
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         options = dict(kwargs or {})
@@ -58,12 +58,14 @@ class Device(TorchDispatchMode):
         if function is aten.copy_.default:
             is_here = isinstance(args[0], OnDevice)
             self.bytes_moved += args[1].nbytes if strays else 0
+            self.bytes_fetched += args[1].nbytes if strays and not is_here else 0
         elif was_here and strays and not (function in INDEXING and isinstance(args[0], OnDevice)):
             raise RuntimeError(f"{function} got tensors on two devices")
         if options.get("device") is not None:
             options["device"] = torch.device("cpu")
         self.operators.add(function)
         result = function(*tree_map_only(OnDevice, lambda one: one.held, args), **options)
-        if function is aten._to_copy.default and was_here != is_here:
+        if function.overloadpacket in (aten.to, aten._to_copy) and was_here != is_here:
             self.bytes_moved += result.nbytes
+            self.bytes_fetched += result.nbytes if was_here else 0
         return tree_map_only(torch.Tensor, OnDevice, result) if is_here else result

@@ -8,6 +8,8 @@ others it counts as empty, and in NMS and points in boxes it is an error.
 """
 
 from fastgeom.compat.mmcv._batched_nms import batched_nms
+from fastgeom.compat.mmcv._chamfer import chamfer_distance
+from fastgeom.compat.mmcv._deformable import deform_conv2d, modulated_deform_conv2d
 from fastgeom.compat.mmcv._losses import diff_iou_rotated_2d, diff_iou_rotated_3d, sigmoid_focal_loss
 from fastgeom.compat.mmcv._nms import (
     nms,
@@ -19,6 +21,7 @@ from fastgeom.compat.mmcv._nms import (
     nms_rotated,
     soft_nms,
 )
+from fastgeom.compat.mmcv._oriented import active_rotated_filter, rotated_feature_align
 from fastgeom.compat.mmcv._overlap import (
     bbox_overlaps,
     box_iou_quadri,
@@ -34,8 +37,19 @@ from fastgeom.compat.mmcv._points import (
     points_in_boxes_part,
     points_in_polygons,
 )
+from fastgeom.compat.mmcv._rois import (
+    RoIAlign,
+    RoIAlignRotated,
+    riroi_align_rotated,
+    roi_align,
+    roi_align_rotated,
+    roi_pool,
+)
 
 __all__ = [
+    "RoIAlign",
+    "RoIAlignRotated",
+    "active_rotated_filter",
     "batched_nms",
     "bbox_overlaps",
     "box_iou_quadri",
@@ -43,9 +57,12 @@ __all__ = [
     "boxes_iou3d",
     "boxes_iou_bev",
     "boxes_overlap_bev",
+    "chamfer_distance",
+    "deform_conv2d",
     "diff_iou_rotated_2d",
     "diff_iou_rotated_3d",
     "min_area_polygons",
+    "modulated_deform_conv2d",
     "nms",
     "nms3d",
     "nms3d_normal",
@@ -57,6 +74,11 @@ __all__ = [
     "points_in_boxes_cpu",
     "points_in_boxes_part",
     "points_in_polygons",
+    "riroi_align_rotated",
+    "roi_align",
+    "roi_align_rotated",
+    "roi_pool",
+    "rotated_feature_align",
     "sigmoid_focal_loss",
     "soft_nms",
 ]

@@ -7,6 +7,7 @@ from typing import Any, Final
 from torch import Tensor
 
 from fastgeom._inputs.options import choice
+from fastgeom.compat.mmcv._arguments import with_new_names
 from fastgeom.compat.mmcv._nms import (
     decay_xyxy,
     most_kept,
@@ -15,7 +16,6 @@ from fastgeom.compat.mmcv._nms import (
     nms_rotated,
     soft_nms,
     suppress_xyxy,
-    with_new_names,
 )
 from fastgeom.torch._mmcv_operators.nms import suppress
 from fastgeom.torch._mmcv_operators.rows import rotated_rows
@@ -44,7 +44,7 @@ def batched_nms(
         return sort_by_score(boxes, scores)
     if not isinstance(nms_cfg, Iterable) or isinstance(nms_cfg, str | Tensor):
         raise TypeError(f"nms_cfg must be a dict such as {{'type': 'nms', 'iou_threshold': 0.5}}, got {nms_cfg!r}")
-    options = with_new_names(dict(nms_cfg))
+    options = with_new_names(dict(nms_cfg), iou_thr="iou_threshold")
     name = options.pop("type", "nms")
     name = name if isinstance(name, str) else getattr(name, "__name__", name)
     defaults = choice("nms_cfg['type']", name, _OPTIONS)

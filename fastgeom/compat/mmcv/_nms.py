@@ -2,19 +2,19 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, Final, TypeVar, cast
+from typing import Any, Final, cast
 
 import numpy as np
 from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
+from fastgeom.compat.mmcv._arguments import Function, with_new_names
 from fastgeom.torch._mmcv_operators.nms import suppress
 from fastgeom.torch._mmcv_operators.rows import rotated_rows
 from fastgeom.torch._mmcv_operators.sorting import sort_by_score
 from fastgeom.torch._mmcv_operators.xyxy import NMS_XYXY, SOFT_NMS_XYXY
 from fastgeom.torch._tensors import Labels, as_float, check_tensor, from_array, label_parts
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
 
 
@@ -40,22 +40,16 @@ def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     return nms3d(unturned(boxes, 6), scores, iou_threshold)
 
 
-def _also_for_arrays(function: _Function) -> _Function:
+def _also_for_arrays(function: Function) -> Function:
     """As in mmcv, take and give NumPy arrays too, and take the threshold by its old name, ``iou_thr``."""
 
     @functools.wraps(function)
     def wrapper(boxes: Any, scores: Any, *arguments: Any, **options: Any) -> Any:
         tensors = from_array("boxes", boxes), from_array("scores", scores)
-        dets, kept = function(*tensors, *arguments, **with_new_names(options))
+        dets, kept = function(*tensors, *arguments, **with_new_names(options, iou_thr="iou_threshold"))
         return (dets.numpy(), kept.numpy()) if isinstance(boxes, np.ndarray) else (dets, kept)
 
-    return cast(_Function, wrapper)
-
-
-def with_new_names(options: dict[str, Any]) -> dict[str, Any]:
-    if "iou_thr" in options and "iou_threshold" not in options:
-        return {"iou_threshold" if name == "iou_thr" else name: value for name, value in options.items()}
-    return options
+    return cast(Function, wrapper)
 
 
 @_also_for_arrays

@@ -1,0 +1,62 @@
+"""Arguments as mmcv spells them, and checks that its operators on feature maps share."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+from torch import Tensor
+
+from fastgeom._inputs.options import integer
+from fastgeom.torch._tensors import as_float, check_tensor
+
+Pair: TypeAlias = int | Sequence[int]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def with_new_names(options: dict[str, Any], **new_names: str) -> dict[str, Any]:
+    """An old name stays if its new one is given too, so that the call refuses it."""
+    renamed = {old: new for old, new in new_names.items() if new not in options}
+    return {renamed.get(name, name): value for name, value in options.items()}
+
+
+def also_named(**new_names: str) -> Callable[[Function], Function]:
+    """Let a function take arguments by their old names, which published configs still use."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def wrapper(*arguments: Any, **options: Any) -> Any:
+            return function(*arguments, **with_new_names(options, **new_names))
+
+        return cast(Function, wrapper)
+
+    return decorate
+
+
+def pair(name: str, value: Any, least: int) -> list[int]:
+    """Give a height and a width, from both or from one number."""
+    both = value if isinstance(value, Sequence) else (value, value)
+    if len(both) != 2:
+        raise ValueError(f"{name} must be one integer or two, got {value!r}")
+    return [integer(name, one, least) for one in both]
+
+
+def scale_of(value: Any) -> float:
+    scale = as_float("spatial_scale", value)
+    if not 0 < scale < math.inf:
+        raise ValueError(f"spatial_scale must be positive and finite, got {value!r}")
+    return scale
+
+
+def check_shape(name: str, tensor: Tensor, *shape: int | str) -> None:
+    """A word in ``shape`` names an axis that may have any length."""
+    check_tensor(name, tensor)
+    sizes = zip(tensor.shape, shape, strict=False)
+    if tensor.ndim != len(shape) or any(not isinstance(right, str) and size != right for size, right in sizes):
+        raise ValueError(f"{name} must have shape ({', '.join(map(str, shape))}), got {tuple(tensor.shape)}")
+
+
+def check_floats(name: str, tensor: Tensor, *shape: int | str) -> None:
+    check_shape(name, tensor, *shape)
+    if not tensor.is_floating_point():
+        raise TypeError(f"{name} must have a floating-point dtype, got {tensor.dtype}")

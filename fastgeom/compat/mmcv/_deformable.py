@@ -1,0 +1,122 @@
+"""Deformable convolution: sample the input where the offsets say, and multiply by the filters."""
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.options import flag, integer
+from fastgeom.compat.mmcv._arguments import Pair, check_floats, pair
+from fastgeom.torch._features.sampler import Taps, bilinear, pixel_table, weighted_sums, working_dtype
+
+
+def deform_conv2d(
+    input: Tensor,
+    offset: Tensor,
+    weight: Tensor,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    deform_groups: int = 1,
+    bias: bool = False,
+    im2col_step: int = 32,
+) -> Tensor:
+    """Convolve (N, C, H, W) maps with (F, C / groups, KH, KW) filters, whose taps move by ``offset``.
+
+    ``offset`` has the result's height and width. Its channels are ``dy, dx`` for each tap of each deform group, and the
+    result has its dtype. The maps have zeros round them. ``bias`` must be False, and ``im2col_step`` has no effect.
+    """
+    if flag("bias", bias):
+        raise ValueError("bias must be False; modulated_deform_conv2d takes one")
+    return _convolve(input, offset, None, weight, stride, padding, dilation, groups, deform_groups)
+
+
+def modulated_deform_conv2d(
+    input: Tensor,
+    offset: Tensor,
+    mask: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    deform_groups: int = 1,
+) -> Tensor:
+    """Give :func:`deform_conv2d`'s result with each sample scaled by its channel of ``mask``, plus an (F,) bias."""
+    check_floats("mask", mask, "n", "taps", "h", "w")
+    result = _convolve(input, offset, mask, weight, stride, padding, dilation, groups, deform_groups)
+    if bias is None:
+        return result
+    check_floats("bias", bias, weight.shape[0])
+    return result + bias.to(result.dtype)[:, None, None]
+
+
+def _convolve(
+    input: Tensor,
+    offset: Tensor,
+    mask: Tensor | None,
+    weight: Tensor,
+    stride: Pair,
+    padding: Pair,
+    dilation: Pair,
+    groups: int,
+    deform_groups: int,
+) -> Tensor:
+    check_floats("input", input, "n", "c", "h", "w")
+    batch, channels, height, width = input.shape
+    groups, deform_groups = _divisor("groups", groups, channels), _divisor("deform_groups", deform_groups, channels)
+    check_floats("weight", weight, "filters", channels // groups, "kh", "kw")
+    filters, _, kernel_height, kernel_width = weight.shape
+    _divisor("groups", groups, filters, "filters")
+    steps = zip(pair("stride", stride, 1), pair("padding", padding, 0), pair("dilation", dilation, 1), strict=True)
+    (stride_y, pad_y, gap_y), (stride_x, pad_x, gap_x) = steps
+    y = _places(height, kernel_height, stride_y, pad_y, gap_y, input.device)
+    x = _places(width, kernel_width, stride_x, pad_x, gap_x, input.device)
+    size, taps = (y.shape[0], x.shape[0]), kernel_height * kernel_width
+    check_floats("offset", offset, batch, deform_groups * taps * 2, *size)
+
+    def by_sample(values: Tensor) -> Tensor:
+        """From (N, deform groups * taps, H, W) to (N, H, W, KH, KW, deform groups)."""
+        values = values.unflatten(1, (deform_groups, kernel_height, kernel_width))
+        return values.permute(0, 4, 5, 2, 3, 1).to(working_dtype(offset)).contiguous()
+
+    y = by_sample(offset[:, 0::2]) + y[:, None, :, None, None]
+    x = by_sample(offset[:, 1::2]) + x[:, None, :, None]
+    # The channels of one deform group are a map of their own.
+    maps = input.reshape(batch * deform_groups, channels // deform_groups, height, width)
+    image = torch.arange(batch * deform_groups, device=input.device).view(batch, 1, 1, 1, 1, deform_groups)
+    rows, weights = bilinear(image, y, x, height, width, clamps=False)
+    if mask is not None:
+        check_floats("mask", mask, batch, deform_groups * taps, *size)
+        weights = weights * by_sample(mask)[..., None]
+    samples = weighted_sums(pixel_table(maps, weights.dtype), Taps(rows, weights)).to(offset.dtype)
+
+    positions, depth = batch * size[0] * size[1], taps * (channels // groups)
+    samples = (
+        samples.view(positions, taps, groups, channels // groups).permute(2, 0, 1, 3).reshape(groups, positions, depth)
+    )
+    kernels = weight.to(offset.dtype).permute(0, 2, 3, 1).reshape(groups, filters // groups, depth)
+    result = torch.bmm(samples, kernels.transpose(1, 2)).view(groups, batch, *size, filters // groups)
+    return result.permute(1, 0, 4, 2, 3).reshape(batch, filters, *size).to(offset.dtype).contiguous()
+
+
+def _divisor(name: str, value: int, total: int, of: str = "channels") -> int:
+    number = integer(name, value, 1)
+    if total % number:
+        raise ValueError(f"{name} must divide the {total} {of}, got {number}")
+    return number
+
+
+def _places(size: int, kernel: int, stride: int, padding: int, dilation: int, device: torch.device) -> Tensor:
+    """Give the (outputs, kernel) places of the taps along one axis, before any offset."""
+    reach = dilation * (kernel - 1) + 1
+    if kernel < 1 or size + 2 * padding < reach:
+        raise ValueError(
+            f"a kernel that spans {reach} pixels does not fit an input of {size} with a padding of {padding}"
+        )
+    outputs = (size + 2 * padding - reach) // stride + 1
+    return (
+        torch.arange(outputs, device=device)[:, None] * stride
+        + torch.arange(kernel, device=device) * dilation
+        - padding
+    )

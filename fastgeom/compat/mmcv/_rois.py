@@ -1,0 +1,182 @@
+"""Pooling of regions of interest."""
+
+import math
+from typing import Any, Final
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.options import choice, flag, integer
+from fastgeom.compat.mmcv._arguments import Pair, also_named, check_floats, check_shape, pair, scale_of
+from fastgeom.torch._features.pooling import Pooling, pool
+from fastgeom.torch._features.sampler import working_dtype
+from fastgeom.torch._tensors import check_tensor, has_no_shape
+
+_MOST_SAMPLES: Final = 256
+_POOL_MODES: Final = dict.fromkeys(["avg", "max"])
+
+
+def roi_align(
+    input: Tensor,
+    rois: Tensor,
+    output_size: Pair,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = 0,
+    pool_mode: str = "avg",
+    aligned: bool = True,
+) -> Tensor:
+    """Give the (K, C, *output_size*) features of (K, 5) RoIs ``index, x1, y1, x2, y2`` in (N, C, H, W) maps.
+
+    Each bin is the mean or the maximum of ``sampling_ratio`` squared bilinear samples. A ratio of 0 takes about one
+    sample to a pixel, and the limit is 256. If ``aligned``, pixel i has its centre at i + 0.5; otherwise at i, and a
+    RoI is at least one pixel wide and high.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from fastgeom.compat.mmcv import roi_align
+    >>> roi_align(torch.arange(16.0).view(1, 1, 4, 4), torch.tensor([[0, 0, 0, 4, 2]]), (1, 2))
+    tensor([[[[2.5000, 4.5000]]]])
+    """
+    choice("pool_mode", pool_mode, _POOL_MODES)
+    check_floats("input", input, "n", "c", "h", "w")
+    bins, samples = pair("output_size", output_size, 1), _samples("sampling_ratio", sampling_ratio)
+    return pool(
+        input, _rows(rois, 5), Pooling(pool_mode, bins, scale_of(spatial_scale), samples, flag("aligned", aligned))
+    )
+
+
+def roi_align_rotated(
+    input: Tensor,
+    rois: Tensor,
+    output_size: Pair,
+    spatial_scale: float,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    clockwise: bool = False,
+) -> Tensor:
+    """Give :func:`roi_align`'s means for (K, 6) RoIs ``index, x, y, w, h, angle``.
+
+    ``clockwise`` is **False** by default, where :func:`box_iou_rotated`'s is True.
+    """
+    check_floats("input", input, "n", "c", "h", "w")
+    bins, samples = pair("output_size", output_size, 1), _samples("sampling_ratio", sampling_ratio)
+    pooling = Pooling("avg", bins, scale_of(spatial_scale), samples, flag("aligned", aligned))
+    return pool(input, _rows(rois, 6, clockwise), pooling)
+
+
+def riroi_align_rotated(
+    features: Tensor,
+    rois: Tensor,
+    out_size: Pair,
+    spatial_scale: float,
+    num_samples: int = 0,
+    num_orientations: int = 8,
+    clockwise: bool = False,
+) -> Tensor:
+    """Give :func:`roi_align_rotated`'s result with ``aligned=False``, and turn the channels by each RoI's angle too.
+
+    The channels come in runs of ``num_orientations``, which stand for even parts of a full turn.
+    """
+    check_floats("features", features, "n", "c", "h", "w")
+    bins, parts = pair("out_size", out_size, 1), integer("num_orientations", num_orientations, 1)
+    if features.shape[1] % parts:
+        raise ValueError(f"the {features.shape[1]} channels must be a multiple of num_orientations, {parts}")
+    pooling = Pooling("avg", bins, scale_of(spatial_scale), _samples("num_samples", num_samples), False)
+    pooled = pool(features, _rows(rois, 6, clockwise), pooling).unflatten(1, (features.shape[1] // parts, parts))
+
+    angle = _rows(rois, 6)[:, 5].detach().to(working_dtype(features)).to(features.device)
+    turn = (angle * parts / (2 * math.pi)).nan_to_num(0, 0, 0).view(-1, 1, 1, 1, 1)
+    source = torch.arange(parts, device=turn.device).view(-1, 1, 1) - turn.floor().remainder(parts).long()
+    this, following = (pooled.gather(2, ((source + step) % parts).expand_as(pooled)) for step in (0, 1))
+    beyond = turn - turn.floor()
+    return ((1 - beyond) * this + beyond * following).to(features.dtype).flatten(1, 2)
+
+
+def roi_pool(input: Tensor, rois: Tensor, output_size: Pair, spatial_scale: float = 1.0) -> Tensor:
+    """Give the greatest pixel that each bin touches, or 0, for (K, 5) RoIs ``index, x1, y1, x2, y2``.
+
+    A RoI reaches to ``x2 + 1`` and ``y2 + 1``.
+    """
+    check_floats("input", input, "n", "c", "h", "w")
+    return pool(
+        input, _rows(rois, 5), Pooling("pixels", pair("output_size", output_size, 1), scale_of(spatial_scale), 0, False)
+    )
+
+
+def _samples(name: str, value: Any) -> int:
+    return max(integer(name, value, -1, _MOST_SAMPLES), 0)  # torchvision writes 0 as -1
+
+
+def _rows(rois: Tensor, columns: int, clockwise: bool = False) -> Tensor:
+    check_tensor("rois", rois)
+    rois = rois.new_empty(0, columns) if has_no_shape(rois) else rois
+    check_shape("rois", rois, "k", columns)
+    if not flag("clockwise", clockwise):
+        return rois
+    rois = rois.to(working_dtype(rois)).clone()
+    rois[:, 5] *= -1
+    return rois
+
+
+class RoIAlign(torch.nn.Module):
+    """:func:`roi_align` as a layer. ``use_torchvision`` has no effect."""
+
+    @also_named(out_size="output_size", sample_num="sampling_ratio")
+    def __init__(
+        self,
+        output_size: Pair,
+        spatial_scale: float = 1.0,
+        sampling_ratio: int = 0,
+        pool_mode: str = "avg",
+        aligned: bool = True,
+        use_torchvision: bool = False,
+    ) -> None:
+        super().__init__()
+        self.output_size = tuple(pair("output_size", output_size, 1))
+        self.spatial_scale = float(spatial_scale)
+        self.sampling_ratio = int(sampling_ratio)
+        self.pool_mode = pool_mode
+        self.aligned = aligned
+        self.use_torchvision = use_torchvision
+
+    def forward(self, input: Tensor, rois: Tensor) -> Tensor:
+        return roi_align(
+            input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.pool_mode, self.aligned
+        )
+
+    def extra_repr(self) -> str:
+        return _described(self, "pool_mode", "aligned")
+
+
+class RoIAlignRotated(torch.nn.Module):
+    """:func:`roi_align_rotated` as a layer."""
+
+    @also_named(out_size="output_size", sample_num="sampling_ratio")
+    def __init__(
+        self,
+        output_size: Pair,
+        spatial_scale: float,
+        sampling_ratio: int = 0,
+        aligned: bool = True,
+        clockwise: bool = False,
+    ) -> None:
+        super().__init__()
+        self.output_size = tuple(pair("output_size", output_size, 1))
+        self.spatial_scale = float(spatial_scale)
+        self.sampling_ratio = int(sampling_ratio)
+        self.aligned = aligned
+        self.clockwise = clockwise
+
+    def forward(self, input: Tensor, rois: Tensor) -> Tensor:
+        return roi_align_rotated(
+            input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned, self.clockwise
+        )
+
+    def extra_repr(self) -> str:
+        return _described(self, "aligned", "clockwise")
+
+
+def _described(layer: torch.nn.Module, *others: str) -> str:
+    names = "output_size", "spatial_scale", "sampling_ratio", *others
+    return ", ".join(f"{name}={getattr(layer, name)!r}" for name in names)

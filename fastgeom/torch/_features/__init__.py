@@ -1,0 +1,1 @@
+"""Sampling of feature maps. fastgeom works out where, and PyTorch's own operators move the features."""
