@@ -46,10 +46,14 @@ GNU_FLAGS = {
     ],
     "openmp": ["-fopenmp"],
     "openmp_link": ["-fopenmp"],
-    # GCC then interleaves independent steps of the area formulas, which makes them a tenth faster. Clang always does.
-    # And it would stop inlining partway through so large a module.
-    # Its guesses at uninitialised vectors take it long, and run to 20,000 lines.
-    "tuning": ["-fschedule-insns", "-fsched-pressure", "--param=inline-unit-growth=400", "-Wno-maybe-uninitialized"],
+    "tuning": [
+        # GCC then interleaves independent steps of the area formulas, which makes them a tenth faster. Clang always does.
+        "-fschedule-insns",
+        "-fsched-pressure",
+        "--param=inline-unit-growth=400",  # or it would stop inlining partway through so large a module
+        "-Wno-maybe-uninitialized",  # its guesses take it long, and run to 20,000 lines
+        "-Wno-subobject-linkage",  # it takes the kernels' source for a header, as that is included
+    ],
 }
 MSVC_FLAGS = {
     "all": ["/std:c++17", "/O2", "/fp:precise"],

@@ -90,6 +90,23 @@ def sweep():
     return (real["points"].astype(np.float32), real["boxes"].astype(np.float32)) if real else lidar(99_229, 81)
 
 
+def cloud():
+    return np.random.default_rng(43).permutation(sweep()[0])[:16_384, :3].copy()
+
+
+def awkward_clouds(count):
+    """Give clouds of one point to a unit of volume or of area, by name."""
+    unit, rows = np.random.default_rng(44).random((count, 3)), np.arange(count)[:, None]
+    even = unit * np.cbrt(count)
+    clouds = {
+        "evenly spread": even,
+        "with an outlier": np.where(rows == 7, 1e12, even),
+        "flat": unit * np.sqrt([count, count, 0]),
+        "half of them equal": np.where(rows < count // 2, even, 0),
+    }
+    return {name: points.astype(np.float32) for name, points in clouds.items()}
+
+
 def detections(count=20_000, seed=12):
     """Give ten noisy copies of each object, in random order, and their scores."""
     rng = np.random.default_rng(seed)

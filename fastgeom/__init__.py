@@ -5,8 +5,8 @@ A map of the package, from the top down. Each part imports only from those below
 - ``compat``: other libraries' names. It imports PyTorch only when that is needed.
 - ``torch``, ``dask``: optional adapters, which this file does not import.
 - ``metrics``: mAP and H-mean.
-- ``_overlap``, ``_suppression``, ``_points``, ``_conversion``: the public functions, by job. Each checks its arguments,
-  makes a plan, allocates the result and calls one driver. ``_aliases`` has the ones that are named by kind.
+- ``_overlap``, ``_suppression``, ``_points``, ``_clouds``, ``_conversion``: the public functions, by job. Each checks its
+  arguments, makes a plan, allocates the result and calls one driver. ``_aliases`` has the ones that are named by kind.
 - ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
 - ``_drivers``: they turn a plan into tasks, and run those on threads.
 - ``_kernels``: the arithmetic of one task, compiled once for each instruction set.
@@ -34,6 +34,9 @@ from fastgeom._aliases import (
     nms_quadri,
     nms_rotated,
 )
+from fastgeom._clouds.neighbours import nearest_points, points_in_balls
+from fastgeom._clouds.sampling import farthest_points
+from fastgeom._clouds.voxels import Voxels, voxelize
 from fastgeom._conversion.convert import box_convert, box_corners_3d
 from fastgeom._overlap.areas import box_area
 from fastgeom._overlap.dense import box_iou
@@ -57,6 +60,7 @@ from fastgeom._version import __version__
 __all__ = [
     "OverlapGrad",
     "Pairs",
+    "Voxels",
     "__version__",
     "best_overlap",
     "box_area",
@@ -73,15 +77,18 @@ __all__ = [
     "box_nms",
     "compat",
     "confusion_transpose",
+    "farthest_points",
     "fp16",
     "merge_boxes",
     "metrics",
     "min_area_rect",
+    "nearest_points",
     "nms_3d",
     "nms_cuboid",
     "nms_quadri",
     "nms_rotated",
     "overlapping_pairs",
+    "points_in_balls",
     "points_in_boxes_all",
     "points_in_boxes_count",
     "points_in_boxes_indices",
@@ -90,6 +97,7 @@ __all__ = [
     "soft_nms",
     "tiling",
     "transpose",
+    "voxelize",
 ]
 
 _keep_old_name(Pairs, "fastgeom._sparse")

@@ -26,37 +26,37 @@ def points_and_boxes(points: ArrayLike, value: ArrayLike, reading: Reading) -> t
     return cloud if cloud.dtype == np.float16 else as_real("points", cloud), Boxes(rows.reshape(boxes_shape), reading)
 
 
-def as_cloud(points: Any, axes: int) -> Array:
+def as_cloud(points: Any, axes: int, name: str = "points") -> Array:
     """Give points as rows. Records are read by their fields x, y and z, and a masked coordinate becomes NaN."""
     if is_masked(points):
-        cloud, mask = as_cloud(points.data, axes), as_cloud(np.ma.getmaskarray(points), axes)
-        return np.where(mask[..., :axes], np.nan, as_real("points", cloud[..., :axes])) if cloud.ndim > 1 else cloud
-    cloud = as_array("points", points)
+        cloud, mask = as_cloud(points.data, axes, name), as_cloud(np.ma.getmaskarray(points), axes, name)
+        return np.where(mask[..., :axes], np.nan, as_real(name, cloud[..., :axes])) if cloud.ndim > 1 else cloud
+    cloud = as_array(name, points)
     if cloud.dtype == object and cloud.ndim == 1:
-        as_real("points", cloud)  # a Series of rows gets its own message, not one about its shape
+        as_real(name, cloud)  # a Series of rows gets its own message, not one about its shape
     if cloud.dtype.names is None:
         return cloud
     from numpy.lib.recfunctions import structured_to_unstructured  # slow to import
 
-    return structured_to_unstructured(cloud[coordinate_fields(cloud.dtype, axes)])
+    return structured_to_unstructured(cloud[coordinate_fields(cloud.dtype, axes, name)])
 
 
-def coordinate_fields(dtype: np.dtype[Any], axes: int) -> list[str]:
+def coordinate_fields(dtype: np.dtype[Any], axes: int, name: str = "points") -> list[str]:
     names, lower, upper = dtype.names or (), list("xyz"[:axes]), list("XYZ"[:axes])
     if set(lower) <= set(names):
         return lower
     if not set(upper) <= set(names):
         wanted = "x, y and z" if axes == 3 else "x and y"
-        raise ValueError(f"points is a structured array, so it must have the fields {wanted}, got {names}")
+        raise ValueError(f"{name} is a structured array, so it must have the fields {wanted}, got {names}")
     if dtype["X"].kind in "iu":
-        raise ValueError("points has LAS's raw integers X, Y and Z; apply the file's scales and offsets first")
+        raise ValueError(f"{name} has LAS's raw integers X, Y and Z; apply the file's scales and offsets first")
     return upper
 
 
-def warn_if_transposed(shape: tuple[int, ...]) -> None:
+def warn_if_transposed(shape: tuple[int, ...], name: str = "points") -> None:
     if 0 < shape[-2] <= 8 and shape[-1] > 512:
-        advice = "points.T" if len(shape) == 2 else "points.swapaxes(1, 2)"
-        warn(f"points of shape {shape} are read as {shape[-2]} points; pass {advice} if each column is a point")
+        advice = f"{name}.T" if len(shape) == 2 else f"{name}.swapaxes(1, 2)"
+        warn(f"{name} of shape {shape} are read as {shape[-2]} points; pass {advice} if each column is a point")
 
 
 def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -35,6 +35,11 @@ SIMD_INLINE void prefetch(const char* p) {
 #endif
 }
 
+// It must be inlined: GCC drops the call of a function that only prefetches.
+SIMD_INLINE void prefetch_all(const void* p, std::size_t size) {
+    UNROLLED for (std::size_t at = 0; at < size; at += 64) prefetch((const char*)p + at);
+}
+
 SIMD_INLINE int lowest_bit(unsigned bits) {
 #if defined(_MSC_VER)
     unsigned long index;

@@ -4,6 +4,7 @@ cdef extern from "compiler.h" nogil:
     void static_assert(bint condition)  # C++'s: a false condition stops the build
     T read_at[T](const char* address)  # aligned or not
     void prefetch(const char* address)
+    void prefetch_all(const void* start, size_t size)
     int lowest_bit(unsigned bits)  # the position of the lowest set bit
 
 cdef enum:

@@ -8,6 +8,9 @@ from cpython.pycapsule cimport PyCapsule_New
 
 from fastgeom._kernels.arrays.half cimport map_halves
 from fastgeom._kernels.arrays.transpose cimport end_streams, regroup_planes, stream, stream_planes, transpose_block
+from fastgeom._kernels.clouds.cells cimport pack_cells
+from fastgeom._kernels.clouds.farthest cimport add_sample
+from fastgeom._kernels.clouds.neighbours cimport walk_through_ball, walk_to_nearest
 from fastgeom._kernels.fitting.directions cimport side_directions
 from fastgeom._kernels.overlap.by_geometry cimport (
     fill_leaves, matrix_scratch_bytes, overlap_gradients, overlap_matrix, overlap_pairs, shape_contents,
@@ -38,6 +41,11 @@ kernels.points.prepare_boxes = prepare_boxes
 kernels.points.widen_points = widen_points
 kernels.points.start_search = start_search
 kernels.points.test_next_boxes = test_next_boxes
+
+kernels.clouds.pack_cells = pack_cells
+kernels.clouds.add_sample = add_sample
+kernels.clouds.walk_to_nearest = walk_to_nearest
+kernels.clouds.walk_through_ball = walk_through_ball
 
 kernels.fitting.side_directions = side_directions
 

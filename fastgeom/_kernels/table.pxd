@@ -1,6 +1,7 @@
 # The entry points of one instruction set's kernels. Each topic declares its own in its table.pxd.
 
 from fastgeom._kernels.arrays.table cimport ArrayKernels
+from fastgeom._kernels.clouds.table cimport CloudKernels
 from fastgeom._kernels.fitting.table cimport FittingKernels
 from fastgeom._kernels.overlap.table cimport OverlapKernels
 from fastgeom._kernels.points.table cimport PointKernels
@@ -11,5 +12,6 @@ cdef struct Kernels:
     ShapeKernels shapes
     OverlapKernels overlap
     PointKernels points
+    CloudKernels clouds
     FittingKernels fitting
     ArrayKernels arrays

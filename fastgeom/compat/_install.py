@@ -6,14 +6,11 @@ mmcv-lite has all of that package's Python, and lacks only the compiled module t
 import importlib
 import importlib.util
 import sys
-import warnings
-from collections.abc import Callable
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any, Final, NoReturn
+from typing import Any, Final
 
 from fastgeom.compat import kitti
-from fastgeom.compat._replacements import ALWAYS, WITHOUT_EXTENSION
+from fastgeom.compat._replacements import ALWAYS, OF_EXTENSION, OF_LAYERS, WITHOUT_EXTENSION
+from fastgeom.compat._stand_ins import load_or_stand_in, missing, repeat_in_spawned_children
 
 _CLIENTS: Final = ("mmdet", "mmrotate", "mmdet3d")
 _EXTENSION: Final = "mmcv._ext"
@@ -49,53 +46,35 @@ def install() -> None:
         raise ModuleNotFoundError("fastgeom.compat.install() needs mmcv: pip install mmcv-lite", name="mmcv")
 
     ours = importlib.import_module("fastgeom.compat.mmcv")
-    is_compiled = _load_extension()
+    is_compiled = load_or_stand_in(_EXTENSION, _why_missing)
     functions = {name: getattr(ours, name) for name in (ALWAYS if is_compiled else ALWAYS + WITHOUT_EXTENSION)}
     ops = importlib.import_module("mmcv.ops")
     if not is_compiled:
-        for name in WITHOUT_EXTENSION:  # some layers call their autograd Function's `apply`, and not its public name
-            if isinstance(owner := getattr(getattr(ops, name), "__self__", None), type):
-                owner.apply = staticmethod(functions[name])  # type: ignore[attr-defined]
-        functions = {name: _missing(name) for name in ops.__all__ if _needs_extension(getattr(ops, name))} | functions
+        _serve_layers(ops, ours)
+        lacking = [name for name in ops.__all__ if _needs_extension(getattr(ops, name))]
+        functions = {name: missing(name, _why_missing) for name in lacking} | functions
         for name in ("get_compiler_version", "get_compiling_cuda_version"):  # for mmcv's report on the environment
             functions[name] = lambda: "n/a"
     _replace({id(getattr(ops, name)): function for name, function in functions.items() if hasattr(ops, name)})
     sys.modules[_KITTI_KERNELS] = kitti
-
-    # A spawned process, such as a worker of mmrotate's evaluator, unpickles this dictionary before its task.
-    importlib.import_module("multiprocessing").current_process()._config["fastgeom"] = _InstallOnUnpickling()
+    repeat_in_spawned_children(_install_in_child)
 
 
-def _load_extension() -> bool:
-    """Tell whether mmcv's compiled module loads. If not, put a stand-in in its place."""
-    try:
-        return not isinstance(importlib.import_module(_EXTENSION), _MissingExtension)
-    except ImportError as error:
-        if not isinstance(error, ModuleNotFoundError):  # usually built for another PyTorch or CUDA
-            warnings.warn(f"mmcv's compiled operators do not load, so it runs as mmcv-lite: {error}", stacklevel=3)
-    sys.modules[_EXTENSION] = _MissingExtension(_EXTENSION)
-    return False
+def _serve_layers(ops: Any, ours: Any) -> None:
+    """Some layers call their autograd Function's ``apply``, or the compiled module, and not a public name."""
+    for name in WITHOUT_EXTENSION:
+        if isinstance(owner := getattr(getattr(ops, name), "__self__", None), type):
+            owner.apply = staticmethod(getattr(ours, name))  # type: ignore[attr-defined]
+    for name, function in OF_LAYERS.items():
+        getattr(getattr(ops, name), function).apply = staticmethod(getattr(ours._rois_3d, name))
+    extension = importlib.import_module("fastgeom.compat.mmcv._extension")
+    vars(sys.modules[_EXTENSION]).update({name: getattr(extension, name) for name in OF_EXTENSION})
 
 
-def _missing(name: str) -> Callable[..., NoReturn]:
-    def operator(*_arguments: Any, **_options: Any) -> NoReturn:
-        raise NotImplementedError(f"mmcv's operator {name} needs a compiled mmcv: fastgeom does not supply it")
-
-    operator.__name__ = operator.__qualname__ = name
-    return operator
-
-
-class _MissingExtension(ModuleType):
-    """Has every name that ``mmcv.ops`` looks for as it is imported."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.__spec__ = ModuleSpec(name, None)  # with no loader, mmengine still sees that nothing is compiled
-
-    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return _missing(name)
+def _why_missing(name: str) -> str:
+    if "indice" in name:
+        return f"mmcv's operator {name} is sparse convolution, which MMDetection3D takes from spconv: pip install spconv"
+    return f"fastgeom does not supply mmcv's operator {name}. It needs a compiled mmcv, and may need a GPU there"
 
 
 def _needs_extension(operator: Any) -> bool:
@@ -112,13 +91,7 @@ def _replace(by_identity: dict[int, Any]) -> None:
         names.update({name: by_identity[id(value)] for name, value in names.items() if id(value) in by_identity})
 
 
-def _install_in_child() -> "_InstallOnUnpickling":
+def _install_in_child() -> None:
     # If the child's main module has imported a client, an error here would make a pool restart it for ever.
     if not any(name in sys.modules for name in _CLIENTS):
         install()
-    return _InstallOnUnpickling()  # the child passes the same dictionary on to its own children
-
-
-class _InstallOnUnpickling:
-    def __reduce__(self) -> tuple[Callable[[], "_InstallOnUnpickling"], tuple[()]]:
-        return _install_in_child, ()

@@ -31,8 +31,16 @@ ALWAYS: Final = (
 #: Only where nothing is compiled.
 WITHOUT_EXTENSION: Final = (
     "active_rotated_filter",
+    "assign_score_withk",
+    "ball_query",
     "chamfer_distance",
     "deform_conv2d",
+    "dynamic_scatter",
+    "furthest_point_sample",
+    "furthest_point_sample_with_dist",
+    "gather_points",
+    "grouping_operation",
+    "knn",
     "modulated_deform_conv2d",
     "riroi_align_rotated",
     "roi_align",
@@ -40,4 +48,18 @@ WITHOUT_EXTENSION: Final = (
     "roi_pool",
     "rotated_feature_align",
     "sigmoid_focal_loss",
+    "three_interpolate",
+    "three_nn",
+    "voxelization",
+)
+
+#: Likewise, those that only mmcv's layers call: the name of its module and of our function, and its autograd Function.
+OF_LAYERS: Final = {"roiaware_pool3d": "RoIAwarePool3dFunction", "roipoint_pool3d": "RoIPointPool3dFunction"}
+
+#: And those of ``mmcv._ext`` that MMDetection3D calls past ``mmcv.ops``.
+OF_EXTENSION: Final = (
+    "dynamic_point_to_voxel_backward",
+    "dynamic_point_to_voxel_forward",
+    "dynamic_voxelize_forward",
+    "hard_voxelize_forward",
 )

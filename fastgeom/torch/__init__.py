@@ -10,6 +10,7 @@ PyTorch 2.4 on. Import this module before you load a model that was saved with o
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from fastgeom.torch import _clouds, _features, _mmcv_operators  # noqa: F401  they register what a saved model may hold
 from fastgeom.torch._aliases import box_giou_3d, box_giou_rotated
 from fastgeom.torch._cuboids import box3d_overlap
 from fastgeom.torch._nms import box_nms

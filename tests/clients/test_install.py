@@ -54,7 +54,7 @@ def test_a_compiled_mmcv_that_does_not_load(python, tmp_path):
     program = f"""
         import fastgeom, mmcv, pytest
         mmcv.__path__.append({str(tmp_path)!r})
-        with pytest.warns(UserWarning, match="do not load, so it runs as mmcv-lite"):
+        with pytest.warns(UserWarning, match="mmcv._ext does not load, so fastgeom stands in for it"):
             fastgeom.compat.install()
         print(mmcv.ops.nms.__module__)
     """

@@ -25,6 +25,10 @@ def results(rng):
     yield fastgeom.min_area_rect(rng.random((1001, 9, 2)))
     points = rng.uniform(0, [100, 100, 5], (9001, 3))
     for cloud in (points, points.astype(np.float32), points.astype(np.float16)):
+        yield from fastgeom.voxelize(cloud, 0.7)
+        yield fastgeom.farthest_points(cloud, 999)
+        yield from fastgeom.nearest_points(cloud, cloud[::9] + 1, 6)
+        yield from fastgeom.points_in_balls(cloud, cloud[::9], 4)
         for kind in IOU:
             yield from fastgeom.points_in_boxes_indices(cloud, scenes.RANDOM[kind](rng, 77), kind=kind)
 

@@ -58,6 +58,10 @@ CHANGING = """
         partial(fastgeom.box_nms, ends, scores, 0.3, kind="xyxy"),
         partial(fastgeom.box_nms, ends[:500], scores[:500], 0.3, labels=labels[:500], kind="xyxy"),
         partial(fastgeom.points_in_boxes_count, points, ends, kind="xyxy"),
+        partial(fastgeom.voxelize, points, 3, [0, 0, 0, 300, 300, 30]),
+        partial(fastgeom.farthest_points, points, 500),
+        partial(fastgeom.nearest_points, points, points, 3),
+        partial(fastgeom.points_in_balls, points, points, 9, max_points=4),
         partial(fastgeom.transpose, quads),
         partial(fastgeom.fp16.exp, halves),
     ]

@@ -11,6 +11,8 @@ INTERRUPTED = """
     quads = np.tile([0.0, 0, 2, 0, 2, 1, 0, 1], (10**6, 1))
     cubes, out = np.ones((10**6, 7)), np.zeros((12000, 12000), np.float32)
     needles = np.linspace([0, 0, 9, 1e-9, 0], [0, 0, 9, 1e-9, 3], 10**6)
+    sphere = np.random.default_rng(0).normal(size=(10**6, 3))
+    sphere /= np.linalg.norm(sphere, axis=1, keepdims=True)
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.3)
     try:
@@ -34,6 +36,8 @@ INTERRUPTED = """
         "box_iou_cuboid(np.ones((12000, 10)), np.ones((12000, 10)), out=out)",
         "soft_nms(needles, np.ones(10**6))",
         "metrics.evaluate(needles, np.ones(10**6), needles)",
+        "nearest_points(sphere, 0 * sphere, 1)",
+        "points_in_balls(sphere, 0 * sphere, 0.999999)",
     ],
 )
 def test_ctrl_c_stops_a_call_midway(python, call):
@@ -80,6 +84,8 @@ LONGEST_GAP = """
         "points_in_boxes_part(boxes[:9, :3], boxes, threads=1)",
         "nms_3d(boxes, scores, 1, labels, threads=1)",
         "min_area_rect(circle)",
+        "farthest_points(boxes, 10**5, threads=1)",
+        "nearest_points(boxes[:10**6], boxes[:1], 10**6, threads=1)",
         "merge_boxes(boxes, *everything, kind='3d', method='enclose')",
     ],
 )

@@ -42,6 +42,8 @@ SIMD_INLINE void store(int32_t* p, reg a) {
     _mm_storeu_si128((__m128i*)(p + 4), _mm256_cvttpd_epi32(_mm512_extractf64x4_pd(a, 1)));
 }
 SIMD_INLINE unsigned bits(reg_mask a) { return a; }
+UNARY(to_float32, join(_mm256_cvtps_pd(_mm256_cvtpd_ps(_mm512_castpd512_pd256(a))),
+                       _mm256_cvtps_pd(_mm256_cvtpd_ps(_mm512_extractf64x4_pd(a, 1)))))
 UNARY(root, _mm512_sqrt_pd(a))
 BINARY(add, _mm512_add_pd(a, b))
 BINARY(subtract, _mm512_sub_pd(a, b))
@@ -53,10 +55,15 @@ BINARY(both, _mm512_and_pd(a, b))
 BINARY(differ, _mm512_xor_pd(a, b))
 BINARY(unless, _mm512_andnot_pd(a, b))
 COMPARISON(below, _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ))
+COMPARISON(equal, _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ))
 COMPARISON(at_most, _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ))
 TERNARY(mul_add, _mm512_fmadd_pd(a, b, c))
 TERNARY(neg_mul_add, _mm512_fnmadd_pd(a, b, c))
 SIMD_INLINE reg_mask both(reg_mask a, reg_mask b) { return reg_mask(a & b); }
+SIMD_INLINE reg swapped(reg a, int gap) {
+    __m512i lanes = _mm512_xor_si512(_mm512_set_epi64(7, 6, 5, 4, 3, 2, 1, 0), _mm512_set1_epi64(gap));
+    return _mm512_permutexvar_pd(lanes, a);
+}
 SIMD_INLINE reg choose(reg_mask a, reg b, reg c) { return _mm512_mask_blend_pd(a, c, b); }
 SIMD_INLINE reg keep_where(reg_mask a, reg b) { return _mm512_maskz_mov_pd(a, b); }
 SIMD_INLINE void load_pairs(const double* const* pairs, reg& first, reg& second) {

@@ -18,6 +18,7 @@ SIMD_INLINE void store(double* p, reg a) { vst1q_f64(p, a); }
 SIMD_INLINE void store(float* p, reg a) { vst1_f32(p, vcvt_f32_f64(a)); }
 SIMD_INLINE void store(int32_t* p, reg a) { vst1_s32(p, vmovn_s64(vcvtq_s64_f64(a))); }
 SIMD_INLINE unsigned bits(reg_mask a) { return unsigned(vaddvq_u64(vandq_u64(raw(a), uint64x2_t{1, 2}))); }
+UNARY(to_float32, vcvt_f64_f32(vcvt_f32_f64(a)))
 UNARY(root, vsqrtq_f64(a))
 BINARY(add, vaddq_f64(a, b))
 BINARY(subtract, vsubq_f64(a, b))
@@ -30,9 +31,11 @@ BINARY(either, vreinterpretq_f64_u64(vorrq_u64(raw(a), raw(b))))
 BINARY(differ, vreinterpretq_f64_u64(veorq_u64(raw(a), raw(b))))
 BINARY(unless, vreinterpretq_f64_u64(vbicq_u64(raw(b), raw(a))))
 COMPARISON(below, vreinterpretq_f64_u64(vcltq_f64(a, b)))
+COMPARISON(equal, vreinterpretq_f64_u64(vceqq_f64(a, b)))
 COMPARISON(at_most, vreinterpretq_f64_u64(vcleq_f64(a, b)))
 TERNARY(mul_add, vfmaq_f64(c, a, b))
 TERNARY(neg_mul_add, vfmsq_f64(c, a, b))
+SIMD_INLINE reg swapped(reg a, int) { return vextq_f64(a, a, 1); }
 SIMD_INLINE reg choose(reg_mask a, reg b, reg c) { return vbslq_f64(raw(a), b, c); }
 SIMD_INLINE reg keep_where(reg_mask a, reg b) { return both(a, b); }
 SIMD_INLINE void load_pairs(const double* const* pairs, reg& first, reg& second) {

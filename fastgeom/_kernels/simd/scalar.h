@@ -19,6 +19,7 @@ SIMD_INLINE reg load(const double* p) { return *p; }
 template <class T> SIMD_INLINE reg gather(const T* x) { return *x; }
 template <class T> SIMD_INLINE void store(T* p, reg a) { *p = T(a); }
 SIMD_INLINE unsigned bits(reg_mask a) { return unsigned(raw(a) >> 63); }
+UNARY(to_float32, float(a))
 UNARY(root, std::sqrt(a))
 BINARY(add, a + b)
 BINARY(subtract, a - b)
@@ -31,9 +32,11 @@ BINARY(either, from_raw(raw(a) | raw(b)))
 BINARY(differ, from_raw(raw(a) ^ raw(b)))
 BINARY(unless, from_raw(~raw(a) & raw(b)))
 COMPARISON(below, from_raw(a < b ? ~uint64_t(0) : 0))
+COMPARISON(equal, from_raw(a == b ? ~uint64_t(0) : 0))
 COMPARISON(at_most, from_raw(a <= b ? ~uint64_t(0) : 0))
 TERNARY(mul_add, a * b + c)
 TERNARY(neg_mul_add, c - a * b)
+SIMD_INLINE reg swapped(reg a, int) { return a; }
 SIMD_INLINE reg choose(reg_mask a, reg b, reg c) { return raw(a) ? b : c; }
 SIMD_INLINE reg keep_where(reg_mask a, reg b) { return both(a, b); }
 SIMD_INLINE void load_pairs(const double* const* pairs, reg& first, reg& second) {

@@ -20,6 +20,7 @@ SIMD_INLINE void store(double* p, reg a) { _mm_storeu_pd(p, a); }
 SIMD_INLINE void store(float* p, reg a) { _mm_storel_epi64((__m128i*)p, _mm_castps_si128(_mm_cvtpd_ps(a))); }
 SIMD_INLINE void store(int32_t* p, reg a) { _mm_storel_epi64((__m128i*)p, _mm_cvttpd_epi32(a)); }
 SIMD_INLINE unsigned bits(reg_mask a) { return _mm_movemask_pd(a); }
+UNARY(to_float32, _mm_cvtps_pd(_mm_cvtpd_ps(a)))
 UNARY(root, _mm_sqrt_pd(a))
 BINARY(add, _mm_add_pd(a, b))
 BINARY(subtract, _mm_sub_pd(a, b))
@@ -32,9 +33,11 @@ BINARY(either, _mm_or_pd(a, b))
 BINARY(differ, _mm_xor_pd(a, b))
 BINARY(unless, _mm_andnot_pd(a, b))
 COMPARISON(below, _mm_cmplt_pd(a, b))
+COMPARISON(equal, _mm_cmpeq_pd(a, b))
 COMPARISON(at_most, _mm_cmple_pd(a, b))
 TERNARY(mul_add, add(multiply(a, b), c))
 TERNARY(neg_mul_add, subtract(c, multiply(a, b)))
+SIMD_INLINE reg swapped(reg a, int) { return _mm_shuffle_pd(a, a, 1); }
 SIMD_INLINE reg choose(reg_mask a, reg b, reg c) { return either(both(a, b), unless(a, c)); }
 SIMD_INLINE reg keep_where(reg_mask a, reg b) { return both(a, b); }
 SIMD_INLINE void load_pairs(const double* const* pairs, reg& first, reg& second) {

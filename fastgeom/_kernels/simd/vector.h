@@ -28,6 +28,7 @@ struct mask {
 LANEWISE(vec, splat(double x), isa::splat(x))
 LANEWISE(vec, load(const double* p), isa::load(p + k * isa::WIDTH))
 LANEWISE(vec, root(const vec& a), isa::root(a.r[k]))
+LANEWISE(vec, to_float32(const vec& a), isa::to_float32(a.r[k]))
 LANEWISE(vec, magnitude(const vec& a), isa::unless(isa::splat(-0.0), a.r[k]))
 LANEWISE(vec, sign_bit(const vec& a), isa::both(isa::splat(-0.0), a.r[k]))
 LANEWISE(vec, keep_where(const mask& a, const vec& b), isa::keep_where(a.r[k], b.r[k]))
@@ -40,6 +41,7 @@ BINARY(vec, vec, minimum, minimum)
 BINARY(vec, vec, maximum, maximum)
 BINARY(mask, vec, below, below)
 BINARY(mask, vec, at_most, at_most)
+BINARY(mask, vec, equal, equal)
 BINARY(mask, mask, operator&, both)
 TERNARY(vec, mul_add)
 TERNARY(vec, neg_mul_add)
@@ -47,6 +49,19 @@ TERNARY(mask, choose)
 
 SIMD_INLINE vec operator-(const vec& a) { return a ^ splat(-0.0); }
 SIMD_INLINE vec clamp(const vec& a, const vec& low, const vec& high) { return minimum(maximum(a, low), high); }
+
+#define ACROSS_LANES(name, primitive) \
+    SIMD_INLINE vec name(const vec& a) { \
+        isa::reg all = a.r[0]; \
+        for (int k = 1; k < isa::REGISTERS; ++k) all = isa::primitive(all, a.r[k]); \
+        UNROLLED for (int gap = isa::WIDTH / 2; gap; gap /= 2) all = isa::primitive(all, isa::swapped(all, gap)); \
+        vec v; \
+        EACH_REGISTER v.r[k] = all; \
+        return v; \
+    }
+
+ACROSS_LANES(least_lane, minimum)
+ACROSS_LANES(greatest_lane, maximum)
 
 template <class T> SIMD_INLINE void store(T* p, const vec& a) {
     EACH_REGISTER isa::store(p + k * isa::WIDTH, a.r[k]);
@@ -91,6 +106,7 @@ SIMD_INLINE unsigned lane_bits(const mask& a) {
 }
 
 #undef EACH_REGISTER
+#undef ACROSS_LANES
 #undef LANEWISE
 #undef BINARY
 #undef TERNARY

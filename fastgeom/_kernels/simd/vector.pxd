@@ -31,6 +31,7 @@ cdef extern from "simd/vector.h" nogil:
     void broadcast_lane(...)  # (out, source, lane): copy a struct of vectors, with one lane's value in every lane
 
     vec root(vec a)
+    vec to_float32(vec a)  # rounded to the nearest float
     vec magnitude(vec a)
     vec sign_bit(vec a)  # x ^ sign_bit(a) negates x where a is negative
     vec minimum(vec a, vec b)  # b where a is NaN
@@ -39,8 +40,12 @@ cdef extern from "simd/vector.h" nogil:
     vec mul_add(vec a, vec b, vec c)  # c + a * b, fused where the instruction set can
     vec neg_mul_add(vec a, vec b, vec c)  # c - a * b
 
+    vec least_lane(vec a)  # in every lane; none may be NaN
+    vec greatest_lane(vec a)
+
     mask below(vec a, vec b)  # a < b
     mask at_most(vec a, vec b)  # a <= b
+    mask equal(vec a, vec b)
     vec choose(mask condition, vec if_true, vec if_false)
     vec keep_where(mask condition, vec a)  # 0 where the condition is false
     unsigned lane_bits(mask condition)  # bit i is lane i

@@ -1,10 +1,13 @@
-"""Functions of ``mmcv.ops``, with mmcv 2.2's arguments, shapes, dtypes and conventions. They need PyTorch, and no mmcv.
+"""Operators of ``mmcv.ops``, with mmcv 2.2's arguments, shapes, dtypes and conventions. They need PyTorch, and no mmcv.
 
 Results have the device of the first argument, and ratios its dtype too; one with a gradient has the wider of the two
 dtypes. An area of half tensors is float32, as it may overflow half.
 
 Of the overlaps, only ``diff_iou_rotated_*`` have gradients; there, a non-finite row gives NaN for its own pair. In the
 others it counts as empty, and in NMS and points in boxes it is an error.
+
+The operators on feature maps and point clouds keep the features on their device, and give gradients to them. Only
+RoIs and coordinates visit the CPU.
 """
 
 from fastgeom.compat.mmcv._batched_nms import batched_nms
@@ -45,8 +48,27 @@ from fastgeom.compat.mmcv._rois import (
     roi_align_rotated,
     roi_pool,
 )
+from fastgeom.compat.mmcv._gathering import assign_score_withk, gather_points, grouping_operation, three_interpolate
+from fastgeom.compat.mmcv._neighbours import ball_query, furthest_point_sample, furthest_point_sample_with_dist, knn, three_nn
+from fastgeom.compat.mmcv._rois_3d import RoIAwarePool3d, RoIPointPool3d
+from fastgeom.compat.mmcv._voxels import DynamicScatter, Voxelization, dynamic_scatter, voxelization
 
 __all__ = [
+    "assign_score_withk",
+    "gather_points",
+    "grouping_operation",
+    "three_interpolate",
+    "ball_query",
+    "furthest_point_sample",
+    "furthest_point_sample_with_dist",
+    "knn",
+    "three_nn",
+    "RoIAwarePool3d",
+    "RoIPointPool3d",
+    "DynamicScatter",
+    "Voxelization",
+    "dynamic_scatter",
+    "voxelization",
     "RoIAlign",
     "RoIAlignRotated",
     "active_rotated_filter",

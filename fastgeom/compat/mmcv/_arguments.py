@@ -1,4 +1,4 @@
-"""Arguments as mmcv spells them, and checks that its operators on feature maps share."""
+"""Arguments as mmcv spells them, and checks that its operators on features share."""
 
 import functools
 import math
@@ -41,6 +41,13 @@ def pair(name: str, value: Any, least: int) -> list[int]:
     return [integer(name, one, least) for one in both]
 
 
+def triple(name: str, value: Any) -> list[int]:
+    three = value if isinstance(value, Sequence) else (value,) * 3
+    if len(three) != 3:
+        raise ValueError(f"{name} must be one integer or three, got {value!r}")
+    return [integer(name, one, 1) for one in three]
+
+
 def scale_of(value: Any) -> float:
     scale = as_float("spatial_scale", value)
     if not 0 < scale < math.inf:
@@ -60,3 +67,9 @@ def check_floats(name: str, tensor: Tensor, *shape: int | str) -> None:
     check_shape(name, tensor, *shape)
     if not tensor.is_floating_point():
         raise TypeError(f"{name} must have a floating-point dtype, got {tensor.dtype}")
+
+
+def check_integers(name: str, tensor: Tensor, *shape: int | str) -> None:
+    check_shape(name, tensor, *shape)
+    if tensor.is_floating_point():
+        raise TypeError(f"{name} must have an integer dtype, got {tensor.dtype}")

@@ -87,3 +87,9 @@ def spread(gradients: Tensor, sources: Tensor, taps: Taps, pixels: int) -> Tenso
     samples = order.div(taps.rows.shape[-1], rounding_mode="trunc")
     by_pixel = Taps(sources.index_select(0, samples)[:, None], taps.weights.flatten().index_select(0, order))
     return weighted_sums(gradients, by_pixel, starts - outside)
+
+
+def reduce_runs(table: Tensor, rows: Tensor, starts: Tensor, mode: str) -> Tensor:
+    """Give the "sum", "mean" or "max" of each run of rows, or 0. A maximum's gradient goes to the first that has it."""
+    padded = torch.cat([table.to(working_dtype(table)), table.new_zeros(1, table.shape[1])])  # it may have no rows
+    return embedding_bag(rows.long(), padded, starts.long(), mode=mode).to(table.dtype)

@@ -1,8 +1,4 @@
-"""The functions of OpenPCDet's ``iou3d_nms_utils``, and the two point tests of its ``roiaware_pool3d_utils``.
-
-Boxes are rows of ``x, y, z, dx, dy, dz, heading``, with z at the **centre**. Whatever its name, each function takes
-tensors on any device, and gives its result there. None has a gradient.
-"""
+"""Overlaps, NMS and points in boxes, under OpenPCDet's names."""
 
 from typing import Any, Final
 
@@ -16,21 +12,9 @@ from fastgeom.compat.mmcv._overlap import iou_of_3d_boxes
 from fastgeom.torch._mmcv_operators.points import search
 from fastgeom.torch._tensors import from_array, to_array, to_tensor
 
-__all__ = [
-    "boxes_aligned_iou3d_gpu",
-    "boxes_bev_iou_cpu",
-    "boxes_iou3d_gpu",
-    "boxes_iou_bev",
-    "nms_gpu",
-    "nms_normal_gpu",
-    "paired_boxes_iou3d_gpu",
-    "points_in_boxes_cpu",
-    "points_in_boxes_gpu",
-]
-
 # What OpenPCDet adds to each side face, in metres.
 _CPU_MARGIN: Final = 1e-2
-_GPU_MARGIN: Final = 1e-5
+GPU_MARGIN: Final = 1e-5
 
 
 def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
@@ -89,4 +73,4 @@ def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
 
 def points_in_boxes_gpu(points: Tensor, boxes: Tensor) -> Tensor:
     """Give the int32 (B, P) first box, or -1, of (B, P, 3) points in (B, T, 7) boxes, with side faces 0.01 mm out."""
-    return search(points, boxes, first_only=True, z_is_centre=True, side_margin=_GPU_MARGIN)
+    return search(points, boxes, first_only=True, z_is_centre=True, side_margin=GPU_MARGIN)

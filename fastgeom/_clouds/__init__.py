@@ -1,0 +1,1 @@
+"""Point clouds on their own: voxels, samples and neighbours."""

@@ -1,0 +1,72 @@
+"""Well-spread samples of a cloud."""
+
+from typing import Final
+
+import numpy as np
+
+from fastgeom._drivers.clouds.farthest import fill_samples
+from fastgeom._drivers.clouds.tree import Forest
+from fastgeom._inputs.clouds import as_frames, read_cloud
+from fastgeom._inputs.options import integer
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike
+
+_SMALLEST_SPLIT: Final = 3 * 2**11  # coordinates
+_BRIEF: Final = 3 * 2**15
+
+
+def farthest_points(points: ArrayLike, count: int, *, start: int = 0, threads: int | None = None) -> Array:
+    """Pick points one by one, each the farthest from those picked before.
+
+    No index comes twice, and the lowest wins a tie. So the first n of a larger sample are the sample of n.
+
+    Parameters
+    ----------
+    points : array_like, shape (P, 3 or more) or (B, P, 3 or more)
+        Rows that start with ``x, y, z``, or a structured array with those fields. A non-finite or masked point is
+        never picked.
+    count : int
+        At most the number of finite points, in each frame.
+    start : int
+        The first sample, which must be finite. If the default, point 0, is not, the first finite point stands in.
+    threads : int, optional
+        By default, OpenMP's current maximum. The frames of a batch run in parallel.
+
+    Returns
+    -------
+    ndarray of int64, shape (..., count)
+        Indices into the frame, in the order in which they were picked.
+
+    See Also
+    --------
+    voxelize : One mean for each voxel, which is quicker.
+    points_in_balls : The points round each sample.
+
+    Examples
+    --------
+    >>> fastgeom.farthest_points([[0, 0, 0], [1, 0, 0], [4, 0, 0], [9, 0, 0]], 3)
+    array([0, 3, 2])
+    """
+    cloud, count = read_cloud("points", points), integer("count", count, 0)
+    frames = as_frames(cloud)
+    start = integer("start", start, 0, max(frames.shape[1] - 1, 0))
+    if start and not np.isfinite(frames[:, start]).all():
+        raise ValueError(f"start must be a finite point, but row {start} of points is not")
+    if count > frames.shape[1]:
+        raise ValueError(f"count must be at most the number of points, {frames.shape[1]:,}, got {count:,}")
+    samples, finite = sample_frames(frames, count, start, False, threads)
+    if count > min(finite, default=count):
+        where = f" in frame {np.argmin(finite)}" if cloud.ndim == 3 else ""
+        raise ValueError(f"count must be at most the number of finite points, {min(finite):,}{where}, got {count:,}")
+    return samples if cloud.ndim == 3 else samples[0]
+
+
+def sample_frames(
+    frames: Array, count: int, start: int, skips_copies: bool, threads: int | None
+) -> tuple[Array, list[int]]:
+    """Give the samples, with zeros once the points have run out, and each frame's number of finite points."""
+    team = team_for(threads, frames.size >= _SMALLEST_SPLIT, frames.size < _BRIEF)
+    forest, samples = Forest(frames, team), np.zeros((len(frames), count), np.int64)
+    if skips_copies or count <= min(forest.counts(), default=0):
+        fill_samples(forest, start, skips_copies, samples, team)
+    return samples, forest.counts()

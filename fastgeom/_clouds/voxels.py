@@ -1,0 +1,137 @@
+"""Points grouped by the cells of a grid."""
+
+import math
+import sys
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from fastgeom._drivers.clouds.members import gather_members
+from fastgeom._drivers.clouds.voxels import group_points
+from fastgeom._inputs.arrays import allocate, as_array, as_real
+from fastgeom._inputs.clouds import read_cloud, voxel_grid
+from fastgeom._inputs.options import integer
+from fastgeom._pickling import public_in
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike
+
+_SMALLEST_SPLIT: Final = 2**14  # points
+_BRIEF: Final = 2**19
+
+
+class _Fields(NamedTuple):
+    cells: Array
+    offsets: Array
+    indices: Array
+
+
+@public_in("fastgeom")
+class Voxels(_Fields):
+    """A named tuple of the voxels that hold points, in the order of their first points.
+
+    Attributes
+    ----------
+    cells : ndarray of int64, shape (V, 3)
+        Each voxel's place in the grid, as ``x, y, z``. Sparse convolutions take ``cells[:, ::-1]``.
+    offsets, indices : ndarray of int64
+        Voxel k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend. ``np.diff(offsets)`` counts them.
+    """
+
+    _max_points: int | None = None
+
+    def pad(self, values: ArrayLike, *, threads: int | None = None) -> Array:
+        """Give (V, ``max_points``, ...) from (P, ...) values, with zeros after each voxel's points.
+
+        If :func:`voxelize` had no ``max_points``, the fullest voxel sets the width. The dtype stays.
+        """
+        given = as_array("values", values)
+        given = as_real("values", given) if given.dtype == object else given
+        if given.dtype.hasobject:
+            raise TypeError(f"values must hold plain data, got dtype {given.dtype}")
+        width = self._max_points or int(np.diff(self.offsets).max(initial=0))
+        return self._gather(given, (width,), threads)
+
+    def mean(self, values: ArrayLike, *, threads: int | None = None) -> Array:
+        """Give each voxel's mean of (P, ...) values. The sums are float64, and the result is float32 if they are."""
+        return self._gather(as_real("values", values), (), threads)
+
+    def _gather(self, values: Array, width: tuple[int, ...], threads: int | None) -> Array:
+        if not values.ndim:
+            raise ValueError(f"values must have a row for each point, got {values!r}")
+        offsets, indices = (np.require(one, np.int64, "CA").ravel() for one in (self.offsets, self.indices))
+        rows = values.reshape(len(values), math.prod(values.shape[1:]))
+        rows = rows if rows.strides[1] == rows.itemsize else np.ascontiguousarray(rows)
+        shape = len(offsets) - 1, *width
+        out = allocate((*shape, rows.shape[1]), rows.dtype, "pass max_points to voxelize")
+        team = team_for(threads, out.size + len(indices) >= 8 * _SMALLEST_SPLIT, out.size < 8 * _BRIEF)
+        if not gather_members(offsets, indices, rows, out, not width, team):
+            raise ValueError(f"values must have a row for each point that the voxels list, got shape {values.shape}")
+        return out.reshape(*shape, *values.shape[1:])
+
+
+def voxelize(
+    points: ArrayLike,
+    voxel_size: ArrayLike,
+    bounds: ArrayLike | None = None,
+    *,
+    max_points: int | None = None,
+    max_voxels: int | None = None,
+    threads: int | None = None,
+) -> Voxels:
+    """Group points by the voxels of a grid.
+
+    A point's cell is ``floor((point - lower) / voxel_size)``, so a voxel holds its lower faces only. For float32 and
+    float16 points that is worked out in float32, as it was when a detector was trained. Memory follows the number of
+    points, whatever the size of the grid.
+
+    Parameters
+    ----------
+    points : array_like, shape (P, 3 or more)
+        Rows that start with ``x, y, z``, or a structured array with those fields. A non-finite or masked point is in
+        no voxel.
+    voxel_size : float, or one for each axis
+        The lengths of a voxel's sides.
+    bounds : array_like of 6, optional
+        The lower x, y, z and then the upper. A point outside, or on an upper face, is in no voxel. By default cell
+        (0, 0, 0) starts at the origin, and the grid has no end in either direction.
+    max_points : int, optional
+        A voxel keeps this many of its points, the first.
+    max_voxels : int, optional
+        Later points open no more voxels than this, but still join those that are open.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    Voxels
+        Its ``pad`` gives the array that a model takes, and its ``mean`` the downsampled cloud.
+
+    See Also
+    --------
+    farthest_points : A given number of well-spread points.
+
+    Examples
+    --------
+    >>> points = [[0.25, 0.5, 0, 7], [-0.5, 2, 0, 8], [0.75, 0.5, 0, 9]]
+    >>> voxels = fastgeom.voxelize(points, 1, max_points=4)
+    >>> voxels.cells.tolist(), voxels.mean(points).tolist()
+    ([[0, 0, 0], [-1, 2, 0]], [[0.5, 0.5, 0.0, 8.0], [-0.5, 2.0, 0.0, 8.0]])
+    >>> voxels.pad(points)[..., 3]
+    array([[7., 9., 0., 0.],
+           [8., 0., 0., 0.]])
+    """
+    cloud = read_cloud("points", points, allows_batch=False)
+    return group_by_grid(cloud, voxel_grid(voxel_size, bounds, cloud.dtype), max_points, max_voxels, threads)
+
+
+def group_by_grid(
+    cloud: Array, grid: Array, max_points: int | None, max_voxels: int | None, threads: int | None
+) -> Voxels:
+    most_points = sys.maxsize if max_points is None else integer("max_points", max_points, 1)
+    most_voxels = sys.maxsize if max_voxels is None else integer("max_voxels", max_voxels, 0)
+    team = team_for(threads, len(cloud) >= _SMALLEST_SPLIT, len(cloud) < _BRIEF)
+    limits = min(most_points, len(cloud)), min(most_voxels, len(cloud))
+    voxels = Voxels(*group_points(cloud[np.newaxis], grid, *limits, team))
+    if max_points is not None:
+        voxels._max_points = most_points
+    return voxels

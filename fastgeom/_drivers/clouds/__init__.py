@@ -1,0 +1,1 @@
+"""The drivers of voxels, farthest points and neighbours, and their tree."""

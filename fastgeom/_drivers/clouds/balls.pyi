@@ -1,0 +1,7 @@
+from fastgeom._drivers.clouds.tree import Forest
+from fastgeom._drivers.common.team import Team
+from fastgeom._typing import Array
+
+def list_balls(
+    forest: Forest, centres: Array, least_square: float, square: float, most: int, team: Team
+) -> tuple[Array, Array]: ...

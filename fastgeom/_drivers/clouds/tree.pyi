@@ -1,0 +1,6 @@
+from fastgeom._drivers.common.team import Team
+from fastgeom._typing import Array
+
+class Forest:
+    def __init__(self, points: Array, team: Team) -> None: ...
+    def counts(self) -> list[int]: ...

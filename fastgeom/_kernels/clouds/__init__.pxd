@@ -1,0 +1,1 @@
+# Point clouds: voxels, farthest points and neighbours.

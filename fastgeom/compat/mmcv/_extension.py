@@ -1,0 +1,49 @@
+"""The functions of ``mmcv._ext`` that MMDetection3D calls itself. Most fill tensors that it has allocated."""
+
+import torch
+from torch import Tensor
+
+from fastgeom.compat.mmcv._voxels import reduce_by_voxel, scatter_with_map, voxelization
+
+
+def hard_voxelize_forward(
+    points: Tensor,
+    voxel_size: Tensor,
+    coors_range: Tensor,
+    voxels: Tensor,
+    coors: Tensor,
+    num_points_per_voxel: Tensor,
+    voxel_num: Tensor,
+    max_points: int,
+    max_voxels: int,
+    NDim: int = 3,
+    deterministic: bool = True,
+) -> None:
+    results = voxelization(points, voxel_size.tolist(), coors_range.tolist(), max_points, max_voxels)
+    for target, result in zip((voxels, coors, num_points_per_voxel), results, strict=True):
+        target[: len(result)] = result
+    voxel_num.fill_(len(results[0]))
+
+
+def dynamic_voxelize_forward(
+    points: Tensor, voxel_size: Tensor, coors_range: Tensor, coors: Tensor, NDim: int = 3
+) -> None:
+    coors.copy_(voxelization(points, voxel_size.tolist(), coors_range.tolist(), -1, -1))
+
+
+dynamic_point_to_voxel_forward = scatter_with_map
+
+
+def dynamic_point_to_voxel_backward(
+    grad_feats: Tensor,
+    grad_reduced_feats: Tensor,
+    feats: Tensor,
+    reduced_feats: Tensor,
+    coors_idx: Tensor,
+    reduce_count: Tensor,
+    reduce_type: str,
+) -> None:
+    with torch.enable_grad():  # type: ignore[no-untyped-call]
+        leaf = feats.detach().requires_grad_()
+        reduced = reduce_by_voxel(leaf, coors_idx, reduce_count, reduce_type)
+    grad_feats.copy_(torch.autograd.grad(reduced, leaf, grad_reduced_feats)[0])

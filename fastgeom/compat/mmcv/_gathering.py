@@ -1,0 +1,89 @@
+"""The features of listed points. They stay on their device, and have gradients."""
+
+from typing import Final
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.options import choice
+from fastgeom.compat.mmcv._arguments import check_floats, check_integers, check_shape
+from fastgeom.torch._clouds.neighbours import frame_ends
+from fastgeom.torch._features.sampler import working_dtype
+from fastgeom.torch._registry import is_compiling
+
+_AGGREGATES: Final = dict.fromkeys(["sum", "avg", "max"])
+
+
+def gather_points(features: Tensor, indices: Tensor) -> Tensor:
+    """Give the (B, C, M) features of (B, C, N) at (B, M) indices."""
+    return _gather(features, indices, "m")
+
+
+def grouping_operation(
+    features: Tensor, indices: Tensor, features_batch_cnt: Tensor | None = None, indices_batch_cnt: Tensor | None = None
+) -> Tensor:
+    """Give the (B, C, M, K) features of (B, C, N) at (B, M, K) indices.
+
+    With each frame's counts, give the (M, C, K) of stacked (N, C) features at (M, K) indices. Those count within their
+    frames, and one that is outside its frame gives zeros.
+    """
+    if features_batch_cnt is None and indices_batch_cnt is None:
+        return _gather(features, indices, "m", "k")
+    if features_batch_cnt is None or indices_batch_cnt is None:
+        raise ValueError("stacked frames need the counts of both features and indices")
+    check_shape("features", features, "n", "c")
+    check_integers("indices", indices, "m", "k")
+    check_integers("features_batch_cnt", features_batch_cnt, "b")
+    check_integers("indices_batch_cnt", indices_batch_cnt, features_batch_cnt.shape[0])
+    if not is_compiling():
+        frame_ends("features", features_batch_cnt, len(features))
+        frame_ends("indices", indices_batch_cnt, len(indices))
+    counts = features_batch_cnt.long()
+    frame = torch.repeat_interleave(indices_batch_cnt.long(), output_size=indices.shape[0])[:, None]
+    is_inside = (indices >= 0) & (indices < counts[frame])
+    rows = torch.where(is_inside, indices + (counts.cumsum(0) - counts)[frame] + 1, 0)
+    table = torch.cat([features.new_zeros(1, features.shape[1]), features])
+    return table.index_select(0, rows.flatten()).view(*rows.shape, features.shape[1]).mT.contiguous()
+
+
+def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
+    check_shape("features", features, "b", "c", "n")
+    frames, channels, count = features.shape
+    check_integers("indices", indices, frames, *axes)
+    # On another device this look would stall it, so PyTorch's own check has to do.
+    if not is_compiling() and indices.device.type == "cpu" and indices.numel():
+        least, most = map(int, indices.aminmax())
+        if least < 0 or most >= count:
+            raise ValueError(f"indices must be those of the {count} points, got {least} to {most}")
+    columns = indices.flatten(1).long()[:, None].expand(-1, channels, -1)
+    return features.gather(2, columns).view(frames, channels, *indices.shape[1:])
+
+
+def three_interpolate(features: Tensor, indices: Tensor, weight: Tensor) -> Tensor:
+    """Give the (B, C, N) weighted sums of (B, C, M) features, for (B, N, 3) indices and weights."""
+    gathered = _gather(features, indices, "n", 3)
+    check_floats("weight", weight, *indices.shape)
+    return (gathered * weight[:, None].to(working_dtype(features, weight))).sum(-1).to(features.dtype)
+
+
+def assign_score_withk(
+    scores: Tensor, point_features: Tensor, center_features: Tensor, knn_idx: Tensor, aggregate: str = "sum"
+) -> Tensor:
+    """Give PAConv's (B, C, Q, K) features: each neighbour's less its centre's, summed over M kernels by their scores.
+
+    The scores are (B, Q, K, M), both features (B, N, M, C), and the neighbours (B, Q, K), of which the first is the
+    centre. An index outside the cloud gives zeros. As in mmcv, every ``aggregate`` gives the sum.
+    """
+    choice("aggregate", aggregate, _AGGREGATES)
+    check_floats("point_features", point_features, "b", "n", "m", "c")
+    check_floats("center_features", center_features, *point_features.shape)
+    frames, count, kernels, _ = point_features.shape
+    check_integers("knn_idx", knn_idx, frames, "q", "k")
+    check_floats("scores", scores, *knn_idx.shape, kernels)
+    is_inside = (knn_idx >= 0) & (knn_idx < count)
+    rows, frame = torch.where(is_inside, knn_idx, 0).long(), torch.arange(frames, device=knn_idx.device)[:, None, None]
+    total = point_features.new_zeros((*rows.shape, point_features.shape[3]))
+    for kernel in range(kernels):  # one at a time, as all together would take M times the result's memory
+        change = point_features[:, :, kernel][frame, rows] - center_features[:, :, kernel][frame, rows[..., :1]]
+        total = total + scores[..., kernel, None].to(total.dtype) * change
+    return torch.where(is_inside[..., None], total, 0).permute(0, 3, 1, 2).contiguous()

@@ -1,0 +1,84 @@
+"""Pooling of the points in 3D boxes."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.options import choice, integer
+from fastgeom.compat.mmcv._arguments import check_floats, check_shape, triple
+from fastgeom.torch._clouds.boxes import BOX_POINTS, BOX_VOXEL_POINTS
+from fastgeom.torch._features.sampler import reduce_runs
+
+POOL_MODES: Final = {"max": 0, "avg": 1}
+
+
+def roipoint_pool3d(
+    points: Tensor,
+    point_features: Tensor,
+    boxes3d: Tensor,
+    num_sampled_points: int = 512,
+    *,
+    z_is_centre: bool = False,
+    side_margin: float = 0.0,
+) -> tuple[Tensor, Tensor]:
+    check_shape("points", points, "b", "n", 3)
+    check_floats("point_features", point_features, *points.shape[:2], "c")
+    check_shape("boxes3d", boxes3d, points.shape[0], "m", 7)
+    rows = BOX_POINTS(points, boxes3d, integer("num_sampled_points", num_sampled_points, 1), z_is_centre, side_margin)
+    table = torch.nn.functional.pad(torch.cat([points.to(point_features.dtype), point_features], 2), (0, 0, 1, 0))
+    frame = torch.arange(rows.shape[0], device=rows.device)[:, None, None]
+    return table[frame, rows + 1], (rows[..., 0] < 0).int()
+
+
+def roiaware_pool3d(
+    rois: Tensor,
+    pts: Tensor,
+    pts_feature: Tensor,
+    out_size: int | Sequence[int],
+    max_pts_per_voxel: int,
+    mode: int,
+    *,
+    z_is_centre: bool = False,
+    side_margin: float = 0.0,
+) -> Tensor:
+    check_shape("rois", rois, "m", 7)
+    check_shape("pts", pts, "n", 3)
+    check_floats("pts_feature", pts_feature, pts.shape[0], "c")
+    grid, most = triple("out_size", out_size), integer("max_pts_per_voxel", max_pts_per_voxel, 1) - 1
+    rows, starts = BOX_VOXEL_POINTS(pts, rois, grid, most, z_is_centre, side_margin)
+    pooled = reduce_runs(pts_feature, rows, starts, "mean" if integer("mode", mode, 0, 1) else "max")
+    return pooled.view(rois.shape[0], *grid, pts_feature.shape[1])
+
+
+class RoIPointPool3d(torch.nn.Module):
+    """Takes (B, N, 3) points, their (B, N, C) features, and (B, M, 7) boxes whose z is at the **bottom**.
+
+    Gives the (B, M, ``num_sampled_points``, 3 + C) first points of each box, over and over, and int32 (B, M) flags for
+    the empty boxes, which have zeros.
+    """
+
+    def __init__(self, num_sampled_points: int = 512) -> None:
+        super().__init__()
+        self.num_sampled_points = num_sampled_points
+
+    def forward(self, points: Tensor, point_features: Tensor, boxes3d: Tensor) -> tuple[Tensor, Tensor]:
+        return roipoint_pool3d(points, point_features, boxes3d, self.num_sampled_points)
+
+
+class RoIAwarePool3d(torch.nn.Module):
+    """Takes (M, 7) boxes whose z is at the **bottom**, (N, 3) points, and their (N, C) features.
+
+    Gives the (M, *out_size*, C) "max" or "avg" in each voxel of each box, or 0. As in mmcv, a voxel keeps its first
+    ``max_pts_per_voxel - 1`` points.
+    """
+
+    def __init__(self, out_size: int | Sequence[int], max_pts_per_voxel: int = 128, mode: str = "max") -> None:
+        super().__init__()
+        self.out_size = out_size
+        self.max_pts_per_voxel = max_pts_per_voxel
+        self.mode = choice("mode", mode, POOL_MODES)
+
+    def forward(self, rois: Tensor, pts: Tensor, pts_feature: Tensor) -> Tensor:
+        return roiaware_pool3d(rois, pts, pts_feature, self.out_size, self.max_pts_per_voxel, self.mode)

@@ -1,0 +1,116 @@
+"""Voxels of a LiDAR sweep, and the features of their points."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Final
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.options import choice, integer
+from fastgeom.compat.mmcv._arguments import check_floats, check_integers
+from fastgeom.torch._clouds.voxels import GROUP_CELLS, VOXELIZE, cell_counts
+from fastgeom.torch._features.sampler import reduce_runs, working_dtype
+
+_REDUCTIONS: Final = dict.fromkeys(["max", "mean", "sum"])
+
+
+def voxelization(
+    points: Tensor,
+    voxel_size: Sequence[float],
+    coors_range: Sequence[float],
+    max_points: int = 35,
+    max_voxels: int = 20000,
+    deterministic: bool = True,
+) -> Any:
+    """Give the zero-padded (V, ``max_points``, C) voxels of (P, C) points, their int32 cells, and their counts.
+
+    Cells are **z, y, x**. If either limit is -1, give only each point's cell, or -1s. The order is always that of
+    :func:`fastgeom.voxelize`, whatever ``deterministic`` says. Unlike there, the range is rounded to whole voxels.
+    """
+    check_floats("points", points, "p", "c")
+    if points.shape[1] < 3:
+        raise ValueError(f"points must have shape (p, 3 or more), got {tuple(points.shape)}")
+    size, bounds = _numbers("voxel_size", voxel_size, 3), _numbers("coors_range", coors_range, 6)
+    if min(size) <= 0 or not all(0 < (bounds[axis + 3] - bounds[axis]) / size[axis] < 2**31 for axis in range(3)):
+        raise ValueError(f"voxel_size must cut coors_range into 1 to 2**31 cells on each axis, got {size} and {bounds}")
+    if -1 in (max_points, max_voxels):
+        return _cells(points.detach()[:, :3], size, bounds)
+    limits = integer("max_points", max_points, 1), integer("max_voxels", max_voxels, 0)
+    rows, cells, counts = VOXELIZE(points.detach()[:, :3], size, bounds, *limits)
+    table = torch.cat([points.new_zeros(1, points.shape[1]), points])
+    return table.index_select(0, rows.flatten()).view(*rows.shape, points.shape[1]), cells, counts
+
+
+def _numbers(name: str, value: Any, count: int) -> list[float]:
+    numbers = value.tolist() if hasattr(value, "tolist") else value
+    if not isinstance(numbers, Sequence) or len(numbers) != count or not all(map(math.isfinite, numbers)):
+        raise ValueError(f"{name} must be {count} finite numbers, got {value!r}")
+    return [float(one) for one in numbers]
+
+
+def _cells(places: Tensor, size: list[float], bounds: list[float]) -> Tensor:
+    settings = torch.tensor([bounds[:3], size], dtype=torch.float32).to(places.device)
+    counts = torch.from_numpy(cell_counts(size, bounds)).float().to(places.device)
+    cells = ((places.to(working_dtype(places)) - settings[0]) / settings[1]).floor()
+    return torch.where(((cells >= 0) & (cells < counts)).all(1, keepdim=True), cells, -1).int().flip(1)
+
+
+def dynamic_scatter(feats: Tensor, coors: Tensor, reduce_type: str = "max") -> tuple[Tensor, Tensor]:
+    """Give the "max", "mean" or "sum" of (P, C) features in each distinct row of (P, D) cells, and those rows, sorted.
+
+    A point with a negative number in its cell is left out.
+    """
+    return scatter_with_map(feats, coors, reduce_type)[:2]
+
+
+def scatter_with_map(feats: Tensor, coors: Tensor, reduce_type: str) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Give each point's voxel too, and each voxel's number of points."""
+    choice("reduce_type", reduce_type, _REDUCTIONS)
+    check_floats("feats", feats, "p", "c")
+    check_integers("coors", coors, feats.shape[0], "d")
+    cells, voxel, counts = GROUP_CELLS(coors)
+    return reduce_by_voxel(feats, voxel, counts, reduce_type), cells, voxel, counts
+
+
+def reduce_by_voxel(feats: Tensor, voxel: Tensor, counts: Tensor, reduce_type: str) -> Tensor:
+    # The points with no voxel sort first, and make a run of their own.
+    starts = torch.cat([counts.new_zeros(1), counts.cumsum(0) - counts + (voxel < 0).sum()])
+    return reduce_runs(feats, voxel.argsort(stable=True), starts, reduce_type)[1:]
+
+
+class Voxelization(torch.nn.Module):
+    """:func:`voxelization` as a layer. ``max_voxels`` may be a pair, for training and for testing."""
+
+    def __init__(
+        self,
+        voxel_size: Sequence[float],
+        point_cloud_range: Sequence[float],
+        max_num_points: int,
+        max_voxels: Sequence[int] | int = 20000,
+        deterministic: bool = True,
+    ) -> None:
+        super().__init__()
+        self.voxel_size = voxel_size
+        self.point_cloud_range = point_cloud_range
+        self.max_num_points = max_num_points
+        self.max_voxels = tuple(max_voxels) if isinstance(max_voxels, Sequence) else (max_voxels, max_voxels)
+        self.deterministic = deterministic
+        self.grid_size = torch.from_numpy(cell_counts(voxel_size, point_cloud_range)).long()
+
+    def forward(self, input: Tensor) -> Any:
+        max_voxels = self.max_voxels[0 if self.training else 1]
+        return voxelization(input, self.voxel_size, self.point_cloud_range, self.max_num_points, max_voxels)
+
+
+class DynamicScatter(torch.nn.Module):
+    """:func:`dynamic_scatter` as a layer, for the mean or the maximum. The cells may start with a frame's index."""
+
+    def __init__(self, voxel_size: Sequence[float], point_cloud_range: Sequence[float], average_points: bool) -> None:
+        super().__init__()
+        self.voxel_size = voxel_size
+        self.point_cloud_range = point_cloud_range
+        self.average_points = average_points
+
+    def forward(self, points: Tensor, coors: Tensor) -> tuple[Tensor, Tensor]:
+        return dynamic_scatter(points, coors, "mean" if self.average_points else "max")

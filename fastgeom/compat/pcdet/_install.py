@@ -1,0 +1,132 @@
+"""Putting fastgeom's functions into a checkout of OpenPCDet that was never built."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Final
+
+from torch import Tensor
+
+from fastgeom.compat import kitti, mmcv
+from fastgeom.compat._stand_ins import StandIn, load_or_stand_in, repeat_in_spawned_children
+from fastgeom.compat.pcdet import _boxes, _points
+
+_EVALUATOR_KERNELS: Final = (
+    "pcdet.datasets.kitti.kitti_object_eval_python.rotate_iou",
+    "pcdet.datasets.once.once_eval.iou_utils",
+)
+_OVERLAP_EXTENSION: Final = "pcdet.ops.iou3d_nms.iou3d_nms_cuda"
+
+#: For modules of ``pcdet.ops``: the functions that are replaced even where it is built, as ours are exact.
+_GEOMETRY: Final = {
+    "iou3d_nms.iou3d_nms_utils": (
+        _boxes.boxes_aligned_iou3d_gpu,
+        _boxes.boxes_bev_iou_cpu,
+        _boxes.boxes_iou3d_gpu,
+        _boxes.boxes_iou_bev,
+        _boxes.nms_gpu,
+        _boxes.nms_normal_gpu,
+        _boxes.paired_boxes_iou3d_gpu,
+    ),
+    "roiaware_pool3d.roiaware_pool3d_utils": (_boxes.points_in_boxes_cpu, _boxes.points_in_boxes_gpu),
+}
+
+#: For each folder of ``pcdet.ops``: its compiled module, the module that wraps that, and what stands in for the wrappers.
+_OPERATORS: Final[dict[str, tuple[str, str, dict[str, Any]]]] = {
+    "bev_pool": ("bev_pool_ext", "", {}),
+    "ingroup_inds": ("ingroup_inds_cuda", "", {}),
+    "iou3d_nms": ("iou3d_nms_cuda", "", {}),
+    "pointnet2.pointnet2_batch": (
+        "pointnet2_batch_cuda",
+        "pointnet2_utils",
+        {
+            "ball_query": _points.ball_query,
+            "farthest_point_sample": mmcv.furthest_point_sample,
+            "furthest_point_sample": mmcv.furthest_point_sample,
+            "gather_operation": mmcv.gather_points,
+            "grouping_operation": mmcv.grouping_operation,
+            "three_interpolate": mmcv.three_interpolate,
+            "three_nn": mmcv.three_nn,
+        },
+    ),
+    "pointnet2.pointnet2_stack": (
+        "pointnet2_stack_cuda",
+        "pointnet2_utils",
+        {
+            "ball_query": _points.stacked_ball_query,
+            "farthest_point_sample": mmcv.furthest_point_sample,
+            "furthest_point_sample": mmcv.furthest_point_sample,
+            "grouping_operation": _points.stacked_grouping,
+            "stack_farthest_point_sample": _points.stacked_farthest_points,
+            "three_interpolate": _points.stacked_three_interpolate,
+            "three_nn": _points.stacked_three_nn,
+        },
+    ),
+    "roiaware_pool3d": ("roiaware_pool3d_cuda", "roiaware_pool3d_utils", {"RoIAwarePool3dFunction": _points.pool_voxels}),
+    "roipoint_pool3d": ("roipoint_pool3d_cuda", "roipoint_pool3d_utils", {"RoIPointPool3dFunction": _points.pool_points}),
+}
+
+
+def install() -> None:
+    """Make a checkout of OpenPCDet run with no build and no edits. Call it once ``pcdet`` is on ``sys.path``.
+
+    Its overlaps, NMS, points in boxes, and the kernels of its KITTI and ONCE evaluators are replaced. Where an operator
+    on points is not compiled, fastgeom's stands in, and one that fastgeom lacks raises ``NotImplementedError`` when it
+    is called. A second call does nothing. A process that ``multiprocessing`` starts later repeats the call by itself.
+
+    Raises
+    ------
+    RuntimeError
+        If one of its evaluators is already imported.
+    ModuleNotFoundError
+        If ``pcdet`` cannot be found.
+    """
+    if sys.modules.get(_EVALUATOR_KERNELS[0]) is kitti:
+        return
+    if any(name in sys.modules for name in _EVALUATOR_KERNELS):
+        raise RuntimeError("fastgeom.compat.pcdet.install() must come before the import of OpenPCDet's evaluators")
+    spec = importlib.util.find_spec("pcdet")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("fastgeom.compat.pcdet.install() needs OpenPCDet's checkout on sys.path", name="pcdet")
+    if not Path(spec.origin).with_name("version.py").exists():  # only its build writes that
+        vars(sys.modules.setdefault("pcdet.version", ModuleType("pcdet.version")))["__version__"] = "0"
+
+    for folder, (extension, wrapper, functions) in _OPERATORS.items():
+        if _is_built(Path(spec.origin).parent, folder, extension):
+            continue
+        for name, function in functions.items():
+            names = vars(importlib.import_module(f"pcdet.ops.{folder}.{wrapper}"))
+            if isinstance(names.get(name), type):
+                names[name].apply = staticmethod(function)
+            else:
+                names[name] = function
+    for module, geometry in _GEOMETRY.items():
+        vars(importlib.import_module(f"pcdet.ops.{module}")).update({one.__name__: one for one in geometry})
+    vars(sys.modules[_OVERLAP_EXTENSION])["boxes_overlap_bev_gpu"] = _fill_shared_areas
+    sys.modules.update(dict.fromkeys(_EVALUATOR_KERNELS, kitti))
+    repeat_in_spawned_children(_install_in_child)
+
+
+def _is_built(package: Path, folder: str, extension: str) -> bool:
+    """A folder's own ``__init__`` may import its compiled module, so one that is not there is not even tried."""
+    name = f"pcdet.ops.{folder}.{extension}"
+    if not any(package.joinpath("ops", *folder.split(".")).glob(f"{extension}.*")):
+        sys.modules[name] = StandIn(name, _why_missing)
+    return load_or_stand_in(name, _why_missing)
+
+
+def _why_missing(name: str) -> str:
+    return f"fastgeom does not supply OpenPCDet's operator {name}. It needs OpenPCDet's own build, and a GPU"
+
+
+def _fill_shared_areas(boxes_a: Tensor, boxes_b: Tensor, out: Tensor) -> None:
+    """TransFusion's assigner calls the compiled module itself."""
+    out.copy_(mmcv.boxes_overlap_bev(boxes_a, boxes_b))
+
+
+def _install_in_child() -> None:
+    # If the child's main module has imported an evaluator, an error here would make a pool restart it for ever.
+    if not any(name in sys.modules for name in _EVALUATOR_KERNELS):
+        install()

@@ -1,0 +1,78 @@
+"""OpenPCDet's point operators, where their arguments differ from mmcv's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.options import choice
+from fastgeom.compat import mmcv
+from fastgeom.compat.mmcv._neighbours import check_frames
+from fastgeom.compat.mmcv._rois_3d import POOL_MODES, roiaware_pool3d, roipoint_pool3d
+from fastgeom.compat.pcdet._boxes import GPU_MARGIN
+from fastgeom.torch._clouds.neighbours import NEAREST_POINTS, frame_ends
+
+
+def ball_query(radius: float, nsample: int, xyz: Tensor, new_xyz: Tensor) -> Tensor:
+    return mmcv.ball_query(0, radius, nsample, xyz, new_xyz)
+
+
+def stacked_ball_query(
+    radius: float, nsample: int, xyz: Tensor, xyz_batch_cnt: Tensor, new_xyz: Tensor, new_xyz_batch_cnt: Tensor
+) -> tuple[Tensor, Tensor]:
+    found = mmcv.ball_query(0, radius, nsample, xyz, new_xyz, xyz_batch_cnt, new_xyz_batch_cnt)
+    return found.clamp(min=0), found[:, 0] < 0
+
+
+def stacked_grouping(features: Tensor, features_batch_cnt: Tensor, idx: Tensor, idx_batch_cnt: Tensor) -> Tensor:
+    return mmcv.grouping_operation(features, idx, features_batch_cnt, idx_batch_cnt)
+
+
+def stacked_farthest_points(xyz: Tensor, xyz_batch_cnt: Tensor, npoint: int | Sequence[int] | Tensor) -> Tensor:
+    """The indices count from the start of the stack."""
+    ends = frame_ends("xyz", xyz_batch_cnt, len(xyz)).tolist()
+    counts = np.broadcast_to(torch.as_tensor(npoint).tolist(), len(ends))
+    frames = zip([0, *ends], ends, counts, strict=False)
+    return torch.cat([mmcv.furthest_point_sample(xyz[None, start:end], count)[0] + start for start, end, count in frames])
+
+
+def stacked_three_nn(
+    unknown: Tensor, unknown_batch_cnt: Tensor, known: Tensor, known_batch_cnt: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The indices count from the start of the stack."""
+    check_frames(("known", known), ("unknown", unknown), known_batch_cnt, unknown_batch_cnt)
+    indices, distances = NEAREST_POINTS(known, unknown, 3, known_batch_cnt, unknown_batch_cnt)
+    starts = known_batch_cnt.cumsum(0) - known_batch_cnt
+    firsts = starts.repeat_interleave(unknown_batch_cnt.long(), output_size=len(unknown))
+    return distances, indices.clamp(min=0) + firsts[:, None].int()
+
+
+def stacked_three_interpolate(features: Tensor, idx: Tensor, weight: Tensor) -> Tensor:
+    return mmcv.three_interpolate(features.T[None], idx[None], weight[None])[0].T.contiguous()
+
+
+def pool_points(
+    points: Tensor,
+    point_features: Tensor,
+    boxes3d: Tensor,
+    pool_extra_width: float | Sequence[float],
+    num_sampled_points: int = 512,
+) -> tuple[Tensor, Tensor]:
+    boxes = boxes3d.detach().clone()
+    boxes[..., 3:6] += boxes.new_tensor(pool_extra_width)
+    return roipoint_pool3d(points, point_features, boxes, num_sampled_points, z_is_centre=True, side_margin=GPU_MARGIN)
+
+
+def pool_voxels(
+    rois: Tensor,
+    pts: Tensor,
+    pts_feature: Tensor,
+    out_size: int | Sequence[int],
+    max_pts_each_voxel: int,
+    pool_method: str,
+) -> Tensor:
+    mode = choice("pool_method", pool_method, POOL_MODES)
+    return roiaware_pool3d(
+        rois, pts, pts_feature, out_size, max_pts_each_voxel, mode, z_is_centre=True, side_margin=GPU_MARGIN
+    )
