@@ -14,7 +14,7 @@ from benchmarks import report
 
 # Each group is a module of its name, imported only if it runs: a machine with a GPU may lack the others' peers.
 GEOMETRY_GROUPS = ["iou", "lidar", "cuboids", "sparse", "upright", "training", "scoring", "layouts", "busy", "faults"]
-USUAL_GROUPS = [*GEOMETRY_GROUPS, "clouds", "features", "transpose", "half", "importing"]
+USUAL_GROUPS = [*GEOMETRY_GROUPS, "polygons", "clouds", "features", "transpose", "half", "importing"]
 GROUPS = [*USUAL_GROUPS, "gpu", "scaling"]
 
 

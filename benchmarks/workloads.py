@@ -182,6 +182,15 @@ def point_sets():
     return (rng.uniform(0, 1000, (100_000, 1, 2)) + rng.normal(0, 20, (100_000, 9, 2))).astype(np.float32)
 
 
+def blobs(seed, count, corners):
+    """The same seed gives the same outlines, whatever the number of corners."""
+    rng = np.random.default_rng(seed)
+    centres, sizes, phases = (rng.uniform(0, high, (count, 1, len(high))) for high in ([20, 20], [7.5, 5, 3], [7, 7, 7]))
+    angles = (np.arange(corners)[:, None] + rng.uniform(-0.3, 0.3, (count, corners, 1))) * 2 * np.pi / corners
+    radii = 30 + (sizes * np.cos(angles * [2, 3, 5] + phases)).sum(-1, keepdims=True)
+    return (centres + radii * np.cos(angles - [0, np.pi / 2])).astype(np.float32)
+
+
 def cuboids(span):
     rng = np.random.default_rng(26)
     parts = rng.uniform(0, span, (2, 300, 3)), rng.uniform(1, 4, (2, 300, 3)), rng.normal(size=(2, 300, 4))

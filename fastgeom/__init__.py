@@ -7,6 +7,7 @@ A map of the package, from the top down. Each part imports only from those below
 - ``metrics``: mAP and H-mean.
 - ``_overlap``, ``_suppression``, ``_points``, ``_clouds``, ``_conversion``: the public functions, by job. Each checks its
   arguments, makes a plan, allocates the result and calls one driver. ``_aliases`` has the ones that are named by kind.
+- ``_shapes``: the reader of every kind, and ``Polygons``.
 - ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
 - ``_drivers``: they turn a plan into tasks, and run those on threads.
 - ``_kernels``: the arithmetic of one task, compiled once for each instruction set.
@@ -51,6 +52,7 @@ from fastgeom._points.in_boxes import (
 )
 from fastgeom._points.least_rectangles import min_area_rect
 from fastgeom._runtime.config import show_config
+from fastgeom._shapes.polygons import Polygons
 from fastgeom._suppression.merging import merge_boxes
 from fastgeom._suppression.nms import box_nms
 from fastgeom._suppression.soft_nms import soft_nms
@@ -60,6 +62,7 @@ from fastgeom._version import __version__
 __all__ = [
     "OverlapGrad",
     "Pairs",
+    "Polygons",
     "Voxels",
     "__version__",
     "best_overlap",

@@ -12,7 +12,7 @@ else:  # importing numpy.typing would double the time that importing fastgeom ta
 __all__ = ["Array", "ArrayLike", "DTypeLike", "Kind", "Mode", "NmsMode", "Ranges", "SparseMode", "ZOrigin"]
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Kind: TypeAlias = Literal["rotated", "xyxy", "quadri", "3d", "cuboid"]
+Kind: TypeAlias = Literal["rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"]
 SparseMode: TypeAlias = Literal["iou", "iof", "ios", "intersection"]
 Mode: TypeAlias = Literal[SparseMode, "giou"]
 NmsMode: TypeAlias = Literal["iou", "ios", "giou"]

@@ -122,7 +122,8 @@ def check_out(
     if not (any_address or flags.aligned):
         raise ValueError(f"out must be aligned for {out.dtype}, got an array at an odd offset in its buffer")
     for name, value in inputs.items():
-        if np.shares_memory(out, value):
+        is_copied = isinstance(value, list | tuple) or hasattr(value, "ring_offsets")  # and it may be ragged
+        if not is_copied and np.shares_memory(out, value):
             raise ValueError(f"out must not share memory with {name}")
 
 

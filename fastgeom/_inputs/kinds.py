@@ -22,11 +22,12 @@ Job: TypeAlias = Literal[
     "an area",
     "scoring",
     "eight corners",
+    "Dask",
 ]
 
 
 class RowShape(NamedTuple):
-    """The numbers in one row, and the shapes in which it may also come as a list of corners."""
+    """The numbers in one row, or 0 for any, and the shapes in which it may also come as a list of corners."""
 
     columns: int
     as_corners: tuple[tuple[int, ...], ...] = ()
@@ -57,7 +58,7 @@ class Reading(NamedTuple):
 
 def _jobs(*more: Job) -> frozenset[Job]:
     """Those that need only a geometry's overlap, bounds and inside test, and some more."""
-    return frozenset(("IoU", "sparse pairs", "NMS", "Soft-NMS", "an area", "scoring", "points", *more))
+    return frozenset(("IoU", "sparse pairs", "NMS", "Soft-NMS", "an area", "scoring", "points", "Dask", *more))
 
 
 ROTATED: Final = ShapeKind(
@@ -91,6 +92,16 @@ QUADRI: Final = ShapeKind(
     with_bev=Layout.QUADRI,
     anticlockwise=Layout.QUADRI,
 )
+POLYGON: Final = ShapeKind(
+    name="polygon",
+    row=RowShape(0),
+    axes=2,
+    jobs=_jobs("a gradient") - {"Dask"},
+    layout=Layout.POLYGON_HEADER,
+    with_z_at_centre=Layout.POLYGON_HEADER,
+    with_bev=Layout.POLYGON_HEADER,
+    anticlockwise=Layout.POLYGON_HEADER,
+)
 BOX_3D: Final = ShapeKind(
     name="3d",
     row=RowShape(7),
@@ -112,7 +123,7 @@ CUBOID: Final = ShapeKind(
     anticlockwise=None,
     pair_cost=32,
 )
-KINDS: Final[dict[str, ShapeKind]] = {kind.name: kind for kind in (ROTATED, XYXY, QUADRI, BOX_3D, CUBOID)}
+KINDS: Final[dict[str, ShapeKind]] = {kind.name: kind for kind in (ROTATED, XYXY, QUADRI, POLYGON, BOX_3D, CUBOID)}
 
 #: Not a kind, but a format of cuboids.
 EIGHT_CORNERS: Final = RowShape(24, ((8, 3),))

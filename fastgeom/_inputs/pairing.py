@@ -39,6 +39,8 @@ def pair_up(
     first, second = boxes1.rows, boxes2.rows
     if first.ndim == second.ndim == 2 and not aligned:
         return boxes1, boxes2, (len(first), len(second))
+    if boxes1.source is not None:
+        check_as_many(len(first), len(second), names)
     if first.shape[:-2] != second.shape[:-2]:
         check_can_broadcast({names[0]: first, names[1]: second}, other_axes=2)
     batch, tail = paired_axes(first.shape[:-1], second.shape[:-1], aligned, names)
@@ -46,7 +48,13 @@ def pair_up(
     first, second = _stretch(first, batch + (rows1 or (1,))), _stretch(second, batch + (rows2 or (1,)))
     if aligned and first.flags.c_contiguous and second.flags.c_contiguous:  # short frames would waste lanes
         first, second = first.reshape(-1, first.shape[-1]), second.reshape(-1, first.shape[-1])
-    return Boxes(first, boxes1.reading), Boxes(second, boxes2.reading), batch + tail
+    return boxes1.with_rows(first), boxes2.with_rows(second), batch + tail
+
+
+def check_as_many(count1: int, count2: int, names: tuple[str, str]) -> None:
+    """For polygons, which have no single rows to broadcast."""
+    if count1 != count2:
+        raise ValueError(f"aligned pairs need as many {names[0]} as {names[1]}, got {count1} and {count2}")
 
 
 def _stretch(boxes: Array, leading: tuple[int, ...]) -> Array:

@@ -6,24 +6,25 @@ import numpy as np
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_array, as_real, is_masked
-from fastgeom._inputs.boxes import read_boxes
-from fastgeom._inputs.kinds import Reading, ShapeKind, require
+from fastgeom._inputs.kinds import ShapeKind, require
 from fastgeom._inputs.rows import NO_SHAPE, check_row_count
 from fastgeom._inputs.warning import warn
 from fastgeom._typing import Array, ArrayLike, DTypeLike
 
 # So that a box's index, and the grid's links, fit in int32.
-_MAX_BOXES: Final = 2**27
+MAX_BOXES: Final = 2**27
 
 
-def points_and_boxes(points: ArrayLike, value: ArrayLike, reading: Reading) -> tuple[Array, Boxes]:
+def points_and_boxes(points: ArrayLike, boxes: Boxes) -> tuple[Array, Boxes]:
     """Give (P, 2 or 3) and (T, columns), or both with a batch axis. Points in a native float dtype are not copied."""
-    axes = reading.kind.axes
-    cloud, rows = as_cloud(points, axes), read_boxes("boxes", value, reading, _MAX_BOXES).rows
+    axes = boxes.reading.kind.axes
+    cloud, rows = as_cloud(points, axes), boxes.rows
+    if boxes.source is not None and cloud.ndim == 3:
+        raise ValueError(f"points must have shape (p, 2 or more), as polygons have no batch axis, got {cloud.shape}")
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
     warn_if_transposed(cloud_shape)
     cloud = cloud.reshape(cloud_shape)[..., :axes]
-    return cloud if cloud.dtype == np.float16 else as_real("points", cloud), Boxes(rows.reshape(boxes_shape), reading)
+    return cloud if cloud.dtype == np.float16 else as_real("points", cloud), boxes.with_rows(rows.reshape(boxes_shape))
 
 
 def as_cloud(points: Any, axes: int, name: str = "points") -> Array:
@@ -64,7 +65,7 @@ def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> 
     if points in NO_SHAPE:
         points = (*boxes[:-2], 0, axes)
     if len(points) not in (2, 3) or points[-1] < axes:
-        hint = "; for 2D points, pass kind='rotated', 'xyxy' or 'quadri'" if points[-1:] == (2,) and axes == 3 else ""
+        hint = "; for 2D points, pass kind='rotated', 'xyxy', 'quadri' or 'polygon'" if points[-1:] == (2,) and axes == 3 else ""
         raise ValueError(
             f"points must have shape (p, {axes} or more) or (batch, p, {axes} or more), got {points}{hint}"
         )
@@ -73,7 +74,7 @@ def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> 
     if len(boxes) != len(points) or boxes[:-2] != points[:-2]:
         expected = f"(t, {boxes[-1]})" if len(points) == 2 else f"({points[0]}, t, {boxes[-1]})"
         raise ValueError(f"boxes must have shape {expected} for points of shape {points}, got {boxes}")
-    check_row_count("boxes", boxes, _MAX_BOXES)
+    check_row_count("boxes", boxes, MAX_BOXES)
     return points, boxes
 
 

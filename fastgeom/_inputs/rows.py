@@ -16,7 +16,7 @@ NO_SHAPE: Final = ((0,), (0, 0))
 
 
 @functools.cache
-def _no_rows(columns: int) -> Array:
+def no_rows(columns: int) -> Array:
     """What `[]` becomes. `result_dtype` recognises this array, and ignores it."""
     return np.empty((0, columns), FLOAT32)
 
@@ -45,7 +45,7 @@ def as_rows(name: str, value: ArrayLike, row: RowShape, max_rows: int = sys.maxs
         check_row_count(name, rows_shape(name, given.shape, row), max_rows)
     rows = as_real(name, given)
     if rows.shape in NO_SHAPE:
-        return _no_rows(row.columns)
+        return no_rows(row.columns)
     shape = rows_shape(name, rows.shape, row)
     if is_closed_ring(rows.shape, row):
         rows = _open_rings(name, rows.reshape(*shape[:-1], 5, 2))
@@ -103,7 +103,7 @@ def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
             return f"; {trimmed} the last column is a score, but an angle needs the kind 'rotated'"
     if given == columns + 1:
         return f"; {trimmed} the last column is a score"
-    return next((f", which suits the kind {kind!r}" for kind in KINDS if KINDS[kind].row.columns == given), "")
+    return next((f", which suits the kind {kind!r}" for kind in KINDS if KINDS[kind].row.columns == given > 0), "")
 
 
 def _open_rings(name: str, rings: Array) -> Array:
@@ -127,4 +127,4 @@ def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
     """Give float32 if both are float32, and otherwise float64. ``[]`` does not count."""
     if first.itemsize == 8 or second.itemsize == 8:
         return FLOAT64
-    return FLOAT64 if first is second and first is _no_rows(first.shape[-1]) else FLOAT32
+    return FLOAT64 if first is second and first is no_rows(first.shape[-1]) else FLOAT32

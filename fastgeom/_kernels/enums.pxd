@@ -10,6 +10,7 @@ cpdef enum Layout:
     FOOTPRINT
     ROTATED_3D
     XYXY
+    POLYGON_HEADER
 
 cpdef enum Measure:
     IOU

@@ -19,6 +19,7 @@ from fastgeom._kernels.overlap.by_geometry cimport (
 from fastgeom._kernels.overlap.tree cimport search_tree
 from fastgeom._kernels.points.preparing cimport prepare_boxes, widen_points
 from fastgeom._kernels.points.search cimport start_search, test_next_boxes
+from fastgeom._kernels.polygons.crossings cimport cross_polygon
 from fastgeom._kernels.shapes.validation cimport first_invalid
 from fastgeom._kernels.simd.vector cimport LANES
 from fastgeom._kernels.table cimport Kernels
@@ -41,6 +42,8 @@ kernels.points.prepare_boxes = prepare_boxes
 kernels.points.widen_points = widen_points
 kernels.points.start_search = start_search
 kernels.points.test_next_boxes = test_next_boxes
+
+kernels.polygons.cross = cross_polygon
 
 kernels.clouds.pack_cells = pack_cells
 kernels.clouds.add_sample = add_sample

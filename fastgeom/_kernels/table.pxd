@@ -5,6 +5,7 @@ from fastgeom._kernels.clouds.table cimport CloudKernels
 from fastgeom._kernels.fitting.table cimport FittingKernels
 from fastgeom._kernels.overlap.table cimport OverlapKernels
 from fastgeom._kernels.points.table cimport PointKernels
+from fastgeom._kernels.polygons.table cimport PolygonKernels
 from fastgeom._kernels.shapes.table cimport ShapeKernels
 
 
@@ -12,6 +13,7 @@ cdef struct Kernels:
     ShapeKernels shapes
     OverlapKernels overlap
     PointKernels points
+    PolygonKernels polygons
     CloudKernels clouds
     FittingKernels fitting
     ArrayKernels arrays

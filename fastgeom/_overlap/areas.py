@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.overlap.contents import fill_contents
-from fastgeom._inputs.boxes import read_boxes
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
@@ -18,7 +17,7 @@ def box_area(
     Parameters
     ----------
     boxes : array_like, shape (..., columns)
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     clockwise, z_origin
         They are checked as in every function that takes ``kind``, but change no size.
@@ -40,7 +39,7 @@ def box_area(
     (0,)
     """
     reading = reading_of("an area", kind, clockwise, z_origin)
-    rows = read_boxes("boxes", boxes, reading).rows
-    result = np.empty(rows.shape[:-1], result_dtype(rows, rows))
-    fill_contents(Boxes(rows.reshape(-1, rows.shape[-1]), reading), result)
+    shapes = read_boxes("boxes", boxes, reading)
+    result = np.empty(shapes.rows.shape[:-1], result_dtype(shapes.numbers, shapes.numbers))
+    fill_contents(shapes.with_rows(shapes.rows.reshape(-1, shapes.rows.shape[-1])), result)
     return result[()]

@@ -7,7 +7,7 @@ from fastgeom._drivers.common.boxes import Boxes, clean_boxes
 from fastgeom._drivers.common.team import ALONE, Team
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
-from fastgeom._inputs.boxes import read_boxes
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import measure_of, reading_of
 from fastgeom._inputs.options import flag
 from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
@@ -41,8 +41,9 @@ def box_iou(
     ----------
     boxes1, boxes2 : array_like, shapes (..., N, columns) and (..., M, columns)
         By default, rows of ``cx, cy, w, h, angle``, with the angle in radians. Batch axes broadcast, and the axis of a
-        single row is dropped from the result, both as in :func:`numpy.matmul`.
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        single row is dropped from the result, both as in :func:`numpy.matmul`. Polygons are always one set; see
+        :doc:`polygons`.
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
         Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
@@ -87,7 +88,7 @@ def box_iou(
     measure, aligned = measure_of(reading, mode), aligned is not False and flag("aligned", aligned)
     first, second = clean_boxes(boxes1, reading), clean_boxes(boxes2, reading)  # a small call feels each step
     if first is None or second is None:
-        first, second = read_boxes("boxes1", boxes1, reading), read_boxes("boxes2", boxes2, reading)
+        first, second = read_boxes("boxes1", boxes1, reading, threads), read_boxes("boxes2", boxes2, reading, threads)
     given = None if out is None else {"boxes1": boxes1, "boxes2": boxes2}
     result = overlap_of(first, second, measure, aligned, threads, PAIR_NAMES, out, given)
     return result if result.ndim or out is not None else result[()]
@@ -104,7 +105,7 @@ def overlap_of(
     given: dict[str, ArrayLike] | None = None,
 ) -> Array:
     """``given`` holds the user's arrays, which ``out`` must not overlap."""
-    dtype = result_dtype(first.rows, second.rows)
+    dtype = result_dtype(first.numbers, second.numbers)
     first, second, shape = pair_up(first, second, aligned, names)
     size = math.prod(shape)
     zeroed = size >= _ZEROED_FOR_FREE and out is None and not aligned
@@ -122,10 +123,11 @@ def plan_call(
     first: Boxes, second: Boxes, size: int, measure: Measure, aligned: bool, threads: int | None
 ) -> tuple[IouSchedule | None, Team]:
     """Plan a call with ``size`` results. A small one has no schedule."""
-    kind = first.reading.kind
-    work = size * kind.pair_cost
+    cost = max(first.pair_cost, second.pair_cost)
+    work = size * cost
     if work < SMALLEST_SPLIT:
         return None, ALONE if threads is None else team_for(threads, False)
     team = team_for(threads, is_brief=work < _BRIEF)
     *batch, n, _ = first.rows.shape
-    return schedule_iou(math.prod(batch), n, second.rows.shape[-2], kind, measure, aligned, team.size), team
+    frames, m = math.prod(batch), second.rows.shape[-2]
+    return schedule_iou(frames, n, m, first.reading.kind, cost, measure, aligned, team.size), team

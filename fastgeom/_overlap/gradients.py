@@ -5,12 +5,13 @@ from typing import NamedTuple
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import allocate
-from fastgeom._inputs.boxes import read_boxes
-from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._shapes.reader import read_boxes
+from fastgeom._inputs.kinds import POLYGON, measure_of, reading_of
 from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
 from fastgeom._overlap.dense import plan_call
+from fastgeom._overlap.polygon_gradients import polygon_gradients
 from fastgeom._pickling import public_in
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
@@ -43,12 +44,13 @@ def box_iou_grad(
     Parameters
     ----------
     boxes1, boxes2 : array_like, shape (..., N, columns)
-        Batch axes broadcast, and a single row is compared with every row of the other set.
-    kind : {"rotated", "xyxy", "quadri", "3d"}
+        Batch axes broadcast, and a single row is compared with every row of the other set. Polygons have the shape
+        (N, K, 2), and K may differ between the sets.
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
         Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
-        the generalised IoU, which quadrilaterals lack.
+        the generalised IoU, which quadrilaterals and polygons lack.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
@@ -63,7 +65,8 @@ def box_iou_grad(
     value : ndarray, shape (..., N)
         With the dtype and the bits that :func:`box_iou` gives.
     grad1, grad2 : ndarray, shape (..., N, columns)
-        One row for each pair, also where a box was broadcast. A quadrilateral's row has 8 columns.
+        One row for each pair, also where a box was broadcast. A quadrilateral's row has 8 columns, and a polygon's
+        the shape (K, 2).
 
     See Also
     --------
@@ -80,6 +83,8 @@ def box_iou_grad(
     """
     reading = reading_of("a gradient", kind, clockwise, z_origin, bev)
     measure = measure_of(reading, mode)
+    if reading.kind is POLYGON:
+        return OverlapGrad(*polygon_gradients(boxes1, boxes2, measure, threads))
     first, second = read_boxes("boxes1", boxes1, reading), read_boxes("boxes2", boxes2, reading)
     value, grad1, grad2 = gradients_of(first, second, measure, threads)
     return OverlapGrad(value[()], grad1, grad2)

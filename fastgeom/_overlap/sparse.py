@@ -7,7 +7,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from fastgeom._drivers.overlap.sparse import OverlapSearch
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import padded_threshold
 from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
 from fastgeom._inputs.labels import labels_of_sets
@@ -64,7 +64,7 @@ def overlapping_pairs(
         Without it, each pair within ``boxes1`` comes once, with ``row < col``; for ``"iof"``, in both orders.
     threshold : float
         From 0 to 1, or any size for ``"intersection"``.
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection"}
         Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
@@ -135,7 +135,7 @@ def best_overlap(
     Parameters
     ----------
     boxes1, boxes2 : array_like, N and M rows
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection"}
         Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
@@ -190,11 +190,12 @@ def _search(
     threads: int | None,
 ) -> tuple[OverlapSearch | None, int, np.dtype[Any]]:
     """Check and index the sets. Give the search, or None if a set is empty; the first set's size; and the dtype."""
-    first = read_set("boxes1", boxes1, reading)
-    second = None if boxes2 is None else read_set("boxes2", boxes2, reading)
+    first = read_set("boxes1", boxes1, reading, threads)
+    second = None if boxes2 is None else read_set("boxes2", boxes2, reading, threads)
     other = first if second is None else second
     codes1, codes2 = labels_of_sets(labels1, len(first), labels2, None if second is None else len(second))
     pair_count = len(first) * len(other)
-    team = team_for(threads, pair_count >= _SMALLEST_SPLIT, pair_count < _BRIEF)
+    work = pair_count * max(first.pair_cost, other.pair_cost, 1)
+    team = team_for(threads, work >= _SMALLEST_SPLIT, work < _BRIEF)
     search = OverlapSearch(first, codes1, second, codes2, measure, team) if pair_count else None
-    return search, len(first), result_dtype(first.rows, other.rows)
+    return search, len(first), result_dtype(first.numbers, other.numbers)

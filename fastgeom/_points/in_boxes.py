@@ -7,8 +7,9 @@ import numpy as np
 from fastgeom._drivers.points.search import PointSearch
 from fastgeom._inputs.arrays import allocate, check_out
 from fastgeom._inputs.kinds import Reading, reading_of
-from fastgeom._inputs.points import as_margin, mask_dtype, points_and_boxes
+from fastgeom._inputs.points import MAX_BOXES, as_margin, mask_dtype, points_and_boxes
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_containers
 from fastgeom._typing import Array, ArrayLike, DTypeLike, Kind, ZOrigin
 from fastgeom.tiling._points import SMALLEST_SPLIT, point_ranges
 
@@ -40,14 +41,14 @@ def points_in_boxes_part(
     boxes : array_like, T rows, or B frames of T rows
         By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
         top are inside.
-    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
         What one row holds; see :doc:`conventions`.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
         Where in a ``"3d"`` box z lies.
     margin : float, or one for each axis
-        Added to each side of every box, along its own axes. Not for quadrilaterals.
+        Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     out : ndarray, optional
         A C-contiguous int32 array to fill.
     threads : int, optional
@@ -102,14 +103,14 @@ def points_in_boxes_all(
     boxes : array_like, T rows, or B frames of T rows
         By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
         top are inside.
-    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
         What one row holds; see :doc:`conventions`.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
         Where in a ``"3d"`` box z lies.
     margin : float, or one for each axis
-        Added to each side of every box, along its own axes. Not for quadrilaterals.
+        Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     dtype : dtype
         Of the mask, and of ``out``. mmcv's is ``np.int32``.
     out : ndarray, optional
@@ -163,14 +164,14 @@ def points_in_boxes_count(
     boxes : array_like, T rows, or B frames of T rows
         By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
         top are inside.
-    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
         What one row holds; see :doc:`conventions`.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
         Where in a ``"3d"`` box z lies.
     margin : float, or one for each axis
-        Added to each side of every box, along its own axes. Not for quadrilaterals.
+        Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -214,14 +215,14 @@ def points_in_boxes_indices(
     boxes : array_like, T rows, or B frames of T rows
         By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
         top are inside.
-    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri"}
+    kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
         What one row holds; see :doc:`conventions`.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
         Where in a ``"3d"`` box z lies.
     margin : float, or one for each axis
-        Added to each side of every box, along its own axes. Not for quadrilaterals.
+        Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -251,7 +252,7 @@ def _search(
     points: ArrayLike, boxes: ArrayLike, reading: Reading, margin: ArrayLike, threads: int | None
 ) -> tuple[PointSearch, tuple[int, ...]]:
     """Check and plan a search, and give it with the shape (..., P, T)."""
-    cloud, containers = points_and_boxes(points, boxes, reading)
+    cloud, containers = points_and_boxes(points, read_containers("boxes", boxes, reading, threads, MAX_BOXES))
     shape = (*cloud.shape[:-1], containers.rows.shape[-2])
     if cloud.ndim == 2:
         cloud, containers = cloud[np.newaxis], containers[np.newaxis]

@@ -1,10 +1,13 @@
 """The least rectangle round a set of points."""
 
+import sys
 from typing import Any, Final
 
 from fastgeom._drivers.fitting.rectangles import fit_rectangles
 from fastgeom._inputs.contours import as_point_sets
+from fastgeom._inputs.rings import has_form_of_polygons
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.polygons import Polygons, as_polygons
 from fastgeom._typing import Array, DTypeLike
 
 _SMALLEST_SPLIT: Final = 8192  # points
@@ -17,7 +20,8 @@ def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
     ----------
     points : array_like, shape (..., K, 2), or a list or a frame's column of sets of any lengths
         A set may be an OpenCV contour, so the shape (..., K, 1, 2) means K points, and not K sets of one. Points in
-        line give a rectangle with a side of 0, and a set with no points gives a row of zeros.
+        line give a rectangle with a side of 0, and a set with no points gives a row of zeros. :doc:`Polygons <polygons>`
+        in any form are sets too, each with the corners of all its rings.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -39,8 +43,20 @@ def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
     >>> fastgeom.min_area_rect([]).shape
     (0, 5)
     """
-    rows, offsets, shape = as_point_sets(points)
+    rows, offsets, shape = _point_sets(points)
     return rectangles_round(rows, offsets, rows.dtype, threads).reshape(*shape, 5)
+
+
+def _point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
+    """What is no array or list of point sets may still be polygons."""
+    if not isinstance(value, Polygons):
+        try:
+            return as_point_sets(value)
+        except (TypeError, ValueError):
+            if not has_form_of_polygons(value):
+                raise
+    polygons = as_polygons("points", value, sys.maxsize)
+    return polygons.points, polygons.ring_offsets[polygons.polygon_offsets], (len(polygons),)
 
 
 def rectangles_round(points: Array, offsets: Array, dtype: DTypeLike, threads: int | None) -> Array:

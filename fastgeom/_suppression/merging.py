@@ -4,7 +4,7 @@ from typing import Final, Literal
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.fitting.merge import merge
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import as_indices, as_weights, one_per_box
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.options import choice

@@ -11,7 +11,7 @@ from fastgeom._drivers.common.team import ALONE, Team
 from fastgeom._drivers.overlap.nms import suppress
 from fastgeom._drivers.overlap.small_nms import are_few, clean_detections, suppress_few, suppress_if_few
 from fastgeom._inputs.arrays import check_not_missing
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, padded_threshold
 from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
 from fastgeom._inputs.labels import as_labels, thresholds_by_row
@@ -105,7 +105,7 @@ def box_nms(
     labels : array_like, shape (N,) or (N, K), optional
         Integers, whole-valued floats or strings. Only boxes with equal labels suppress each other. A label may have
         several parts, which must all be equal: the columns of an array, or a tuple such as ``(image, cls)``.
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "ios", "giou"}
         Measure the overlap against the union, against the smaller box, or by the generalised IoU.
@@ -169,7 +169,7 @@ def nms_of(
     if boxes is not None:
         threshold = iou_threshold * THRESHOLD_PADDING
     else:
-        boxes = read_set("boxes", value, reading)
+        boxes = read_set("boxes", value, reading, threads)
         scores = as_scores(scores, len(boxes))
         threshold = None if isinstance(iou_threshold, Mapping) else padded_threshold("iou_threshold", iou_threshold)
     count, measure = len(scores), _IOU if type(mode) is str and mode == "iou" else measure_of(reading, mode, NMS_MODES)
@@ -180,7 +180,7 @@ def nms_of(
     if return_owner is not False:
         check_not_missing("return_owner", return_owner)
     owner = np.empty(count, np.int64) if return_owner else None
-    if are_few(count, reading.kind.pair_cost):
+    if count == 0 or (boxes.source is None and are_few(count, reading.kind.pair_cost)):  # polygons have no greedy kernel
         if threads is not None:
             team_for(threads, False)  # only checks it
         kept = suppress_few(boxes, scores, codes, measure, threshold, most, owner)

@@ -8,7 +8,7 @@ import numpy as np
 from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
 from fastgeom._drivers.overlap.soft_nms import decay
 from fastgeom._inputs.arrays import FLOAT64, as_real
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import as_scores, padded_threshold, threshold_number
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.labels import as_labels
@@ -40,7 +40,7 @@ def soft_nms(
     ----------
     boxes : array_like, N rows
     scores : array_like, shape (N,)
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     method : {"gaussian", "linear"}
         As in mmcv, a score is multiplied by ``exp(-iou**2 / sigma)``, or by ``1 - iou`` where the IoU passes
@@ -79,7 +79,7 @@ def soft_nms(
     """
     reading = reading_of("Soft-NMS", kind, clockwise, z_origin, bev)
     is_linear = choice("method", method, {"gaussian": False, "linear": True})
-    found = read_set("boxes", boxes, reading)
+    found = read_set("boxes", boxes, reading, threads)
     count, given = len(found), as_real("scores", scores)
     new_scores = as_scores(given, count).astype(FLOAT64)
     threshold, width = padded_threshold("iou_threshold", iou_threshold), threshold_number("sigma", sigma)

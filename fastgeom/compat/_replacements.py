@@ -34,6 +34,8 @@ WITHOUT_EXTENSION: Final = (
     "assign_score_withk",
     "ball_query",
     "chamfer_distance",
+    "convex_giou",
+    "convex_iou",
     "deform_conv2d",
     "dynamic_scatter",
     "furthest_point_sample",

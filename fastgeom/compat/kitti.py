@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._overlap.dense import box_iou
 from fastgeom._typing import Array, ArrayLike, Mode

@@ -77,7 +77,7 @@ def box_iou(
         bev=bev,
         threads=threads,
     )
-    row = reading_of("IoU", kind, clockwise, z_origin, bev).kind.row
+    row = reading_of("Dask", kind, clockwise, z_origin, bev).kind.row
     rows, columns = ROWS if flag("aligned", aligned) else _MATRIX_ROWS, row.columns
     boxes1 = first_set(boxes1, boxes2, columns)
     first, second = lazy_boxes("boxes1", boxes1, row, rows), lazy_boxes("boxes2", boxes2, row, rows)

@@ -11,7 +11,7 @@ from dask.delayed import Delayed
 
 import fastgeom
 from fastgeom._drivers.overlap.index import joint_bounds
-from fastgeom._inputs.boxes import check_set, read_boxes
+from fastgeom._shapes.reader import check_set, read_boxes
 from fastgeom._inputs.kinds import Reading, reading_of
 from fastgeom._overlap.sparse import Pairs, too_many_pairs
 from fastgeom._typing import Array, ArrayLike, Kind, SparseMode, ZOrigin
@@ -44,7 +44,7 @@ def overlapping_pairs(
     )
     no_boxes2, no_labels1, no_labels2 = (None if given is None else () for given in (boxes2, labels1, labels2))
     function((), no_boxes2, labels1=no_labels1, labels2=no_labels2)  # bad options fail now, not on a worker
-    reading = reading_of("sparse pairs", kind, clockwise, z_origin, bev)
+    reading = reading_of("Dask", kind, clockwise, z_origin, bev)
     first = _chunks("1", first_set(boxes1, boxes2, reading.kind.row.columns), labels1, reading)
     second = first if boxes2 is None else _chunks("2", boxes2, labels2, reading)
     bands = []

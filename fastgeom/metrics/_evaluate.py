@@ -7,7 +7,7 @@ import numpy as np
 from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
 from fastgeom._drivers.scoring.precision import average_precision
 from fastgeom._inputs.arrays import as_real
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.options import choice, integer
@@ -64,7 +64,7 @@ def evaluate(
         On either side, a row of zeros is padding, and does not count.
     protocol : {"voc07", "voc12", "coco"}
         :doc:`scoring` has their rules. ``"voc07"`` is DOTA's.
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     images, labels : array_like, shape (N,), optional
         Each detection's image and class, as integers, strings, enums, paths, UUIDs or dates.
@@ -105,8 +105,8 @@ def evaluate(
     if str(protocol) == "hmean":
         raise ValueError("protocol 'hmean' takes no scores, so it is a function of its own: fastgeom.metrics.hmean")
     rules, reading = choice("protocol", protocol, _PROTOCOLS), reading_of("scoring", kind, clockwise, z_origin, bev)
-    found = without_padding(read_set("boxes", boxes, reading))
-    true = without_padding(read_set("truth", truth, reading))
+    found = without_padding(read_set("boxes", boxes, reading, threads))
+    true = without_padding(read_set("truth", truth, reading, threads))
     count, truth_count = len(found.boxes), len(true.boxes)
     ranks, is_ignored = found.select(as_scores(scores, found.given_count)), as_ignored(ignore, true)
     levels = as_thresholds(rules.thresholds if thresholds is None else thresholds, not rules.is_inclusive)

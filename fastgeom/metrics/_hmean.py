@@ -4,7 +4,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import THRESHOLD_PADDING
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.truth import as_ignored, as_images, without_padding
@@ -48,7 +48,7 @@ def hmean(
     ----------
     boxes, truth : array_like, N and M rows
         The shapes of all images. A row of zeros is padding, and does not count.
-    kind : {"quadri", "rotated", "xyxy", "3d", "cuboid"}
+    kind : {"quadri", "rotated", "xyxy", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     images, truth_images : array_like, shapes (N,) and (M,), optional
         Each shape's image. Give both or neither.
@@ -81,8 +81,8 @@ def hmean(
     HMean(precision=0.0, recall=0.0, hmean=0.0)
     """
     reading = reading_of("scoring", kind, clockwise, z_origin, bev)
-    found = without_padding(read_set("boxes", boxes, reading))
-    true = without_padding(read_set("truth", truth, reading))
+    found = without_padding(read_set("boxes", boxes, reading, threads))
+    true = without_padding(read_set("truth", truth, reading, threads))
     is_ignored, groups = as_ignored(ignore, true), as_images(found, images, true, truth_images)
     team, count = team_for(threads, len(groups) >= SMALLEST_SPLIT), len(found.boxes)
     detections, labels = Grouped(found.boxes, groups[:count]), Grouped(true.boxes, groups[count:])

@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from fastgeom._inputs.kinds import QUADRI, ROTATED, ShapeKind, measure_of, reading_of
+from fastgeom._inputs.kinds import POLYGON, QUADRI, ROTATED, ShapeKind, measure_of, reading_of
 from fastgeom._inputs.options import integer
 from fastgeom._kernels.enums import Measure
 from fastgeom._pickling import public_in
@@ -62,7 +62,7 @@ def plan_iou(
     ----------
     n, m : int
         The sizes of the two sets.
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
     mode : {"iou", "iof", "ios", "intersection", "giou"}
     aligned : bool
         Whether box i meets only box i, which needs ``n == m``.
@@ -108,15 +108,16 @@ class IouSchedule(NamedTuple):
 
 
 def schedule_iou(
-    frames: int, n: int, m: int, kind: ShapeKind, measure: Measure, aligned: bool, threads: int
+    frames: int, n: int, m: int, kind: ShapeKind, pair_cost: float, measure: Measure, aligned: bool, threads: int
 ) -> IouSchedule:
     """Plan for more cores than threads: rows differ in cost, so the threads take ranges as they go."""
     work = _FRAME_COST + (_ALIGNED_PAIR_COST * n if aligned else n * m + n + m)
-    smallest, largest = int(SMALLEST_SPLIT / 2 / kind.pair_cost), int(_LARGEST_TASK / kind.pair_cost)
-    task = min(max(frames * work // (threads * _TASKS_PER_THREAD), smallest), largest)
+    smallest, largest = int(SMALLEST_SPLIT / 2 / pair_cost), int(_LARGEST_TASK / pair_cost) + 1
+    task = min(max(frames * work // (threads * _TASKS_PER_THREAD), smallest, 1), largest)
     inner = min(n, m)
-    share = task // _ALIGNED_PAIR_COST if aligned else max(task // (inner + 1), _TILE)
+    tile, rows = (1, 1) if kind is POLYGON else (_TILE, 16)  # polygons are prepared already
+    share = ceil_div(task, _ALIGNED_PAIR_COST) if aligned else max(task // (inner + 1), tile)
     cores = 1 if work <= task else cores_for(max(n, m), share, threads)
     plan = _plan(n, m, kind, measure, aligned, cores)
-    inner_step = inner if aligned else max(task // plan.task_num_per_core, 16)
+    inner_step = inner if aligned else max(task // plan.task_num_per_core, rows)
     return IouSchedule(plan, max(task // work, 1), inner_step)

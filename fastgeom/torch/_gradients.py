@@ -7,15 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.boxes import read_boxes
-from fastgeom._inputs.kinds import KINDS, MODES, Reading, RowShape, measure_of, reading_of
+from fastgeom._shapes.reader import read_boxes
+from fastgeom._inputs.arrays import as_real
+from fastgeom._inputs.kinds import KINDS, MODES, POLYGON, Reading, RowShape, measure_of, reading_of
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._inputs.rows import is_closed_ring
 from fastgeom._overlap.gradients import gradients_of
+from fastgeom._overlap.polygon_gradients import polygon_gradients
 from fastgeom.torch._registry import CAN_COMPILE, define, is_compiling, is_recorded
+from fastgeom._typing import Array
 from fastgeom.torch._route import WITH_GRADIENTS, gpu, has_kernel
 from fastgeom.torch._tensors import (
     beside,
+    column_count,
     computed_dtype,
     dtype_on,
     has_no_shape,
@@ -23,6 +27,7 @@ from fastgeom.torch._tensors import (
     to_array,
     to_tensor,
     tolerant_boxes,
+    zeroed_if_invalid,
 )
 from fastgeom.torch._values import overlap_shape
 
@@ -48,14 +53,26 @@ def real_gradients(
         values, *of_boxes = gpu().gradients(first, second, names, reading, MODES[mode])
         return values.to(dtype), *of_boxes
     (boxes1, invalid1), (boxes2, invalid2) = (
-        tolerant_boxes(name, array, reading) if is_loss else (read_boxes(name, array, reading), None)
-        for name, array in zip(names, (to_array(first), to_array(second)), strict=True)
+        _read(name, to_array(tensor), reading, is_loss) for name, tensor in zip(names, (first, second), strict=True)
     )
-    value, grad1, grad2 = results = gradients_of(boxes1, boxes2, MODES[mode], threads, names)
+    if reading.kind is POLYGON:
+        value, *by_corner = polygon_gradients(boxes1, boxes2, MODES[mode], threads, names)
+        grad1, grad2 = (one.reshape(len(one), 2 * one.shape[1]) for one in by_corner)
+    else:
+        value, grad1, grad2 = gradients_of(boxes1, boxes2, MODES[mode], threads, names)
     for is_invalid in (invalid1, invalid2):
-        for result in () if is_invalid is None else results:
+        for result in () if is_invalid is None else (value, grad1, grad2):
             result[np.broadcast_to(is_invalid, value.shape)] = np.nan  # type: ignore[arg-type]
     return to_tensor(value, first, dtype), to_tensor(grad1, first), to_tensor(grad2, second)
+
+
+def _read(name: str, array: Array, reading: Reading, is_tolerant: bool) -> tuple[Any, Array | None]:
+    if reading.kind is not POLYGON:
+        return tolerant_boxes(name, array, reading) if is_tolerant else (read_boxes(name, array, reading), None)
+    if not is_tolerant or array.ndim < 2 or not array.size:
+        return array, None
+    rows, is_invalid = zeroed_if_invalid(np.ascontiguousarray(as_real(name, array)).reshape(len(array), -1))
+    return rows.reshape(array.shape), is_invalid
 
 
 def fake_gradients(
@@ -63,7 +80,7 @@ def fake_gradients(
 ) -> tuple[Tensor, Tensor, Tensor]:
     shape = overlap_shape(first, second, row, True, names)
     grad1, grad2 = (
-        boxes.new_empty((*shape, row.columns), dtype=computed_dtype(boxes, other))
+        boxes.new_empty((*shape, column_count(boxes, row)), dtype=computed_dtype(boxes, other))
         for boxes, other in [(first, second), (second, first)]
     )
     return first.new_empty(shape, dtype=_value_dtype(first, second, mode, is_loss)), grad1, grad2
@@ -76,7 +93,7 @@ def _scaled_to_fit(gradient: Tensor, weights: Tensor, boxes: Tensor, row: RowSha
         return torch.zeros_like(boxes)
     if boxes.shape != result.shape:
         axes = leading_axes("boxes", boxes, row)
-        result = result.sum_to_size((*axes, row.columns))
+        result = result.sum_to_size((*axes, column_count(boxes, row)))
         if is_closed_ring(tuple(boxes.shape), row):  # its last corner is not read
             result = torch.nn.functional.pad(result, (0, 2))
         result = result.reshape(boxes.shape)

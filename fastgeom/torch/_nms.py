@@ -100,7 +100,7 @@ def box_nms(
         From 0 to 1. An overlap of exactly the threshold does not suppress.
     labels : Tensor, shape (N,) or (N, K), or a tuple of K tensors, optional
         Whole numbers. Only boxes with equal labels suppress each other.
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "ios", "giou"}
         Measure the overlap against the union, against the smaller box, or by the generalised IoU.

@@ -32,7 +32,8 @@ def box_iou(
     ----------
     boxes1, boxes2 : Tensor, shapes (..., N, columns) and (..., M, columns)
         Batch axes broadcast, and the axis of a single row is dropped from the result. A non-finite row is an error.
-    kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
+        Polygons have the shape (N, K, 2) or (N, 2 * K).
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
         Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
@@ -95,8 +96,9 @@ def iou_loss(
     Parameters
     ----------
     boxes1, boxes2 : Tensor, shape (..., N, columns)
-        Batch axes broadcast. A non-finite row gives NaN for its own pair.
-    kind : {"rotated", "xyxy", "quadri", "3d"}
+        Batch axes broadcast. A non-finite row gives NaN for its own pair. Polygons have the shape (N, K, 2) or
+        (N, 2 * K), and K may differ between the sets.
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
         Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give

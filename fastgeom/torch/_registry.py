@@ -20,7 +20,12 @@ _TAGS: Final = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cu
 
 def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_detached: bool = True) -> Any:
     name = _LIBRARY.define(schema, **_TAGS)  # type: ignore[no-untyped-call]
-    _LIBRARY.impl(name, real, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
+
+    def untraced(*arguments: Any) -> Any:
+        # After a graph break the compiler would follow the call in here, and read NumPy's steps as tensor code.
+        return torch.compiler.disable(real)(*arguments) if is_compiling() else real(*arguments)
+
+    _LIBRARY.impl(name, untraced, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
     operator = getattr(torch.ops.fastgeom, name).default
 
     def without_autocast(*arguments: Any) -> Any:

@@ -1,5 +1,6 @@
 """Tensors as arrays and back, and the shapes that the fake implementations need."""
 
+import math
 import sys
 from typing import Any, TypeAlias
 
@@ -101,7 +102,13 @@ def has_no_shape(tensor: Tensor) -> bool:
 
 
 def leading_axes(name: str, boxes: Tensor, row: RowShape) -> tuple[int, ...]:
+    if not row.columns:  # polygons are always one set
+        return tuple(boxes.shape[:1])
     return (0,) if has_no_shape(boxes) else rows_shape(name, tuple(boxes.shape), row)[:-1]
+
+
+def column_count(boxes: Tensor, row: RowShape) -> int:
+    return row.columns or (0 if has_no_shape(boxes) else math.prod(boxes.shape[1:]))
 
 
 def computed_dtype(first: Tensor, second: Tensor) -> torch.dtype:

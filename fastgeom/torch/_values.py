@@ -5,7 +5,7 @@ import functools
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.boxes import read_boxes
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import MODES, Reading, RowShape
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._inputs.warning import warn
@@ -34,7 +34,7 @@ def overlap_values(
     if is_tolerant:
         boxes1, boxes2 = tolerant_boxes(names[0], array1, reading)[0], tolerant_boxes(names[1], array2, reading)[0]
     else:
-        boxes1, boxes2 = read_boxes(names[0], array1, reading), read_boxes(names[1], array2, reading)
+        boxes1, boxes2 = read_boxes(names[0], array1, reading, threads), read_boxes(names[1], array2, reading, threads)
     return to_tensor(overlap_of(boxes1, boxes2, MODES[mode], aligned, threads, names), first, dtype)
 
 

@@ -12,8 +12,9 @@ import fastgeom
 from fastgeom._inputs.kinds import KINDS
 from helpers import cuboid_oracles, oracles, scenes
 
+RANDOM = scenes.RANDOM | {"polygon": scenes.notched}
 # Each kind under each option that changes its meaning, and how to rewrite a plain row so that it means the same.
-READINGS = {kind: (kind, {}, np.asarray) for kind in scenes.RANDOM} | {
+READINGS = {kind: (kind, {}, np.asarray) for kind in RANDOM} | {
     "anticlockwise": ("rotated", {"clockwise": False}, lambda rows: rows * [1, 1, 1, 1, -1]),
     "center": ("3d", {"z_origin": "center"}, scenes.centred),
     "bev": ("3d", {"bev": True}, np.asarray),
@@ -32,7 +33,7 @@ class Scene(NamedTuple):
 @cache
 def scene_of(name):
     (kind, options, rewrite), rng = READINGS[name], np.random.default_rng(7)
-    rows = np.repeat(scenes.RANDOM[kind](rng, 6, span=40, sizes=(20, 40)), 3, axis=0)
+    rows = np.repeat(RANDOM[kind](rng, 6, span=40, sizes=(20, 40)), 3, axis=0)
     rows += rng.normal(0, 0.3, rows.shape)
     plain = scenes.footprints(rows) if name == "bev" else rows
     return Scene(
@@ -85,7 +86,7 @@ def check_slopes(scene, grad1, grad2):
     value = partial(fastgeom.box_iou, aligned=True, **scene.options)
     change = (value(first + step1, second + step2) - value(first - step1, second - step2)) / 2
     assert change.any()
-    close((grad1 * step1 + grad2 * step2).sum(axis=1), change, 1e-12)
+    close((grad1.reshape(step1.shape) * step1 + grad2.reshape(step2.shape) * step2).sum(axis=1), change, 1e-12)
 
 
 def gradients(scene):
@@ -174,19 +175,20 @@ def corners(scene):
         assert not cuboid_oracles.inside(box[:3] + 1.001 * (ends - box[:3]), box[None]).any()
 
 
-ALL = "rotated xyxy quadri 3d cuboid"
+ALL = "rotated xyxy quadri polygon 3d cuboid"
+IN_ROWS = "rotated xyxy quadri 3d cuboid"
 # Each job, the kinds that have it, and whether it measures overlap, and so takes `bev`.
 JOBS = {
     "IoU": (iou, ALL, True),
     "IoU of tensors": (partial(iou, library=on_tensors), ALL, True),
-    "lazy IoU": (partial(iou, library=lazily), ALL, True),
+    "lazy IoU": (partial(iou, library=lazily), IN_ROWS, True),
     "GIoU": (giou, "rotated xyxy 3d", True),
     "GIoU of tensors": (partial(giou, library=on_tensors), "rotated xyxy 3d", True),
     "lazy GIoU": (partial(giou, library=lazily), "rotated xyxy 3d", True),
-    "gradients": (gradients, "rotated xyxy quadri 3d", True),
-    "the loss": (tensor_gradients, "rotated xyxy quadri 3d", True),
+    "gradients": (gradients, "rotated xyxy quadri polygon 3d", True),
+    "the loss": (tensor_gradients, "rotated xyxy quadri polygon 3d", True),
     "pairs": (sparse_pairs, ALL, True),
-    "lazy pairs": (partial(sparse_pairs, library=lazily), ALL, True),
+    "lazy pairs": (partial(sparse_pairs, library=lazily), IN_ROWS, True),
     "best": (best, ALL, True),
     "NMS": (nms, ALL, True),
     "NMS of tensors": (partial(nms, library=on_tensors), ALL, True),
@@ -195,7 +197,7 @@ JOBS = {
     "Soft-NMS": (soft_nms, ALL, True),
     "merging": (merging, "rotated xyxy quadri 3d", False),
     "points": (points, ALL, False),
-    "lazy points": (partial(points, library=lazily), ALL, False),
+    "lazy points": (partial(points, library=lazily), IN_ROWS, False),
     "a margin": (partial(points, margin=0.5), "rotated xyxy 3d cuboid", False),
     "area": (area, ALL, False),
     "scoring": (scoring, ALL, True),
@@ -208,6 +210,7 @@ JOBS = {
 )
 def test_the_answer_or_the_refusal(job, reading):
     check, kinds, _ = JOBS[job]
+    kinds = IN_ROWS if (job, reading) == ("lazy GIoU", "polygon") else kinds  # Dask refuses it first
     scene, (*others, last) = scene_of(reading), kinds.split()
     if (kind := scene.options["kind"]) in kinds.split():
         check(scene)
@@ -224,7 +227,7 @@ def test_aligned_iou_of_tensors_has_a_gradient(reading):
 
 
 def test_no_kind_is_left_out():
-    assert list(KINDS) == ALL.split() == list(scenes.RANDOM)
+    assert list(KINDS) == ALL.split() == sorted(RANDOM, key=ALL.index)
 
 
 @pytest.mark.parametrize("kind", scenes.RANDOM)
@@ -257,7 +260,7 @@ def test_anticlockwise_boxes_merge_as_they_were_suppressed():
         ({"kind": "3d", "clockwise": False}, ValueError, "the kind '3d' does not take it"),
         ({"kind": "cuboid", "bev": True}, ValueError, "the kind 'cuboid' does not take bev=True"),
         ({"z_origin": "top"}, ValueError, "z_origin must be one of"),
-        ({"kind": ["xyxy"]}, ValueError, "kind must be one of 'rotated', 'xyxy', 'quadri', '3d', 'cuboid'"),
+        ({"kind": ["xyxy"]}, ValueError, "kind must be one of 'rotated', 'xyxy', 'quadri', 'polygon', '3d'"),
         ({"clockwise": "no"}, TypeError, "clockwise must be True or False"),
         ({"bev": np.ones(2)}, TypeError, "bev must be True or False"),
     ],

@@ -9,6 +9,7 @@ import csv
 import functools
 import importlib
 import multiprocessing
+import re
 import socket
 import traceback
 import warnings
@@ -22,7 +23,15 @@ from helpers import client_models
 #: For each client: the module of its scene, and how many configs must predict.
 CLIENTS = {"mmrotate": ("aerial_scene", 95), "mmdet3d": ("lidar_scene", 115)}
 #: Words of an error, and what they mean.
-CAUSES = {}
+CAUSES = {
+    "mmcls.models": "needs mmcls",
+    "install Torchsparse": "needs TorchSparse",
+    "install MinkowskiEngine": "needs MinkowskiEngine",
+    "get_indice_pairs_3d": "takes sparse convolution from mmcv, and not from spconv",
+    "spconv/pytorch/functional.py\", line": "spconv's CPU wheel has no backward pass",
+    "spconv/pytorch": "this use of spconv needs its CUDA wheel",
+    "Class values must be non-negative": "mmdet's focal loss for a CPU refuses an ignored label",
+}
 TABLES = Path(__file__).parents[2] / "docs" / "zoo"
 
 
@@ -31,8 +40,8 @@ def refuse_network(*_):
 
 
 def cause_of(error):
-    text = f"{type(error).__name__}: {error}"
-    return next((cause for sign, cause in CAUSES.items() if sign in text), text.splitlines()[0][:120])
+    text, unknown = "".join(traceback.format_exception(error)), f"{type(error).__name__}: {error}".splitlines()[0]
+    return next((cause for sign, cause in CAUSES.items() if sign in text), unknown[:120])
 
 
 def outcome(client, scene, config, is_verbose):
@@ -55,7 +64,19 @@ def outcome(client, scene, config, is_verbose):
         return cause, cause
     settings, model = built()
     training = attempt(lambda: client_models.train_once(model, scene.batch(settings)))
-    return training, attempt(lambda: client_models.predict(model, scene.batch(settings)))
+    return training, attempt(lambda: client_models.predict(model, scene.batch(settings, is_training=False)))
+
+
+def key_of(task):
+    """Configs that differ only in their schedules or data paths build the same model, and give it the same batches."""
+    name, config = task
+    scene = importlib.import_module(f"helpers.{CLIENTS[name][0]}")
+    try:
+        settings = scene.fitted(importlib.import_module(name), config)
+        batches = [scene.batch(settings, is_training) for is_training in (True, False)]
+    except Exception:
+        return config
+    return re.sub(r"at 0x\w+", "", repr([settings.model, batches]))
 
 
 def run(task):
@@ -91,8 +112,12 @@ def main():
     folder = client_models.folder_of(importlib.import_module(options.client))
     configs = [path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*.py"))]
     configs = [one for one in configs if "_base_" not in one and any(part in one for part in options.patterns or [""])]
+    with multiprocessing.get_context("fork").Pool() as pool:
+        keys = pool.map(key_of, [(options.client, config) for config in configs])
+    distinct = dict(zip(keys, configs, strict=True))
     with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
-        results = pool.map(run, [(options.client, config, bool(options.patterns)) for config in configs], 1)
+        tasks = [(options.client, config, bool(options.patterns)) for config in distinct.values()]
+        results = list(map(dict(zip(distinct, pool.map(run, tasks, 1), strict=True)).get, keys))
     if options.patterns:
         return
     TABLES.mkdir(exist_ok=True)

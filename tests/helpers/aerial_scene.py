@@ -29,7 +29,7 @@ def fitted(client, config):
     return settings
 
 
-def batch(settings):
+def batch(settings, is_training=True):
     """The boxes have the type that the config's pipeline gives."""
     boxes = QuadriBoxes(np.float32(scenes.corners(OBJECTS.astype(float))))
     for step in sections(settings.train_dataloader):

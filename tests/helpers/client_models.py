@@ -32,10 +32,9 @@ def build(settings, proposals=32):
     for section in sections(settings.model):
         if any(one.get("type") == "Pretrained" for one in sections(section.get("init_cfg"))):
             section["init_cfg"] = None
-        if "pretrained" in section:
-            section["pretrained"] = None
+        section.pop("pretrained", None)
         for key in ("score_thr", "score_threshold"):
-            if key in section:
+            if section.get(key) is not None:
                 section[key] = 0
         if isinstance(sampler := section.get("sampler"), dict) and "num" in sampler:
             sampler["num"] = min(sampler["num"], proposals)
@@ -52,7 +51,8 @@ def build(settings, proposals=32):
 
 def train_once(model, batch):
     """Give the losses and the gradients."""
-    losses = model.train()._run_forward(model.data_preprocessor(batch, True), mode="loss")
+    model.train()
+    losses = model._run_forward(model.data_preprocessor(batch, True), mode="loss")
     total, losses = model.parse_losses(losses)
     total.backward()
     gradients = {name: one.grad for name, one in model.named_parameters() if one.grad is not None}
@@ -74,5 +74,6 @@ def predict(model, batch):
     for layer in model.modules():  # running statistics are far off for random weights or one small sample
         if hasattr(layer, "running_mean"):
             layer.running_mean = layer.running_var = None
+    model.eval()
     with torch.no_grad():
-        return model.eval().test_step(batch)[0]
+        return model.test_step(batch)[0]

@@ -22,6 +22,8 @@ def results(rng):
                 yield from fastgeom.box_iou_grad(rows[1:], rows[:-1], kind=kind, mode="giou" if kind in GIOU else "iou")
             yield from NMS[kind](rows, scores, 0.3, return_owner=True)
             yield from fastgeom.overlapping_pairs(rows, kind=kind)
+    outlines = rng.uniform(0, 50, (99, 21, 2))
+    yield fastgeom.points_in_boxes_all(outlines[0], outlines, kind="polygon")
     yield fastgeom.min_area_rect(rng.random((1001, 9, 2)))
     points = rng.uniform(0, [100, 100, 5], (9001, 3))
     for cloud in (points, points.astype(np.float32), points.astype(np.float16)):

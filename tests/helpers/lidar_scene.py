@@ -35,7 +35,8 @@ def first(settings, key, default=None):
 
 
 def point_columns(loader):
-    used = first(loader, "use_dim", 4)
+    sweeps = next((one for one in sections(loader) if one.get("type") == "LoadPointsFromMultiSweeps"), loader)
+    used = first(sweeps, "use_dim", 4)
     return (used if isinstance(used, int) else len(used)) + bool(first(loader, "shift_height")) + 3 * bool(
         first(loader, "use_normalized_coord")
     )
@@ -53,6 +54,7 @@ def objects(settings):
 
 def sample_of(settings, owner):
     box_type, mode, boxes = objects(settings)
+    ground = 1 if "decode_head" in settings.model else first(settings.model, "num_classes", 1)
     labels, to_image = torch.zeros(3, dtype=torch.int64), CAMERA @ LIDAR_TO_CAMERA
     seen = LiDARInstance3DBoxes(CARS).convert_to(get_box_type("Camera")[1])
     centres, corners = points_cam2img(seen.gravity_center, CAMERA, True), points_cam2img(seen.corners, CAMERA)
@@ -65,21 +67,24 @@ def sample_of(settings, owner):
     views = {"cam2img": CAMERA, "lidar2img": to_image, "depth2img": to_image, "trans_mat": np.eye(3, dtype="f4") / 4}
     sample = Det3DDataSample(metainfo={"box_type_3d": box_type, "box_mode_3d": mode, "scale_factor": (1, 1)})
     sample.set_metainfo(shapes | views | {"affine_aug": False})
+    sample.set_metainfo({"num_views": 1, "num_ref_frames": -1, "lidar2cam": [LIDAR_TO_CAMERA], "ori_cam2img": [CAMERA]})
     sample.gt_instances_3d = InstanceData(
         bboxes_3d=boxes, labels_3d=labels, centers_2d=centres[:, :2], depths=centres[:, 2], attr_labels=labels
     )
     sample.gt_instances = InstanceData(bboxes=ends, labels=labels, masks=BitmapMasks(masks, SIZE, SIZE))
-    sample.gt_pts_seg = PointData(pts_semantic_mask=(owner == 3).long(), pts_instance_mask=owner)
+    sample.gt_pts_seg = PointData(pts_semantic_mask=(owner == 3) * ground, pts_instance_mask=owner)
     return sample
 
 
-def batch(settings, count=4096):
-    loader = settings.train_dataloader
+def batch(settings, is_training=True, count=4096):
+    loader = settings.train_dataloader if is_training else settings.test_dataloader or settings.train_dataloader
     points, owner = sweep(count, point_columns(loader))
+    if settings.model.type == "EncoderDecoder3D":  # it slides over a room in blocks of a metre
+        points[:, :3] = (points[:, :3] - points[:, :3].amin(0)) / 25
     steps = {one.get("type", "").rpartition(".")[2] for one in sections(loader)}
     image = torch.rand(3, SIZE, SIZE, generator=torch.Generator().manual_seed(0)) * 255
     inputs = {"points": [points]} if "LoadPointsFromFile" in steps else {}
     if any("Image" in step and step.startswith("Load") for step in steps):
-        inputs["img"] = [image]
+        inputs["img"] = [image[None] if "LoadMultiViewImageFromFiles" in steps else image]
     is_3d = "Det3D" in settings.model.data_preprocessor.type
     return {"inputs": inputs if is_3d else [image], "data_samples": [sample_of(settings, owner)]}

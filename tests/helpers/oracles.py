@@ -27,6 +27,8 @@ def ratio(shared, first, second, mode):
 def polygons(rows):
     if rows.shape[1] == 4:
         return np.where((rows[:, :2] < rows[:, 2:]).all(axis=1), shapely.box(*rows.T), shapely.Polygon())
+    if rows.shape[1] == 12:
+        return shapely.polygons(rows.reshape(-1, 6, 2))
     if rows.shape[1] == 7:
         rows = scenes.footprints(rows)
     if rows.shape[1] == 5:

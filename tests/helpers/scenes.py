@@ -37,6 +37,12 @@ def quadri(rng, count, span=100, sizes=(5, 60)):
     return (points + rng.uniform(0, span, (count, 1, 2))).reshape(count, 8)
 
 
+def notched(rng, count, span=100, sizes=(5, 60)):
+    """Polygons of six corners, as flat rows: rectangles with a quarter cut out."""
+    a, b, c, d = corners(rotated(rng, count, span, sizes)).reshape(-1, 4, 2).transpose(1, 0, 2)
+    return np.hstack([a, b, (b + c) / 2, (a + c) / 2, (c + d) / 2, d])
+
+
 def boxes_3d(rng, count, span=100, sizes=(5, 60)):
     x, y, dx, dy, yaw = rotated(rng, count, span, sizes).T
     return np.column_stack([x, y, rng.uniform(-2, 2, count), dx, dy, rng.uniform(1, 5, count), yaw])

@@ -13,6 +13,7 @@ INTERRUPTED = """
     needles = np.linspace([0, 0, 9, 1e-9, 0], [0, 0, 9, 1e-9, 3], 10**6)
     sphere = np.random.default_rng(0).normal(size=(10**6, 3))
     sphere /= np.linalg.norm(sphere, axis=1, keepdims=True)
+    comb = np.column_stack([np.arange(10**6) % 2, np.arange(10**6)])
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.3)
     try:
@@ -36,6 +37,9 @@ INTERRUPTED = """
         "box_iou_cuboid(np.ones((12000, 10)), np.ones((12000, 10)), out=out)",
         "soft_nms(needles, np.ones(10**6))",
         "metrics.evaluate(needles, np.ones(10**6), needles)",
+        "box_iou([comb], [comb], kind='polygon')",
+        "box_iou([comb[:4], comb], [comb[:4], comb], kind='polygon', aligned=True, threads=2)",
+        "box_nms([comb] * 2, [1, 2], 0.5, kind='polygon')",
         "nearest_points(sphere, 0 * sphere, 1)",
         "points_in_balls(sphere, 0 * sphere, 0.999999)",
     ],

@@ -4,7 +4,7 @@ cimport cython
 from cpython.pyport cimport PY_SSIZE_T_MAX
 
 from fastgeom._drivers.common.validation cimport first_invalid, is_plain_floats
-from fastgeom._kernels.shapes.table cimport format_of
+from fastgeom._kernels.shapes.table cimport POLYGON, format_of
 
 cnp.import_array()
 
@@ -12,10 +12,15 @@ cnp.import_array()
 @cython.final
 @cython.no_gc
 cdef class Boxes:
-    """Aligned float32 or float64 rows, each contiguous, with any leading axes; and the Reading that they follow."""
+    """Aligned float32 or float64 rows, each contiguous, with any leading axes; and the Reading that they follow.
 
-    def __init__(self, cnp.ndarray rows not None, reading):
-        self.rows, self.reading, self.format = rows, reading, format_of(reading[1])
+    The rows of polygons are headers. They point into the memory of their `source`.
+    """
+
+    def __init__(self, cnp.ndarray rows not None, reading, source=None):
+        self.rows, self.reading, self.source, self.format = rows, reading, source, format_of(reading[1])
+        if self.format.geometry == POLYGON and source is None:
+            raise ValueError("the rows of polygons need their source")
         if not has_columns(rows, self.format):
             raise ValueError(f"this layout has {self.format.columns} columns")
 
@@ -23,7 +28,19 @@ cdef class Boxes:
         return len(self.rows)
 
     def __getitem__(self, key):
-        return Boxes(self.rows[key], self.reading)
+        return self.with_rows(self.rows[key])
+
+    def with_rows(self, rows):
+        return Boxes(rows, self.reading, self.source)
+
+    @property
+    def numbers(self):
+        """The user's numbers, whose dtype decides a result's."""
+        return self.rows if self.source is None else self.source.points
+
+    @property
+    def pair_cost(self):
+        return self.reading[0].pair_cost if self.source is None else self.source.pair_cost
 
     def __reduce__(self):
         return Boxes, (self.rows, self.reading)
@@ -39,6 +56,8 @@ cpdef Boxes clean_boxes(value, reading, Py_ssize_t max_rows=PY_SSIZE_T_MAX):
         return None
     cdef cnp.ndarray rows = <cnp.ndarray>value
     cdef RowFormat format = format_of(reading[1])
+    if format.geometry == POLYGON:
+        return None
     if not has_columns(rows, format) or rows.ndim > 1 and rows.shape[rows.ndim - 2] > max_rows:
         return None
     if first_invalid(rows) >= 0:

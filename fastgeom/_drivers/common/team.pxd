@@ -28,12 +28,16 @@ cdef enum:
 cdef class Team:
     cdef readonly int size
     cdef bint is_optional
+    cdef bint has_long_steps  # then its tasks ask `is_cancelled`
 
 
 cdef Team alone()
 cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_bytes) except -1
 cdef bint is_past_deadline(const Worker* worker) noexcept nogil
 cdef void check_signals(Worker* worker) noexcept nogil
+
+# For a long step that cannot pause, on any thread of a team that `has_long_steps`: whether Ctrl-C has ended the call.
+cdef bint is_cancelled() noexcept nogil
 
 
 cdef inline bint should_pause(Worker* worker, Py_ssize_t effort) noexcept nogil:

@@ -44,6 +44,26 @@ cdef extern from * nogil:
     int omp_get_num_procs()
     int omp_get_proc_bind()
 
+# What the threads of one wave share, so that those in a long step hear of a signal.
+cdef extern from * nogil:
+    """
+    #include <atomic>
+    #include <thread>
+    struct Watch {
+        std::atomic<int> working{0}, has_raised{0};
+        double next_check;
+    };
+    static thread_local Watch* current_watch;
+    static thread_local int is_calling_thread;
+    static void nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
+    """
+    cdef cppclass Watch:
+        atomic[int] working, has_raised
+        double next_check
+    Watch* current_watch
+    bint is_calling_thread
+    void nap()
+
 # Python handles no signal while the GIL is released. So tasks run in waves of this many seconds, with a check of the
 # signals after each.
 cdef double WAVE = 0.04
@@ -66,8 +86,11 @@ openmp_date = OPENMP_DATE
 cdef class Team:
     """The threads of one call. An optional team is used only while threads pay off."""
 
-    def __init__(self, int size, bint is_optional=False):
-        self.size, self.is_optional = size, is_optional
+    def __init__(self, int size, bint is_optional=False, bint has_long_steps=False):
+        self.size, self.is_optional, self.has_long_steps = size, is_optional, has_long_steps
+
+    def with_long_steps(self):
+        return Team(self.size, self.is_optional, True)
 
 
 ALONE = Team(1)
@@ -118,8 +141,33 @@ cdef void check_signals(Worker* worker) noexcept nogil:
     worker.deadline = wall_seconds() + WAVE
 
 
+cdef bint is_cancelled() noexcept nogil:
+    global current_watch
+    cdef Watch* watch = current_watch
+    if is_calling_thread and not watch.has_raised.load() and wall_seconds() > watch.next_check:
+        with gil:
+            watch.has_raised.store(run_signal_handlers() < 0)
+        current_watch, watch.next_check = watch, wall_seconds() + WAVE  # a handler may have made a call of its own
+    return watch.has_raised.load()
+
+
+cdef void join(Watch* watch, bint is_caller) noexcept nogil:
+    global current_watch, is_calling_thread
+    current_watch, is_calling_thread = watch, is_caller
+    watch.working.fetch_add(1)
+
+
+cdef void leave(Watch* watch) noexcept nogil:
+    """The calling thread goes on looking for signals, which it could not do at OpenMP's barrier."""
+    cdef double start = wall_seconds()
+    watch.working.fetch_sub(1)
+    while is_calling_thread and watch.working.load() and not is_cancelled():
+        if wall_seconds() > start + 1e-3:
+            nap()
+
+
 cdef void take_tasks(
-    Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* next_task, Worker* worker
+    Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* next_task, Worker* worker, Watch* watch
 ) noexcept nogil:
     """Take and run tasks until none is left, or the wave's time is up."""
     cdef Outcome outcome
@@ -131,7 +179,7 @@ cdef void take_tasks(
                 worker.task = IDLE
                 return
         outcome = task(job, worker.task, worker)
-        if outcome == PAUSED or worker.has_raised:
+        if outcome == PAUSED or worker.has_raised or watch and watch.has_raised.load():
             return
         worker.task = IDLE
         if outcome != FINISHED:
@@ -142,18 +190,23 @@ cdef void take_tasks(
 
 
 cdef void work(
-    Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* next_task, Worker* worker, bint is_timed
+    Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* next_task, Worker* worker, bint is_timed,
+    Watch* watch, bint is_caller,
 ) noexcept nogil:
     """Do one worker's part of a wave, in IEEE arithmetic: a flush-to-zero mode on one thread would change results."""
     cdef double start = thread_seconds() if is_timed else 0
     cdef uint64_t mode = float_mode()
     if mode & UNUSUAL_FLOAT_MODES:
         set_float_mode(mode & ~UNUSUAL_FLOAT_MODES)
-    take_tasks(task, job, count, next_task, worker)
+    if watch:
+        join(watch, is_caller)
+    take_tasks(task, job, count, next_task, worker, watch)
     if mode & UNUSUAL_FLOAT_MODES:
         set_float_mode(mode)
     if is_timed:
         worker.busy_seconds = thread_seconds() - start
+    if watch:
+        leave(watch)
 
 
 cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_bytes) except -1:
@@ -173,6 +226,8 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
     cdef bint unfinished = count > 0
     cdef bint is_serial, is_timed = team.is_optional
     cdef double start, wall = 0, busy
+    cdef Watch shared
+    cdef Watch* watch = &shared if team.has_long_steps else NULL
     next_task.store(0)
     for slot in range(threads):
         worker = <Worker*>(workers + slot * pitch)
@@ -184,6 +239,7 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
     try:
         while unfinished:
             start = wall_seconds()
+            shared.next_check = start + WAVE
             is_serial = threads == 1 or team.is_optional and start < serial_until
             for slot in range(threads):
                 (<Worker*>(workers + slot * pitch)).deadline = start + WAVE
@@ -191,13 +247,16 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
                 if is_serial:  # skip OpenMP entirely, as it is unsafe in a forked child
                     for slot in range(threads):
                         worker = <Worker*>(workers + slot * pitch)
-                        if slot == 0 or worker.task != IDLE:  # a task may have paused in a parallel wave
+                        # A task may have paused in a parallel wave.
+                        if (slot == 0 or worker.task != IDLE) and not shared.has_raised.load():
                             if slot:
                                 handovers.fetch_add(1)
-                            work(task, job, count, &next_task, worker, False)
+                            work(task, job, count, &next_task, worker, False, watch, True)
                 else:
                     for slot in prange(threads, num_threads=threads, schedule="static", chunksize=1):
-                        work(task, job, count, &next_task, <Worker*>(workers + slot * pitch), is_timed)
+                        work(
+                            task, job, count, &next_task, <Worker*>(workers + slot * pitch), is_timed, watch, slot == 0
+                        )
                     wall = wall_seconds() - start
             if is_timed and not is_serial:
                 busy = 0

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arguments cimport holds_float32, read_ranges
-from fastgeom._drivers.common.boxes cimport Boxes, shapes_of
+from fastgeom._drivers.common.boxes cimport Boxes, shapes_of, team_to_measure
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
 from fastgeom._kernels.enums cimport Measure
@@ -132,4 +132,5 @@ def overlap(
     job.range_count = ranges.size()
 
     cdef Py_ssize_t tasks = ((job.frames - 1) // job.frames_per_task + 1) * job.range_count * job.inner_steps
-    run(overlap_task, &job, tasks, team, 0 if aligned else kernels().overlap.matrix_scratch_bytes(job.a, job.b))
+    cdef size_t scratch_bytes = 0 if aligned else kernels().overlap.matrix_scratch_bytes(job.a, job.b)
+    run(overlap_task, &job, tasks, team_to_measure(first, team), scratch_bytes)

@@ -12,7 +12,7 @@ from libcpp.atomic cimport atomic, memory_order_release
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arena cimport allocate, reserve
-from fastgeom._drivers.common.boxes cimport Boxes
+from fastgeom._drivers.common.boxes cimport Boxes, team_to_measure
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.scores cimport Scores, falling_key, scores_of
 from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key, sort_roughly
@@ -272,7 +272,7 @@ def suppress(
         job.known_owners = <int64_t*>cnp.PyArray_DATA(owner_rows)
     job.stacks.resize(team.size * STACK_SPACING)
     run(start_task, &job, regions, team, 0)
-    run(decide_task, &job, regions, team, sizeof(Scratch))
+    run(decide_task, &job, regions, team_to_measure(boxes, team), sizeof(Scratch))
     run(list_task, &job, 1, alone(), 0)
 
     cdef Keyed* kept = sort_space(&job.index)

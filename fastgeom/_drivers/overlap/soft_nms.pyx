@@ -9,7 +9,7 @@ from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t
 
 from fastgeom._drivers.common.arena cimport allocate
-from fastgeom._drivers.common.boxes cimport Boxes
+from fastgeom._drivers.common.boxes cimport Boxes, team_to_measure
 from fastgeom._drivers.common.sorting cimport run_start
 from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Team, Worker, run, should_pause
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, overlaps_of, same_label
@@ -156,5 +156,6 @@ def decay(
     job.results = <double*>cnp.PyArray_DATA(scores)
     job.is_linear, job.sigma, job.min_score = is_linear, sigma, min_score
     job.threshold = threshold if is_linear else 0
-    run(decay_task, &job, 1 if labels is None else ceil_div(count, TASK_POSITIONS), team, sizeof(Progress))
+    cdef Py_ssize_t tasks = 1 if labels is None else ceil_div(count, TASK_POSITIONS)
+    run(decay_task, &job, tasks, team_to_measure(boxes, team), sizeof(Progress))
     del memory, heaps

@@ -7,7 +7,7 @@ from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arguments cimport holds_float32
-from fastgeom._drivers.common.boxes cimport Boxes
+from fastgeom._drivers.common.boxes cimport Boxes, team_to_measure
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed, bit_length, sort_by_key
@@ -180,12 +180,12 @@ cdef class OverlapSearch:
 
     cdef Job job
     cdef Team team
-    cdef object first_memory, second_memory
+    cdef object sets, first_memory, second_memory
 
     def __init__(self, Boxes first, first_labels, Boxes second, second_labels, Measure measure, Team team):
         cdef Job* job = &self.job
         job.measure, job.threads, job.is_one_set = measure, team.size, second is None
-        self.team = team
+        self.team, self.sets = team_to_measure(first, team), (first, second)
         self.first_memory = build_index(&job.first, first, first_labels, team)
         if job.is_one_set:
             job.second = job.first
@@ -215,7 +215,7 @@ cdef class OverlapSearch:
             return self.find_pairs(threshold, max_pairs, dtype)
         finally:  # an exception's traceback can keep this object alive for long
             self.job.bands.clear()
-            self.first_memory = self.second_memory = None
+            self.sets = self.first_memory = self.second_memory = None
 
     cdef object find_pairs(self, double threshold, Py_ssize_t max_pairs, dtype):
         cdef Job* job = &self.job

@@ -10,9 +10,10 @@ from fastgeom._kernels.overlap.matrix cimport measure_matrix, tile_bytes
 from fastgeom._kernels.overlap.pairs cimport measure_contents, measure_pairs
 from fastgeom._kernels.overlap.table cimport GradientResults, Heights, Node, Ranking, Results
 from fastgeom._kernels.overlap.tree cimport bound_shapes
+from fastgeom._kernels.polygons.overlap cimport measure_polygon_areas, measure_polygon_matrix, measure_polygon_pairs
 from fastgeom._kernels.shapes.shape cimport AxisBox, Cuboid, Prism, Quadrilateral, Rectangle, Shape
 from fastgeom._kernels.shapes.table cimport (
-    AXIS_BOX, CUBOID, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes, lacks_this_job,
+    AXIS_BOX, CUBOID, POLYGON, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes, lacks_this_job,
 )
 
 
@@ -71,6 +72,23 @@ cdef inline void run_for_geometry(Geometry geometry, Call* call) noexcept nogil:
     elif geometry == CUBOID:
         run_call(<Cuboid*>NULL, call)
     elif geometry == AXIS_BOX:
+        run_call(<AxisBox*>NULL, call)
+    elif geometry == POLYGON:
+        run_polygon_call(call)
+    else:
+        lacks_this_job()
+
+
+cdef inline void run_polygon_call(Call* call) noexcept nogil:
+    if Call is ScratchCall:
+        call.size = 0
+    elif Call is MatrixCall:
+        measure_polygon_matrix(call.a, call.b, call.measure, call.out)
+    elif Call is PairsCall:
+        measure_polygon_pairs(call.a, call.rows, call.b, call.columns, call.count, call.measure, call.out)
+    elif Call is ContentsCall:
+        measure_polygon_areas(call.shapes, call.out)
+    elif Call is LeavesCall:
         run_call(<AxisBox*>NULL, call)
     else:
         lacks_this_job()

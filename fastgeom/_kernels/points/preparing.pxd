@@ -9,8 +9,9 @@ from fastgeom._kernels.points.boxes cimport find_extent, prepare_upright
 from fastgeom._kernels.points.cuboids cimport prepare_cuboid
 from fastgeom._kernels.points.outlines cimport prepare_outline
 from fastgeom._kernels.points.table cimport POINT_BLOCK, WIDEST_ROW, Detail, Extent, Points, PreparedBox
+from fastgeom._kernels.polygons.table cimport header_at
 from fastgeom._kernels.shapes.table cimport (
-    AXIS_BOX, CUBOID, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes, lacks_this_job,
+    AXIS_BOX, CUBOID, POLYGON, PRISM, QUADRILATERAL, RECTANGLE, Geometry, Shapes, lacks_this_job,
 )
 from fastgeom._kernels.simd.half cimport HALF_LANES, widen
 
@@ -31,6 +32,9 @@ cdef inline void prepare_boxes(
             find_extent(&extents[row], box, prepare_cuboid(box, &details[row].cuboid, &rows, row, margin))
         elif geometry == AXIS_BOX:
             prepare_ends(box, &details[row].ends, &extents[row], &rows, row, margin)
+        elif geometry == POLYGON:
+            prepare_ends(box, &details[row].region.bounds, &extents[row], &rows, row, margin)
+            details[row].region.edges = header_at(&rows, row).prepared
         else:
             lacks_this_job()
 

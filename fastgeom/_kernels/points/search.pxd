@@ -16,8 +16,10 @@ from fastgeom._kernels.points.table cimport (
     MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Detail, Ends, Grid, Link, Outline, Points, PreparedBox,
     TiltedBox, cell_of,
 )
+from fastgeom._kernels.polygons.inside cimport is_in_polygon
+from fastgeom._kernels.polygons.table cimport Prepared
 from fastgeom._kernels.shapes.rows cimport gather_numbers
-from fastgeom._kernels.shapes.table cimport AXIS_BOX, CUBOID, PRISM, QUADRILATERAL, RECTANGLE, lacks_this_job
+from fastgeom._kernels.shapes.table cimport AXIS_BOX, CUBOID, POLYGON, PRISM, QUADRILATERAL, RECTANGLE, lacks_this_job
 from fastgeom._kernels.simd.vector cimport *
 
 ctypedef fused Container:
@@ -140,6 +142,22 @@ cdef inline void test_active(
             inside_bits[i] = lane_bits(is_in_footprint(x, y, boxes))
 
 
+cdef inline void test_polygons(Points block, BoxGrid grid, const BlockSearch* search, uint8_t* inside_bits) noexcept nogil:
+    """Clear the bits of the points that are only within their polygons' bounds."""
+    cdef int32_t near[POINT_BLOCK]
+    cdef size_t i, k, count = 0
+    cdef const Prepared* edges
+    cdef bint is_inside
+    for i in range(<size_t>search.active):
+        near[count] = <int32_t>i
+        count += inside_bits[i // LANES] >> i % LANES & 1
+    for k in range(count):
+        i = near[k]
+        edges = grid.details[grid.links[search.link[i]].box].region.edges
+        is_inside = is_in_polygon(edges, coordinate(block, search.point[i], 0), coordinate(block, search.point[i], 1))
+        inside_bits[i // LANES] ^= (not is_inside) << i % LANES
+
+
 cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil:
     cdef uint8_t inside_bits[POINT_BLOCK]  # for each vector
     static_assert(<int>LANES <= <int>MAX_LANES)
@@ -155,6 +173,9 @@ cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, Bl
         test_active[TiltedBox](&grid.details.cuboid, block, grid, search, inside_bits)
     elif grid.geometry == AXIS_BOX:
         test_active[Ends](&grid.details.ends, block, grid, search, inside_bits)
+    elif grid.geometry == POLYGON:
+        test_active[Ends](&grid.details.region.bounds, block, grid, search, inside_bits)
+        test_polygons(block, grid, search, inside_bits)
     elif grid.geometry == RECTANGLE or grid.geometry == PRISM:
         test_active[PreparedBox](grid.boxes, block, grid, search, inside_bits)
     else:

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t
 
+from fastgeom._kernels.polygons.table cimport Prepared
 from fastgeom._kernels.shapes.table cimport PRISM, RECTANGLE, Geometry, Shapes
 
 
@@ -43,7 +44,13 @@ cdef struct Outline:
 cdef struct Ends:
     double ranges[2][2]  # of x and of y
 
+# A polygon's bounds, and its edges.
+cdef struct Region:
+    Ends bounds
+    const Prepared* edges
+
 cdef union Detail:
+    Region region
     Ends ends
     TiltedBox cuboid
     Outline quad

@@ -16,6 +16,7 @@ cdef enum Geometry:
     QUADRILATERAL
     CUBOID
     AXIS_BOX
+    POLYGON  # it has no such struct, but the topic polygons/
 
 # Every row starts with an x and a y.
 cdef struct RowFormat:
@@ -49,6 +50,8 @@ cdef inline RowFormat format_of(Layout layout) except *:
         return RowFormat(RECTANGLE, 5, 2, 2, 4, 0, True, False)
     if layout == Layout.XYXY:
         return RowFormat(AXIS_BOX, 4, 2, 0, 0, 2, False, False)
+    if layout == Layout.POLYGON_HEADER:
+        return RowFormat(POLYGON, 8, 2, 0, 0, 2, False, False)
     if layout == Layout.QUADRI:
         return RowFormat(QUADRILATERAL, 8, 2, 0, 0, 4, False, False)
     if layout == Layout.BOX_FROM_BOTTOM:

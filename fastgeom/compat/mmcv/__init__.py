@@ -13,6 +13,7 @@ RoIs and coordinates visit the CPU.
 from fastgeom.compat.mmcv._batched_nms import batched_nms
 from fastgeom.compat.mmcv._chamfer import chamfer_distance
 from fastgeom.compat.mmcv._deformable import deform_conv2d, modulated_deform_conv2d
+from fastgeom.compat.mmcv._hulls import convex_giou, convex_iou
 from fastgeom.compat.mmcv._losses import diff_iou_rotated_2d, diff_iou_rotated_3d, sigmoid_focal_loss
 from fastgeom.compat.mmcv._nms import (
     nms,
@@ -80,6 +81,8 @@ __all__ = [
     "boxes_iou_bev",
     "boxes_overlap_bev",
     "chamfer_distance",
+    "convex_giou",
+    "convex_iou",
     "deform_conv2d",
     "diff_iou_rotated_2d",
     "diff_iou_rotated_3d",

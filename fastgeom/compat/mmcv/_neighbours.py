@@ -4,6 +4,7 @@ from typing import Final
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from fastgeom._inputs.options import flag, integer
 from fastgeom.compat.mmcv._arguments import check_floats, check_shape
@@ -85,22 +86,24 @@ def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool 
     check_shape("center_xyz", centres, xyz.shape[0], "m", "c")
     points, centres = (xyz.mT, centres.mT) if flag("transposed", transposed) else (xyz, centres)
     check_shape("center_xyz", centres, "b", "m", points.shape[2])
-    if points.shape[2] == 3:
-        found: Tensor = NEAREST_POINTS(points, centres, k, None, None)[0].clamp(min=0)
-    else:
-        found = _nearest_features(points.detach(), centres.detach(), k)
-    return found.mT.contiguous()
+    return _nearest(points, centres, k)[1].mT.contiguous()
 
 
-def _nearest_features(points: Tensor, centres: Tensor, k: int) -> Tensor:
-    dtype, (frames, count, _) = working_dtype(points, centres), points.shape
-    parts = [centres] if is_compiling() else centres.split(_PAIRS_AT_ONCE // max(frames * count, 1) + 1, 1)
-    found = [torch.cdist(part.to(dtype), points.to(dtype)).topk(min(k, count), largest=False)[1] for part in parts]
-    return torch.nn.functional.pad(torch.cat(found, 1).int(), (0, max(k - count, 0)))
+def _nearest(points: Tensor, centres: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    frames, count, columns = points.shape
+    if columns == 3:
+        indices, distances = NEAREST_POINTS(points, centres, k, None, None)
+        return distances, indices.clamp(min=0)
+    points, places = (one.detach().to(working_dtype(points, centres)) for one in (points, centres))
+    parts = [places] if is_compiling() else places.split(_PAIRS_AT_ONCE // max(frames * count, 1) + 1, 1)
+    found = [torch.cdist(part, points).topk(min(k, count), largest=False) for part in parts]
+    distances, indices = (torch.cat(one, 1) for one in zip(*found, strict=True))
+    padding = 0, max(k - count, 0)
+    return pad(distances.to(centres.dtype), padding, value=torch.inf), pad(indices.int(), padding)
 
 
 def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
-    """Give the (B, N, 3) distances and indices of the three nearest (B, M, 3) sources to each of (B, N, 3) targets."""
-    check_frames(("source", source), ("target", target), None, None)
-    indices, distances = NEAREST_POINTS(source, target, 3, None, None)
-    return distances, indices.clamp(min=0)
+    """Give the (B, N, 3) distances and indices of the three nearest (B, M, C) sources to each of (B, N, C) targets."""
+    check_shape("source", source, "b", "m", "c")
+    check_shape("target", target, source.shape[0], "n", source.shape[2])
+    return _nearest(source, target, 3)

@@ -4,7 +4,7 @@ from typing import Any, Final
 
 from torch import Tensor
 
-from fastgeom._inputs.boxes import read_set
+from fastgeom._shapes.reader import read_set
 from fastgeom._suppression.nms import nms_of
 from fastgeom.torch._mmcv_operators.rows import ROWS, lenient_rows, warn_if_polygons
 from fastgeom.torch._mmcv_operators.sorting import fake_results, with_scores

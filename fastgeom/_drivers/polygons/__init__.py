@@ -1,0 +1,1 @@
+"""Preparing polygons, and their gradients and convex hulls."""

@@ -1,0 +1,10 @@
+from fastgeom._drivers.common.team import Team
+from fastgeom._typing import Array
+
+most_corners: int
+
+class Store:
+    points: Array
+    pair_cost: float
+    def __init__(self, points: Array) -> None: ...
+    def prepare(self, name: str, rings: Array, polygons: Array, as_pieces: bool, team: Team) -> Array: ...

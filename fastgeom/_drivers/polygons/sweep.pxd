@@ -1,0 +1,272 @@
+# Cut an outline into signed pieces, by sweeping a vertical line over its chains.
+#
+# The chains that the line meets are kept in one order, and their signs alternate along it. So whatever rounding does
+# to that order, the signs cancel in pairs, and a wrong order costs only the area between two all but coincident edges.
+
+from libc.math cimport INFINITY
+from libc.string cimport memcpy
+from libcpp.algorithm cimport pop_heap, push_heap, sort
+
+from fastgeom._drivers.common.buffers cimport Buffer
+from fastgeom._drivers.common.team cimport is_cancelled
+from fastgeom._drivers.polygons.chains cimport Chain, Segment
+from fastgeom._kernels.polygons.table cimport BUNDLE, MOST_CROSSINGS, Pieces
+
+
+cdef enum Failure:
+    NONE
+    NO_MEMORY
+    TOO_TANGLED
+    CANCELLED
+
+cdef enum:
+    POLL_EFFORT = 1 << 16
+    FEW_STRANDS = 16
+    LONGEST_RUN = 1 << 12  # corners
+
+# A chain that the line meets.
+cdef struct Strand:
+    const Segment* segment
+    const Segment* end
+    double height, next_height  # at the line, and at its next stop
+    int piece  # the one that is open; -1 if its segment has none yet
+    int parity  # of its place in the order when that piece was opened
+
+# Two neighbours that are in the wrong order at the next stop.
+cdef struct Swap:
+    double x
+    int place
+    const Segment* lower
+    const Segment* upper
+
+cdef cppclass Sweep:
+    Buffer[Segment] segments
+    Buffer[Chain] chains
+    Buffer[Strand] strands, spare
+    Buffer[Swap] swaps
+    Buffer[Pieces] pieces
+    Py_ssize_t piece_count, crossings, effort
+
+
+cdef inline double height_at(const Segment* segment, double x) noexcept nogil:
+    cdef double inside = segment.first_height + segment.slope * (x - segment.start)
+    return segment.last_height if x == segment.stop else inside
+
+
+cdef inline bint is_lower(const Strand& a, const Strand& b) noexcept nogil:
+    return (a.height < b.height) | ((a.height == b.height) & (a.next_height < b.next_height))
+
+
+cdef inline void set_piece(
+    Pieces* pieces, size_t number, const Segment* segment, int parity, double x, double height
+) noexcept nogil:
+    cdef Pieces* bundle = &pieces[number // BUNDLE]
+    cdef size_t slot = number % BUNDLE
+    bundle.start[slot], bundle.stop[slot], bundle.height[slot] = x, segment.stop, height
+    bundle.slope[slot], bundle.sign[slot] = segment.slope, (parity - 0.5) * 0.0
+
+
+cdef inline bint open_piece(Sweep* sweep, Strand* strand, int parity, double x, double height) noexcept nogil:
+    """A piece runs to the end of its segment, unless a later one cuts it short."""
+    cdef size_t number = sweep.piece_count
+    if not sweep.pieces.resize(number // BUNDLE + 1):
+        return False
+    if strand.piece >= 0:
+        sweep.pieces.data[strand.piece // BUNDLE].stop[strand.piece % BUNDLE] = x
+    set_piece(sweep.pieces.data, number, strand.segment, parity, x, height)
+    strand.piece, strand.parity, sweep.piece_count = <int>number, parity, number + 1
+    return True
+
+
+cdef inline Py_ssize_t restore_order(Strand* strands, Py_ssize_t count, Py_ssize_t most) noexcept nogil:
+    """An insertion sort. Give the number of pairs that changed places; it gives up beyond `most`."""
+    cdef Py_ssize_t i, j, moves = 0
+    cdef Strand strand
+    for i in range(1, count):
+        if is_lower(strands[i], strands[i - 1]) and moves <= most:
+            strand, j = strands[i], i
+            while j and is_lower(strand, strands[j - 1]):
+                strands[j] = strands[j - 1]
+                j -= 1
+            strands[j], moves = strand, moves + i - j
+    return moves
+
+
+cdef inline bint merge_new(Sweep* sweep, Py_ssize_t old) noexcept nogil:
+    cdef Py_ssize_t new = sweep.strands.size - old
+    cdef Strand* strands = sweep.strands.data
+    if not sweep.spare.resize(new):
+        return False
+    memcpy(sweep.spare.data, strands + old, new * sizeof(Strand))
+    sort(sweep.spare.data, sweep.spare.data + new, is_lower)
+    while new:
+        if old and is_lower(sweep.spare[new - 1], strands[old - 1]):
+            strands[old + new - 1], old = strands[old - 1], old - 1
+        else:
+            strands[old + new - 1], new = sweep.spare[new - 1], new - 1
+    return True
+
+
+cdef inline bint is_later(const Swap& a, const Swap& b) noexcept nogil:
+    return a.x > b.x or a.x == b.x and a.place > b.place
+
+
+cdef inline bint plan_swap(Sweep* sweep, Py_ssize_t place, double x, double next_x) noexcept nogil:
+    if not 0 <= place < sweep.strands.size - 1:
+        return True
+    cdef const Strand* lower = &sweep.strands[place]
+    cdef const Strand* upper = lower + 1
+    if lower.next_height <= upper.next_height:
+        return True
+    cdef double gap = max(upper.height - lower.height, 0.0), share = gap / (gap + (lower.next_height - upper.next_height))
+    if not sweep.swaps.resize(sweep.swaps.size + 1):
+        return False
+    sweep.swaps[sweep.swaps.size - 1] = Swap(min(x + share * (next_x - x), next_x), <int>place, lower.segment, upper.segment)
+    push_heap(sweep.swaps.data, sweep.swaps.data + sweep.swaps.size, is_later)
+    return True
+
+
+cdef inline Failure cross_between(Sweep* sweep, double x, double next_x) noexcept nogil:
+    """Swap neighbours where they cross, from left to right. Each swap mends one pair, so it ends."""
+    cdef Strand* strands = sweep.strands.data
+    cdef Py_ssize_t i
+    cdef double at = x
+    cdef Swap swap
+    sweep.swaps.size = 0
+    for i in range(sweep.strands.size - 1):
+        if not plan_swap(sweep, i, x, next_x):
+            return NO_MEMORY
+    while sweep.swaps.size:
+        pop_heap(sweep.swaps.data, sweep.swaps.data + sweep.swaps.size, is_later)
+        sweep.swaps.size -= 1
+        swap = sweep.swaps[sweep.swaps.size]
+        if strands[swap.place].segment != swap.lower or strands[swap.place + 1].segment != swap.upper:
+            continue
+        sweep.crossings += 1
+        if sweep.crossings > MOST_CROSSINGS:
+            return TOO_TANGLED
+        if sweep.crossings % 4096 == 0 and is_cancelled():
+            return CANCELLED
+        at = max(at, swap.x)
+        strands[swap.place], strands[swap.place + 1] = strands[swap.place + 1], strands[swap.place]
+        for i in range(swap.place, swap.place + 2):
+            if not open_piece(sweep, &strands[i], i & 1, at, height_at(strands[i].segment, at)):
+                return NO_MEMORY
+        if not (plan_swap(sweep, swap.place - 1, x, next_x) and plan_swap(sweep, swap.place + 1, x, next_x)):
+            return NO_MEMORY
+    return NONE
+
+
+cdef inline Py_ssize_t advance(Strand* strands, Py_ssize_t count, double x) noexcept nogil:
+    """Move the line to x, and give the number of strands that go on."""
+    cdef Py_ssize_t i, kept = 0
+    cdef Strand* strand
+    for i in range(count):
+        strand = &strands[i]
+        strand.height = strand.next_height
+        if strand.segment.stop == x:
+            strand.segment, strand.piece = strand.segment + 1, -1
+            if strand.segment == strand.end:
+                continue
+            strand.height = strand.segment.first_height
+        if kept != i:
+            strands[kept] = strand[0]
+        kept += 1
+    return kept
+
+
+cdef inline bint run_ahead(Sweep* sweep, double* x, double next_chain) noexcept nogil:
+    """Take the corners at which nothing happens but that a chain goes on, and look only at that chain's neighbours.
+
+    If that shows a crossing, give False and leave all as it was. There is room for LONGEST_RUN more pieces.
+    """
+    cdef Strand strands[FEW_STRANDS]
+    cdef double stops[FEW_STRANDS]
+    cdef size_t count = sweep.strands.size, number = sweep.piece_count, i, first
+    cdef const Segment* segment
+    cdef double at = x[0], least, low, high
+    cdef bint crosses = False
+    for i in range(count):
+        strands[i], stops[i] = sweep.strands[i], sweep.strands[i].segment.stop
+    while number < <size_t>sweep.piece_count + LONGEST_RUN:
+        first, least = 0, stops[0]
+        for i in range(1, count):
+            first, least = first + (i - first & -<size_t>(stops[i] < least)), min(least, stops[i])
+        segment = strands[first].segment + 1
+        if least >= next_chain or segment == strands[first].end:
+            break
+        at, low, high = least, min(segment[-1].last_height, segment.first_height), max(segment[-1].last_height, segment.first_height)
+        crosses |= (first > 0) & (height_at(strands[first - (first > 0)].segment, at) > low)
+        crosses |= (first + 1 < count) & (height_at(strands[first + (first + 1 < count)].segment, at) < high)
+        set_piece(sweep.pieces.data, number, segment, first & 1, at, segment.first_height)
+        strands[first].segment, strands[first].piece, stops[first] = segment, <int>number, segment.stop
+        number += 1
+    if number == <size_t>sweep.piece_count:
+        return True
+    for i in range(count):
+        strands[i].height = height_at(strands[i].segment, at)
+        crosses |= strands[i - (i > 0)].height > strands[i].height
+    if not crosses:
+        memcpy(sweep.strands.data, strands, count * sizeof(Strand))
+        sweep.effort, sweep.piece_count, x[0] = sweep.effort + (number - sweep.piece_count), number, at
+    return not crosses
+
+
+cdef inline Failure cut_into_pieces(Sweep* sweep) noexcept nogil:
+    """Turn the sweep's chains into its pieces."""
+    cdef const Chain* chain = sweep.chains.data
+    cdef const Chain* last_chain = chain + sweep.chains.size
+    cdef const Segment* segment
+    cdef Strand* strands
+    cdef Py_ssize_t i, old, count, before, next_try = 0
+    cdef double x = chain.start if sweep.chains.size else 0, next_x
+    cdef bint crosses
+    cdef Failure failure
+    sweep.strands.size = sweep.pieces.size = sweep.piece_count = sweep.crossings = 0
+    while sweep.strands.size or chain != last_chain:
+        old = count = sweep.strands.size
+        sweep.effort += count + 4
+        if sweep.effort > POLL_EFFORT:
+            sweep.effort = 0
+            if is_cancelled():
+                return CANCELLED
+        while chain != last_chain and chain.start == x:
+            if not sweep.strands.resize(count + 1):
+                return NO_MEMORY
+            segment = sweep.segments.data + chain.first
+            sweep.strands[count] = Strand(segment, sweep.segments.data + chain.end, segment.first_height, 0, -1, 0)
+            chain, count = chain + 1, count + 1
+        strands, next_x = sweep.strands.data, chain.start if chain != last_chain else INFINITY
+        for i in range(count):
+            next_x = min(next_x, strands[i].segment.stop)
+        for i in range(count):
+            strands[i].next_height = height_at(strands[i].segment, next_x)
+
+        sweep.crossings += restore_order(strands, old, MOST_CROSSINGS - sweep.crossings)  # at corners, or vertical edges
+        if sweep.crossings > MOST_CROSSINGS:
+            return TOO_TANGLED
+        if count > old and not merge_new(sweep, old):
+            return NO_MEMORY
+        crosses = False
+        for i in range(count):
+            crosses |= strands[i - (i > 0)].next_height > strands[i].next_height
+            if (strands[i].piece < 0) | (strands[i].parity != i & 1):
+                if not open_piece(sweep, &strands[i], i & 1, x, strands[i].height):
+                    return NO_MEMORY
+        if crosses:
+            failure = cross_between(sweep, x, next_x)
+            if failure != NONE:
+                return failure
+        elif 0 < count <= FEW_STRANDS and sweep.piece_count >= next_try:
+            if not sweep.pieces.resize((sweep.piece_count + LONGEST_RUN) // BUNDLE + 1):
+                return NO_MEMORY
+            before = sweep.piece_count
+            if not run_ahead(sweep, &x, chain.start if chain != last_chain else INFINITY):
+                next_try = sweep.piece_count + LONGEST_RUN
+            elif sweep.piece_count > before:
+                continue
+
+        x, sweep.strands.size = next_x, advance(strands, count, next_x)
+        if sweep.piece_count > sweep.segments.size + 2 * MOST_CROSSINGS:  # a vertical edge crosses with no swap
+            return TOO_TANGLED
+    return NONE

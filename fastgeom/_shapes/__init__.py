@@ -1,0 +1,1 @@
+"""Reading shapes of any kind. Polygons are prepared here, on threads, so this lies above the runtime."""

@@ -1,0 +1,132 @@
+"""A set of polygons, read once."""
+
+import operator
+from typing import Any, Final, overload
+
+import numpy as np
+
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._drivers.polygons.preparing import Store
+from fastgeom._inputs.kinds import Reading
+from fastgeom._inputs.rings import Rings, offsets_of, read_rings, rings_from_offsets
+from fastgeom._inputs.rows import check_row_count
+from fastgeom._pickling import public_in
+from fastgeom._runtime.threads import team_for
+from fastgeom._typing import Array, ArrayLike
+
+_SMALLEST_SPLIT: Final = 2**12  # corners
+_BRIEF: Final = 2**16
+
+
+@public_in("fastgeom")
+class Polygons:
+    """Polygons that are converted and prepared once, for many calls with ``kind="polygon"``.
+
+    It has a length. An integer index gives that polygon's rings, as a list of read-only (k, 2) arrays. A slice, a mask
+    or a list of indices gives ``Polygons``.
+
+    Parameters
+    ----------
+    polygons : array_like, sequence, or a frame's column
+        In any of the forms that :doc:`polygons` lists. The corners are copied.
+
+    Attributes
+    ----------
+    points, ring_offsets, polygon_offsets : ndarray
+        Read-only, as :meth:`from_offsets` takes them.
+
+    Examples
+    --------
+    >>> frame = [[0, 0, 4, 0, 4, 4, 0, 4], [1, 1, 3, 1, 3, 3, 1, 3]]
+    >>> polygons = fastgeom.Polygons([frame, [[0, 0], [2, 0], [0, 2]]])
+    >>> polygons, fastgeom.box_area(polygons, kind="polygon")
+    (<2 polygons, with 3 rings and 11 corners>, array([12.,  2.]))
+    """
+
+    def __init__(self, polygons: Any) -> None:
+        self._hold(polygons._rings if isinstance(polygons, Polygons) else read_rings("polygons", polygons))
+
+    @classmethod
+    def from_offsets(
+        cls, points: ArrayLike, ring_offsets: ArrayLike, polygon_offsets: ArrayLike | None = None
+    ) -> "Polygons":
+        """Take (P, 2) corners, of which ring i has ``points[ring_offsets[i]:ring_offsets[i + 1]]``.
+
+        Polygon j has the rings from ``polygon_offsets[j]`` to ``polygon_offsets[j + 1]``. By default each has one.
+        """
+        return cls._of(rings_from_offsets(points, ring_offsets, polygon_offsets))
+
+    @classmethod
+    def _of(cls, rings: Rings) -> "Polygons":
+        polygons = cls.__new__(cls)
+        polygons._hold(rings)
+        return polygons
+
+    def _hold(self, rings: Rings) -> None:
+        self._rings = rings
+        self._prepared: dict[bool, Boxes] = {}
+
+    @property
+    def points(self) -> Array:
+        return _read_only(self._rings.points)
+
+    @property
+    def ring_offsets(self) -> Array:
+        return _read_only(self._rings.ring_offsets)
+
+    @property
+    def polygon_offsets(self) -> Array:
+        return _read_only(self._rings.polygon_offsets)
+
+    def __len__(self) -> int:
+        return len(self._rings.polygon_offsets) - 1
+
+    @overload
+    def __getitem__(self, key: int) -> list[Array]: ...  # type: ignore[overload-overlap, unused-ignore]
+    @overload
+    def __getitem__(self, key: slice | ArrayLike) -> "Polygons": ...
+    def __getitem__(self, key: Any) -> "list[Array] | Polygons":
+        points, rings, polygons = self._rings
+        if not isinstance(key, slice) and np.ndim(key) == 0:
+            number = range(len(self))[operator.index(key)]
+            own = range(polygons[number], polygons[number + 1])
+            return [_read_only(points[rings[ring] : rings[ring + 1]]) for ring in own]
+        starts, stops = polygons[:-1][key], polygons[1:][key]
+        if starts.ndim != 1:
+            raise IndexError(f"an index of polygons must have one axis, got {starts.ndim}")
+        taken, new_polygons = _ranges(starts, stops)
+        corners, new_rings = _ranges(rings[taken], rings[taken + 1])
+        return self._of(Rings(points[corners], new_rings, new_polygons))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_offsets, tuple(self._rings)
+
+    def __repr__(self) -> str:
+        rings, corners = len(self._rings.ring_offsets) - 1, len(self._rings.points)
+        return f"<{len(self):,} polygons, with {rings:,} rings and {corners:,} corners>"
+
+
+def _read_only(array: Array) -> Array:
+    """A view whose flag cannot be set again, as the drivers trust the offsets."""
+    return np.asarray(memoryview(array).toreadonly())  # type: ignore[arg-type, unused-ignore]
+
+
+def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """Give all the numbers of some ranges, and where each range starts among them."""
+    offsets = offsets_of(stops - starts)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts), offsets
+
+
+def as_polygons(name: str, value: Any, max_rows: int) -> Polygons:
+    polygons = value if isinstance(value, Polygons) else Polygons._of(read_rings(name, value))
+    check_row_count(name, (len(polygons), 0), max_rows)
+    return polygons
+
+
+def prepared(name: str, polygons: Polygons, reading: Reading, as_pieces: bool, threads: int | None) -> Boxes:
+    """Give the headers of their pieces, for areas, or else of their edges."""
+    if as_pieces not in polygons._prepared:
+        points, rings, first_rings = polygons._rings
+        store, team = Store(points), team_for(threads, len(points) >= _SMALLEST_SPLIT, len(points) < _BRIEF)
+        polygons._prepared[as_pieces] = Boxes(store.prepare(name, rings, first_rings, as_pieces, team), reading, store)
+    return polygons._prepared[as_pieces]

@@ -1,0 +1,239 @@
+"""mmcv's operators on point clouds, against plain loops; and as a model uses them."""
+
+import io
+
+import numpy as np
+import pytest
+
+from helpers import cloud_oracles as oracles
+from helpers import scenes
+from helpers.oracles import scipy_inside
+
+torch = pytest.importorskip("torch")
+ops = pytest.importorskip("fastgeom.compat.mmcv")
+other_device = pytest.importorskip("helpers.other_device")
+needs_graphs = pytest.mark.skipif(not hasattr(torch.library, "register_fake"), reason="needs PyTorch 2.4")
+GRID = (0.5, 0.5, 2), (-4, -4, -2, 4, 4, 2)
+
+
+def lattice(rng, *shape):
+    return rng.integers(-3, 4, (*shape, 3)).astype(np.float32)
+
+
+def test_voxels(rng):
+    points = rng.normal(0, 3, (900, 5)).astype(np.float32)
+    points[7, 1] = np.nan
+    expected = oracles.voxels(points, *GRID, 2, 99)
+    voxels, cells, counts = ops.Voxelization(*GRID, 2, (5, 99)).eval()(torch.tensor(points))
+    assert list(map(tuple, cells.flip(1).tolist())) == list(expected)
+    assert counts.tolist() == list(map(len, expected.values()))
+    for voxel, rows in zip(voxels, expected.values(), strict=True):
+        np.testing.assert_array_equal(voxel, np.pad(points[rows], [(0, 2 - len(rows)), (0, 0)]))
+    each = np.full((900, 3), -1, np.int32)
+    for cell, rows in oracles.voxels(points, *GRID).items():
+        each[rows] = cell[::-1]
+    np.testing.assert_array_equal(ops.voxelization(torch.tensor(points), *GRID, -1, -1), each, strict=True)
+
+
+def test_the_range_is_rounded_to_whole_voxels():
+    points = torch.tensor([[x, 0, 0] for x in (8.9, 9.5, 11.9, 12)])
+    for end, cells in [(10, [2, -1, -1, -1]), (11, [2, 3, 3, -1])]:
+        grid = (3, 1, 1), (0, 0, 0, end, 1, 1)
+        assert ops.voxelization(points, *grid, -1, -1)[:, 2].tolist() == cells
+        assert ops.voxelization(points, *grid)[2].sum() == sum(cell >= 0 for cell in cells)
+
+
+@pytest.mark.parametrize("reduction", ["max", "mean", "sum"])
+def test_scatter(rng, reduction):
+    cells, features = rng.integers(-1, 3, (200, 4)), rng.normal(size=(200, 3))
+    reduced, distinct = ops.dynamic_scatter(torch.tensor(features), torch.tensor(cells).int(), reduction)
+    assert distinct.tolist() == sorted(map(list, {tuple(row) for row in cells.tolist() if min(row) >= 0}))
+    expected = [getattr(np, reduction)(features[(cells == row).all(1)], 0) for row in distinct.numpy()]
+    np.testing.assert_allclose(reduced, expected, atol=1e-14)
+
+
+def test_a_maximums_gradient_goes_to_the_first_that_has_it():
+    features = torch.tensor([[9.0], [1], [2], [2]], requires_grad=True)
+    ops.dynamic_scatter(features, torch.tensor([[-1], [4], [4], [4]]))[0].sum().backward()
+    assert features.grad.ravel().tolist() == [0, 0, 1, 0]
+
+
+def test_samples_repeat_point_zero_once_the_places_run_out(rng):
+    points = lattice(rng, 2, 60).clip(0, 2)
+    expected = [oracles.farthest(frame, 70, repeats=True) for frame in points]
+    assert ops.furthest_point_sample(torch.tensor(points), 70).tolist() == expected
+    squares = ((points[:, None] - points[:, :, None]) ** 2).sum(-1)
+    assert ops.furthest_point_sample_with_dist(torch.tensor(squares), 70).tolist() == expected
+
+
+def ball(points, centre, inner, radius, count):
+    squares = oracles.squares(points, centre)
+    hits = np.flatnonzero((squares == 0) | (inner**2 <= squares) & (squares < radius**2)).tolist()
+    return (hits + hits[:1] * count)[:count]
+
+
+@pytest.mark.parametrize("inner", [0, 2])
+def test_balls(rng, inner):
+    points, centres = lattice(rng, 2, 80), lattice(rng, 2, 30) * 2
+    expected = [[ball(frame, one, inner, 3, 6) or [0] * 6 for one in own] for frame, own in zip(points, centres, strict=True)]
+    assert ops.ball_query(inner, 3, 6, torch.tensor(points), torch.tensor(centres)).tolist() == expected
+
+
+def test_stacked_frames(rng):
+    points, centres = lattice(rng, 90), lattice(rng, 30) * 2
+    counts = torch.tensor([50, 0, 40]).int(), torch.tensor([9, 2, 19]).int()
+    frames = [points[:50]] * 9 + [points[:0]] * 2 + [points[50:]] * 19
+    lists = [ball(frame, one, 0, 3, 4) or [-1, 0, 0, 0] for frame, one in zip(frames, centres, strict=True)]
+    found = ops.ball_query(0, 3, 4, torch.tensor(points), torch.tensor(centres), *counts)
+    assert found.tolist() == lists
+    expected = [[frame[i] if 0 <= i < len(frame) else [0] * 3 for i in rows] for frame, rows in zip(frames, lists, strict=True)]
+    np.testing.assert_array_equal(ops.grouping_operation(torch.tensor(points), found, *counts).mT, np.array(expected))
+
+
+@pytest.mark.parametrize("count", [2, 50])
+@pytest.mark.parametrize("columns", [3, 5])
+def test_nearest(rng, count, columns):
+    points, centres = rng.normal(size=(count, 3)), rng.normal(size=(9, 3))
+    indices, distances = oracles.nearest(points, centres, 3)
+    source, target = (torch.tensor(np.pad(one, [(0, 0), (0, columns - 3)]))[None] for one in (points, centres))
+    torch.testing.assert_close(ops.three_nn(target, source), (torch.tensor(distances)[None], torch.tensor(indices.clip(0)).int()[None]))
+    assert ops.knn(3, source.mT, target.mT, transposed=True)[0].T.tolist() == indices.clip(0).tolist()
+
+
+def test_gathers(rng):
+    features, indices, weights = rng.normal(size=(2, 4, 9)), rng.integers(9, size=(2, 5, 3)), rng.random((2, 5, 3))
+    expected = np.stack([frame[:, rows] for frame, rows in zip(features, indices, strict=True)])
+    tensors = torch.tensor(features), torch.tensor(indices).int()
+    np.testing.assert_array_equal(ops.grouping_operation(*tensors), expected)
+    np.testing.assert_array_equal(ops.gather_points(tensors[0], tensors[1][..., 0]), expected[..., 0])
+    np.testing.assert_allclose(ops.three_interpolate(*tensors, torch.tensor(weights)), (expected * weights[:, None]).sum(-1))
+
+
+def test_scored_kernels(rng):
+    scores, (own, centres) = rng.random((2, 5, 3, 4)), rng.normal(size=(2, 2, 9, 4, 6))
+    indices = rng.integers([0, -1, 0], [9, 9, 11], (2, 5, 3))
+    result = ops.assign_score_withk(*map(torch.tensor, (scores, own, centres, indices)))
+    for b, q, k in np.ndindex(indices.shape):
+        row = indices[b, q, k]
+        right = scores[b, q, k] @ (own[b, row] - centres[b, indices[b, q, 0]]) if 0 <= row < 9 else 0
+        np.testing.assert_allclose(result[b, :, q, k], right)
+
+
+def test_pools_of_3d_boxes(rng):
+    points, boxes, features = scenes.cloud(rng, 3000)[:, :3], scenes.boxes_3d(rng, 6), rng.normal(size=(3000, 2))
+    boxes[0, :2] = 999
+    inside, tensors = scipy_inside(points, boxes).T, list(map(torch.tensor, (boxes, points, features)))
+    sampled, is_empty = ops.RoIPointPool3d(200)(tensors[1][None], tensors[2][None], tensors[0][None])
+    assert is_empty[0].tolist() == (~inside.any(1)).tolist() == [1, 0, 0, 0, 0, 0]
+    np.testing.assert_array_equal(sampled[0], [np.resize(np.hstack([points, features])[one], (200, 5)) for one in inside])
+
+    for mode, reduce in [("max", np.max), ("avg", np.mean)]:
+        pooled = ops.RoIAwarePool3d((2, 3, 2), 4, mode)(*tensors)
+        for number, *cell in np.ndindex(pooled.shape[:4]):
+            x, y, z, *size, yaw = boxes[number]
+            size = np.divide(size, [2, 3, 2])
+            shift = (np.array(cell) - [0.5, 1, 0]) * size
+            centre = complex(x, y) + complex(*shift[:2]) * np.exp(1j * yaw)
+            own = features[scipy_inside(points, np.array([[centre.real, centre.imag, z + shift[2], *size, yaw]]))[:, 0]]
+            np.testing.assert_allclose(pooled[(number, *cell)], reduce(own[:3], 0) if len(own) else 0)
+
+
+class Model(torch.nn.Module):
+    """It calls every operator. Its features are wide, so that a copy of them would show."""
+
+    def forward(self, points, features):
+        cloud, channels = points[None], features.T[None]
+        centres = ops.gather_points(cloud.mT, ops.furthest_point_sample(cloud, 8)).mT
+        distances, nearest = ops.three_nn(centres, cloud)
+        boxes = torch.cat([centres[0], torch.full_like(centres[0], 3), centres[0, :, :1]], 1)
+        counts = [torch.full((1,), count, device=points.device) for count in (64, 8)]
+        results = [
+            ops.grouping_operation(channels, ops.ball_query(0.0, 2.0, 4, cloud, centres)),
+            ops.grouping_operation(features, ops.ball_query(0.0, 2.0, 4, points, centres[0], *counts), *counts),
+            ops.grouping_operation(channels, ops.knn(2, cloud, centres)),
+            ops.gather_points(channels, ops.furthest_point_sample_with_dist((cloud - points[:, None]).square().sum(2)[None], 3)),
+            ops.three_interpolate(channels, nearest, distances),
+            ops.voxelization(torch.cat([points, features], 1), *GRID, 2, 20)[0],
+            ops.dynamic_scatter(features, ops.voxelization(points, *GRID, -1, -1))[0],
+            ops.RoIPointPool3d(5)(cloud, features[None], boxes[None])[0],
+            ops.RoIAwarePool3d(2)(boxes, points, features),
+        ]
+        return torch.stack([one.square().sum() for one in results])
+
+
+def model_inputs(rng, dtype=torch.float32):
+    return torch.tensor(rng.normal(0, 2, (64, 3)), dtype=dtype), torch.tensor(rng.normal(size=(64, 200)), dtype=dtype)
+
+
+def with_gradient(model, points, features):
+    result = model(points, features.requires_grad_())
+    return result, *torch.autograd.grad(result.sum(), features)
+
+
+def test_gradients(rng):
+    points, features = model_inputs(rng, torch.float64)
+    assert torch.autograd.gradcheck(lambda one: Model()(points, one), features.requires_grad_(), fast_mode=True)
+
+
+@needs_graphs
+def test_only_coordinates_leave_the_device(rng):
+    inputs = model_inputs(rng)
+    with other_device.Device() as device:
+        results = with_gradient(Model(), *(one.to(other_device.DEVICE) for one in inputs))
+        assert 0 < device.bytes_fetched < inputs[1].nbytes / 4
+        results = [one.detach().cpu() for one in results]
+    torch.testing.assert_close(results, list(with_gradient(Model(), *inputs)))
+
+
+@needs_graphs
+@pytest.mark.filterwarnings("ignore:The .grad attribute")  # PyTorch's own, where a graph breaks
+def test_compiled_and_saved(rng):
+    inputs, others = model_inputs(rng), model_inputs(rng)
+    expected = with_gradient(Model(), *others)
+    torch.compiler.reset()
+    torch.testing.assert_close(with_gradient(torch.compile(Model(), backend="aot_eager"), *others), expected)
+    torch.export.save(torch.export.export(Model(), inputs), file := io.BytesIO())
+    loaded = torch.export.load(io.BytesIO(file.getvalue())).module()
+    torch.testing.assert_close(with_gradient(loaded, *others), expected)
+
+
+def test_importing_fastgeom_torch_registers_every_operator(python):
+    program = """
+        import torch, fastgeom.torch
+        count = lambda: sum(one.name.startswith("fastgeom::") for one in torch._C._jit_get_all_schemas())
+        before = count()
+        import fastgeom.compat.mmcv, fastgeom.compat.pcdet
+        print(count() - before)
+    """
+    assert python(program) == "0"
+
+
+def test_nothing_to_do():
+    nothing, some, boxes = torch.ones(1, 0, 3), torch.ones(1, 2, 3), torch.ones(2, 7)
+    assert ops.voxelization(nothing[0], *GRID)[0].shape == (0, 35, 3)
+    assert ops.dynamic_scatter(nothing[0], nothing[0].int())[0].shape == (0, 3)
+    assert ops.ball_query(0, 1, 2, nothing, some).tolist() == [[[0, 0]] * 2]
+    assert ops.knn(2, some, nothing).shape == (1, 2, 0)
+    assert not ops.RoIAwarePool3d(2)(boxes, nothing[0], nothing[0]).any()
+    assert ops.RoIAwarePool3d(2)(boxes[:0], some[0], some[0]).shape == (0, 2, 2, 2, 3)
+    assert ops.RoIPointPool3d(4)(nothing, nothing, boxes[None])[1].tolist() == [[1, 1]]
+
+
+CLOUD, COUNTS = torch.ones(1, 4, 3), torch.tensor([3, 2]).int()
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: ops.voxelization(CLOUD[0], 0.5, GRID[1]), ValueError, "voxel_size must be 3 finite numbers"),
+        (lambda: ops.voxelization(CLOUD[0], GRID[0], GRID[1][::-1]), ValueError, "must cut coors_range"),
+        (lambda: ops.dynamic_scatter(CLOUD[0], CLOUD[0]), TypeError, "coors must have an integer dtype"),
+        (lambda: ops.furthest_point_sample(CLOUD.mT, 2), ValueError, r"points_xyz must have shape \(b, n, 3\)"),
+        (lambda: ops.ball_query(2, 1, 2, CLOUD, CLOUD), ValueError, "below max_radius"),
+        (lambda: ops.ball_query(0, 1, 2, CLOUD[0], CLOUD[0], COUNTS, COUNTS), ValueError, "add up to its 4 rows"),
+        (lambda: ops.gather_points(CLOUD, COUNTS[None]), ValueError, "those of the 3 points, got 2 to 3"),
+    ],
+)
+def test_errors(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
