@@ -47,7 +47,7 @@ GNU_FLAGS = {
     "openmp": ["-fopenmp"],
     "openmp_link": ["-fopenmp"],
     "tuning": [
-        # GCC then interleaves independent steps of the area formulas, which makes them a tenth faster. Clang always does.
+        # GCC then interleaves independent steps of the area formulas, for a tenth more speed. Clang always does.
         "-fschedule-insns",
         "-fsched-pressure",
         "--param=inline-unit-growth=400",  # or it would stop inlining partway through so large a module

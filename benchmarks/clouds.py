@@ -38,7 +38,9 @@ def voxels():
         theirs = spconv_call(points, *grid)  # it must outlive its results
         times = race({"fastgeom": partial(padded_voxels, points, *grid), "spconv": theirs})
         padded, cells, counts = times["fastgeom"].result
-        np.testing.assert_array_equal(np.floor((padded[:, 0, :3] - np.float32(grid[1][:3])) / np.float32(grid[0])), cells[:, ::-1])
+        np.testing.assert_array_equal(
+            np.floor((padded[:, 0, :3] - np.float32(grid[1][:3])) / np.float32(grid[0])), cells[:, ::-1]
+        )
         for timed in times.values():
             np.testing.assert_equal(tuple(timed.result), (padded, cells, counts))
         yield from speedups(f"A sweep in {name}, padded", times["fastgeom"], times, "spconv")
@@ -67,7 +69,8 @@ def neighbours():
     times = race(
         {
             "fastgeom": lambda: fastgeom.nearest_points(centres, points, 3, threads=THREADS)[::-1],
-            "pykdtree": pykdtree and (lambda: peers.module("pykdtree.kdtree", "pykdtree").KDTree(centres).query(points, 3)),
+            "pykdtree": pykdtree
+            and (lambda: peers.module("pykdtree.kdtree", "pykdtree").KDTree(centres).query(points, 3)),
             "SciPy": lambda: cKDTree(centres, balanced_tree=False).query(points, 3, workers=THREADS),
         }
     )

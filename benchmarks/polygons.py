@@ -37,7 +37,9 @@ def offsets(data, prefix):
 
 def shapes_of(points, rings, polygons):
     outlines = shapely.linearrings(points, indices=np.repeat(np.arange(len(rings) - 1), np.diff(rings)))
-    return shapely.make_valid(shapely.polygons(outlines, indices=np.repeat(np.arange(len(polygons) - 1), np.diff(polygons))))
+    return shapely.make_valid(
+        shapely.polygons(outlines, indices=np.repeat(np.arange(len(polygons) - 1), np.diff(polygons)))
+    )
 
 
 def shapely_hmean(found, truth, images, truth_images, ignore):

@@ -185,7 +185,9 @@ def point_sets():
 def blobs(seed, count, corners):
     """The same seed gives the same outlines, whatever the number of corners."""
     rng = np.random.default_rng(seed)
-    centres, sizes, phases = (rng.uniform(0, high, (count, 1, len(high))) for high in ([20, 20], [7.5, 5, 3], [7, 7, 7]))
+    centres, sizes, phases = (
+        rng.uniform(0, high, (count, 1, len(high))) for high in ([20, 20], [7.5, 5, 3], [7, 7, 7])
+    )
     angles = (np.arange(corners)[:, None] + rng.uniform(-0.3, 0.3, (count, corners, 1))) * 2 * np.pi / corners
     radii = 30 + (sizes * np.cos(angles * [2, 3, 5] + phases)).sum(-1, keepdims=True)
     return (centres + radii * np.cos(angles - [0, np.pi / 2])).astype(np.float32)

@@ -5,8 +5,8 @@ A map of the package, from the top down. Each part imports only from those below
 - ``compat``: other libraries' names. It imports PyTorch only when that is needed.
 - ``torch``, ``dask``: optional adapters, which this file does not import.
 - ``metrics``: mAP and H-mean.
-- ``_overlap``, ``_suppression``, ``_points``, ``_clouds``, ``_conversion``: the public functions, by job. Each checks its
-  arguments, makes a plan, allocates the result and calls one driver. ``_aliases`` has the ones that are named by kind.
+- ``_overlap``, ``_suppression``, ``_points``, ``_clouds``, ``_conversion``: the public functions, by job. Each checks
+  its arguments, makes a plan, allocates the result and calls one driver. ``_aliases`` has those named by kind.
 - ``_shapes``: the reader of every kind, and ``Polygons``.
 - ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
 - ``_drivers``: they turn a plan into tasks, and run those on threads.

@@ -58,7 +58,7 @@ class Voxels(_Fields):
     def _gather(self, values: Array, width: tuple[int, ...], threads: int | None) -> Array:
         if not values.ndim:
             raise ValueError(f"values must have a row for each point, got {values!r}")
-        offsets, indices = (np.require(one, np.int64, "CA").ravel() for one in (self.offsets, self.indices))
+        offsets, indices = (np.require(one, np.int64, ("C", "A")).ravel() for one in (self.offsets, self.indices))
         rows = values.reshape(len(values), math.prod(values.shape[1:]))
         rows = rows if rows.strides[1] == rows.itemsize else np.ascontiguousarray(rows)
         shape = len(offsets) - 1, *width

@@ -9,11 +9,11 @@ from fastgeom._conversion.formats import FORMATS
 from fastgeom._conversion.plane_geometry import corners
 from fastgeom._inputs.arrays import as_array, is_masked, length_of
 from fastgeom._inputs.axes import MAX_RANK
-from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, reading_of
 from fastgeom._inputs.options import choice
 from fastgeom._inputs.rows import as_valid_rows, result_dtype, row_name
 from fastgeom._kernels.enums import Layout
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._typing import Array, ArrayLike, ZOrigin
 
 

@@ -65,7 +65,11 @@ def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> 
     if points in NO_SHAPE:
         points = (*boxes[:-2], 0, axes)
     if len(points) not in (2, 3) or points[-1] < axes:
-        hint = "; for 2D points, pass kind='rotated', 'xyxy', 'quadri' or 'polygon'" if points[-1:] == (2,) and axes == 3 else ""
+        hint = (
+            "; for 2D points, pass kind='rotated', 'xyxy', 'quadri' or 'polygon'"
+            if points[-1:] == (2,) and axes == 3
+            else ""
+        )
         raise ValueError(
             f"points must have shape (p, {axes} or more) or (batch, p, {axes} or more), got {points}{hint}"
         )

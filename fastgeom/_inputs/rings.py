@@ -52,7 +52,9 @@ def rings_from_offsets(points: Any, ring_offsets: Any, polygon_offsets: Any) -> 
     corners = no_rows(2) if corners.shape in NO_SHAPE else np.array(corners, order="C")
     if corners.ndim != 2 or corners.shape[1] != 2:
         raise ValueError(f"points must have shape (p, 2), got {corners.shape}")
-    rings = _as_offsets("ring_offsets", ring_offsets, len(corners), "points", "ring" if polygon_offsets is not None else "polygon")
+    rings = _as_offsets(
+        "ring_offsets", ring_offsets, len(corners), "points", "ring" if polygon_offsets is not None else "polygon"
+    )
     if polygon_offsets is None:
         return _checked("points", Rings(corners, rings, np.arange(len(rings), dtype=np.int64)))
     polygons = _as_offsets("polygon_offsets", polygon_offsets, len(rings) - 1, "rings", "polygon")
@@ -62,7 +64,9 @@ def rings_from_offsets(points: Any, ring_offsets: Any, polygon_offsets: Any) -> 
 def _as_offsets(name: str, value: Any, total: int, items: str, owner: str) -> Array:
     given = as_array(name, value)
     if given.ndim != 1 or not given.size or given.dtype.kind not in "iu":
-        raise TypeError(f"{name} must be a list of integers that starts with 0, got {given.dtype} of shape {given.shape}")
+        raise TypeError(
+            f"{name} must be a list of integers that starts with 0, got {given.dtype} of shape {given.shape}"
+        )
     offsets = given.astype(np.int64)
     if (falls := offsets[1:] < offsets[:-1]).any():
         place = falls.argmax()
@@ -91,7 +95,8 @@ def _check_not_one_ring(name: str, items: Any) -> None:
         return getattr(item, "ndim", 0) == 3
 
     if len(items) and (
-        isinstance(items[0], int | float | np.number) or all(is_corner(one) and not is_lone_contour(one) for one in items)
+        isinstance(items[0], int | float | np.number)
+        or all(is_corner(one) and not is_lone_contour(one) for one in items)
     ):
         raise ValueError(f"{name} must be a set of polygons, got one ring; pass [{name}]")
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastgeom._drivers.overlap.contents import fill_contents
-from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.rows import result_dtype
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 
 

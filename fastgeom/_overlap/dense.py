@@ -7,13 +7,13 @@ from fastgeom._drivers.common.boxes import Boxes, clean_boxes
 from fastgeom._drivers.common.team import ALONE, Team
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
-from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import measure_of, reading_of
 from fastgeom._inputs.options import flag
 from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 from fastgeom.tiling._iou import SMALLEST_SPLIT, IouSchedule, schedule_iou
 

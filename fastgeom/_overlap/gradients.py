@@ -5,7 +5,6 @@ from typing import NamedTuple
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import allocate
-from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import POLYGON, measure_of, reading_of
 from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
 from fastgeom._inputs.rows import result_dtype
@@ -13,6 +12,7 @@ from fastgeom._kernels.enums import Measure
 from fastgeom._overlap.dense import plan_call
 from fastgeom._overlap.polygon_gradients import polygon_gradients
 from fastgeom._pickling import public_in
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
 

@@ -25,14 +25,14 @@ def polygon_gradients(
     value1: Any, value2: Any, measure: Measure, threads: int | None, names: tuple[str, str] = PAIR_NAMES
 ) -> tuple[Array, Array, Array]:
     sets = [_single_rings(name, value) for name, value in zip(names, (value1, value2), strict=True)]
-    check_as_many(*map(len, sets), names)
+    check_as_many(len(sets[0]), len(sets[1]), names)
     pieces, edges = (
         [prepared(name, one, _READING, as_pieces, threads) for name, one in zip(names, sets, strict=True)]
         for as_pieces in (True, False)
     )
     dtype, areas = result_dtype(pieces[0].numbers, pieces[1].numbers), list(map(_areas, pieces))
-    shared = overlap_of(*pieces, Measure.INTERSECTION, True, threads, out=np.empty(len(sets[0])))
-    value, by_shared, by_areas, whole = _chain(shared, *areas, measure)
+    shared = overlap_of(pieces[0], pieces[1], Measure.INTERSECTION, True, threads, out=np.empty(len(sets[0])))
+    value, by_shared, by_areas, whole = _chain(shared, areas[0], areas[1], measure)
     scale = np.divide(1, whole, out=np.zeros(len(whole)), where=np.minimum(*areas) > 0)[:, None, None]
 
     gradients = []
@@ -59,7 +59,7 @@ def _single_rings(name: str, value: Any) -> Polygons:
 
 
 def _stated_corners(no_polygons: Any) -> int:
-    shape = getattr(no_polygons, "shape", ())
+    shape: tuple[int, ...] = getattr(no_polygons, "shape", ())
     return int(shape[1] // 2 if len(shape) == 2 else shape[1] if len(shape) > 2 else 0)
 
 

@@ -7,7 +7,6 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from fastgeom._drivers.overlap.sparse import OverlapSearch
-from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import padded_threshold
 from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
 from fastgeom._inputs.labels import labels_of_sets
@@ -16,6 +15,7 @@ from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
 from fastgeom._pickling import public_in
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, SparseMode, ZOrigin
 
 _SMALLEST_SPLIT: Final = 2**16  # possible pairs

@@ -4,12 +4,12 @@ from typing import Final, Literal
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.fitting.merge import merge
-from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import as_indices, as_weights, one_per_box
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.options import choice
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 
 _SMALLEST_SPLIT: Final = 4096  # boxes

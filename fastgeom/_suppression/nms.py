@@ -11,13 +11,13 @@ from fastgeom._drivers.common.team import ALONE, Team
 from fastgeom._drivers.overlap.nms import suppress
 from fastgeom._drivers.overlap.small_nms import are_few, clean_detections, suppress_few, suppress_if_few
 from fastgeom._inputs.arrays import check_not_missing
-from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, padded_threshold
 from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
 from fastgeom._inputs.labels import as_labels, thresholds_by_row
 from fastgeom._inputs.options import integer
 from fastgeom._kernels.enums import Measure
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, NmsMode, ZOrigin
 
 Threshold: TypeAlias = float | Mapping[Any, float]
@@ -180,7 +180,9 @@ def nms_of(
     if return_owner is not False:
         check_not_missing("return_owner", return_owner)
     owner = np.empty(count, np.int64) if return_owner else None
-    if count == 0 or (boxes.source is None and are_few(count, reading.kind.pair_cost)):  # polygons have no greedy kernel
+    if count == 0 or (
+        boxes.source is None and are_few(count, reading.kind.pair_cost)
+    ):  # polygons have no greedy kernel
         if threads is not None:
             team_for(threads, False)  # only checks it
         kept = suppress_few(boxes, scores, codes, measure, threshold, most, owner)

@@ -8,12 +8,12 @@ import numpy as np
 from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
 from fastgeom._drivers.overlap.soft_nms import decay
 from fastgeom._inputs.arrays import FLOAT64, as_real
-from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import as_scores, padded_threshold, threshold_number
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import choice
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 
 _SMALLEST_SPLIT: Final = 4096  # boxes

@@ -73,7 +73,9 @@ def _serve_layers(ops: Any, ours: Any) -> None:
 
 def _why_missing(name: str) -> str:
     if "indice" in name:
-        return f"mmcv's operator {name} is sparse convolution, which most models can take from spconv: pip install spconv"
+        return (
+            f"mmcv's operator {name} is sparse convolution, which most models can take from spconv: pip install spconv"
+        )
     return f"fastgeom does not supply mmcv's operator {name}. It needs a compiled mmcv, and may need a GPU there"
 
 

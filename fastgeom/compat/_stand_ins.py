@@ -43,7 +43,7 @@ def load_or_stand_in(name: str, message: Callable[[str], str]) -> bool:
 
 
 def repeat_in_spawned_children(install: Callable[[], None]) -> None:
-    """A spawned process, such as a data loader's or an evaluator's worker, unpickles this dictionary before its task."""
+    """A spawned process, such as a data loader's worker, unpickles this dictionary before its task."""
     importlib.import_module("multiprocessing").current_process()._config[install.__module__] = _OnUnpickling(install)
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._overlap.dense import box_iou
+from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Mode
 
 __all__ = ["rotate_iou_gpu_eval"]

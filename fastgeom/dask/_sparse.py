@@ -11,9 +11,9 @@ from dask.delayed import Delayed
 
 import fastgeom
 from fastgeom._drivers.overlap.index import joint_bounds
-from fastgeom._shapes.reader import check_set, read_boxes
 from fastgeom._inputs.kinds import Reading, reading_of
 from fastgeom._overlap.sparse import Pairs, too_many_pairs
+from fastgeom._shapes.reader import check_set, read_boxes
 from fastgeom._typing import Array, ArrayLike, Kind, SparseMode, ZOrigin
 from fastgeom.dask._chunks import ROWS, first_set, lazy_boxes, lazy_labels
 

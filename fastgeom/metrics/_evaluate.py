@@ -7,13 +7,13 @@ import numpy as np
 from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
 from fastgeom._drivers.scoring.precision import average_precision
 from fastgeom._inputs.arrays import as_real
-from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.options import choice, integer
 from fastgeom._inputs.truth import Side, as_classes, as_ignored, as_images, as_thresholds, without_padding
 from fastgeom._kernels.enums import MatchRule
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, starts_of
 from fastgeom.metrics._report import Ranking, Report

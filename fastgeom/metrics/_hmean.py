@@ -4,13 +4,13 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from fastgeom._shapes.reader import read_set
 from fastgeom._inputs.detections import THRESHOLD_PADDING
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.truth import as_ignored, as_images, without_padding
 from fastgeom._kernels.enums import MatchRule, Measure
 from fastgeom._pickling import public_in
 from fastgeom._runtime.threads import team_for
+from fastgeom._shapes.reader import read_set
 from fastgeom._typing import ArrayLike, Kind, ZOrigin
 from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, pairs_above
 

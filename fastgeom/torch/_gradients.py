@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.arrays import as_real
 from fastgeom._inputs.kinds import KINDS, MODES, POLYGON, Reading, RowShape, measure_of, reading_of
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._inputs.rows import is_closed_ring
 from fastgeom._overlap.gradients import gradients_of
 from fastgeom._overlap.polygon_gradients import polygon_gradients
-from fastgeom.torch._registry import CAN_COMPILE, define, is_compiling, is_recorded
+from fastgeom._shapes.reader import read_boxes
 from fastgeom._typing import Array
+from fastgeom.torch._registry import CAN_COMPILE, define, is_compiling, is_recorded
 from fastgeom.torch._route import WITH_GRADIENTS, gpu, has_kernel
 from fastgeom.torch._tensors import (
     beside,

@@ -13,19 +13,19 @@ import torch
 CAN_COMPILE: Final = hasattr(torch.library, "register_fake")
 
 # The low-level interface, as `custom_op` would triple the time of a small call.
-_LIBRARY: Final = torch.library.Library("fastgeom", "DEF")  # type: ignore[no-untyped-call]
+_LIBRARY: Final = torch.library.Library("fastgeom", "DEF")
 # A CUDA graph cannot capture a copy to the host.
 _TAGS: Final = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
 
 
 def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_detached: bool = True) -> Any:
-    name = _LIBRARY.define(schema, **_TAGS)  # type: ignore[no-untyped-call]
+    name = _LIBRARY.define(schema, **_TAGS)
 
     def untraced(*arguments: Any) -> Any:
         # After a graph break the compiler would follow the call in here, and read NumPy's steps as tensor code.
         return torch.compiler.disable(real)(*arguments) if is_compiling() else real(*arguments)
 
-    _LIBRARY.impl(name, untraced, "CompositeExplicitAutograd")  # type: ignore[no-untyped-call]
+    _LIBRARY.impl(name, untraced, "CompositeExplicitAutograd")
     operator = getattr(torch.ops.fastgeom, name).default
 
     def without_autocast(*arguments: Any) -> Any:
@@ -33,11 +33,11 @@ def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_d
             return operator(*arguments)
 
     if is_detached:
-        _LIBRARY.impl(name, without_autocast, "AutocastCPU")  # type: ignore[no-untyped-call]
+        _LIBRARY.impl(name, without_autocast, "AutocastCPU")
     if CAN_COMPILE:
         torch.library.register_fake(operator, fake, lib=_LIBRARY)
     if is_detached and hasattr(torch.library, "fallthrough_kernel"):  # PyTorch 2.0 falls through by itself
-        _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")  # type: ignore[no-untyped-call]
+        _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
     return operator
 
 
@@ -50,4 +50,4 @@ _is_exporting: Final = getattr(getattr(torch, "compiler", None), "is_exporting",
 
 def is_recorded() -> bool:
     """Whether the call goes into a graph that may be saved, and run on other tensors."""
-    return bool(torch.jit.is_tracing() or (is_compiling() and _is_exporting()))  # type: ignore[attr-defined, no-untyped-call]
+    return bool(torch.jit.is_tracing() or (is_compiling() and _is_exporting()))  # type: ignore[attr-defined]

@@ -5,11 +5,11 @@ import functools
 import torch
 from torch import Tensor
 
-from fastgeom._shapes.reader import read_boxes
 from fastgeom._inputs.kinds import MODES, Reading, RowShape
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._inputs.warning import warn
 from fastgeom._overlap.dense import overlap_of
+from fastgeom._shapes.reader import read_boxes
 from fastgeom.torch._route import WITH_OVERLAP, gpu, has_kernel
 from fastgeom.torch._tensors import leading_axes, to_array, to_tensor, tolerant_boxes
 
@@ -43,8 +43,8 @@ def overlap_shape(
 ) -> tuple[int, ...]:
     axes1, axes2 = leading_axes(names[0], first, row), leading_axes(names[1], second, row)
     if aligned:
-        return tuple(torch.broadcast_shapes(axes1, axes2))  # type: ignore[no-untyped-call]
-    batch = torch.broadcast_shapes(axes1[:-1], axes2[:-1])  # type: ignore[no-untyped-call]
+        return tuple(torch.broadcast_shapes(axes1, axes2))
+    batch = torch.broadcast_shapes(axes1[:-1], axes2[:-1])
     return (*batch, *axes1[-1:], *axes2[-1:])
 
 

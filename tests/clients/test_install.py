@@ -24,8 +24,9 @@ def test_nothing_is_compiled():
 def test_every_way_to_import_gives_our_functions():
     fastgeom.compat.install()  # for the second time
     shared = set(ours.__all__) & set(mmcv.ops.__all__)
-    assert len(shared) == 23
-    for name in shared:
+    functions = {name for name in shared if name.islower()}  # mmcv's own layers stay, and call them
+    assert len(functions) >= 44
+    for name in functions:
         assert getattr(mmcv.ops, name) is getattr(ours, name)
     for module, name in [("nms", "batched_nms"), ("iou3d", "nms3d"), ("box_iou_rotated", "box_iou_rotated")]:
         assert getattr(importlib.import_module(f"mmcv.ops.{module}"), name) is getattr(ours, name)
@@ -34,14 +35,24 @@ def test_every_way_to_import_gives_our_functions():
 def test_a_missing_operator_names_itself():
     image, boxes = torch.ones(1, 1, 8, 8), torch.tensor([[0.0, 0, 0, 4, 4]])
     for name, call in [
-        ("roi_align", lambda: mmcv.ops.RoIAlign(2)(image, boxes)),
-        ("deform_conv2d", lambda: mmcv.ops.DeformConv2dPack(1, 1, 1)(image)),
-        ("furthest_point_sample", lambda: mmcv.ops.furthest_point_sample(torch.ones(1, 9, 3), 2)),
-        ("convex_iou", lambda: mmcv.ops.convex_iou(torch.ones(1, 18), torch.ones(1, 8))),
+        ("carafe", lambda: mmcv.ops.CARAFE(1, 1, 1)(image, image)),
+        ("deform_roi_pool", lambda: mmcv.ops.DeformRoIPool(2)(image, boxes)),
     ]:
-        with pytest.raises(NotImplementedError, match=f"operator {name} needs a compiled mmcv"):
+        with pytest.raises(NotImplementedError, match=f"does not supply mmcv's operator {name}. It needs a compiled"):
             call()
+    with pytest.raises(NotImplementedError, match="pip install spconv"):
+        mmcv._ext.get_indice_pairs_3d_forward()
     assert mmcv.ops.bias_act(image, torch.ones(1)).eq(2).all()  # it has tensor code of its own
+
+
+@pytest.mark.parametrize("layer", ["DeformConv2dPack", "ModulatedDeformConv2dPack"])
+def test_a_new_deformable_layer_is_a_plain_convolution(layer):
+    """Its offsets start at 0, and its mask at a half."""
+    module, maps = getattr(mmcv.ops, layer)(4, 6, 3, stride=2, padding=1, groups=2, bias=False), torch.randn(2, 4, 9, 8)
+    plain = torch.conv2d(maps, module.weight, None, 2, 1, 1, 2)
+    torch.testing.assert_close(module(maps), plain / 2 if "Modulated" in layer else plain)
+    module(maps).square().sum().backward()
+    assert module.conv_offset.weight.grad.any()
 
 
 def test_too_late(python):
@@ -93,6 +104,7 @@ def test_the_manual_lists_every_name_that_the_clients_import():
     used = {name for client in ("mmdet", "mmrotate", "mmdet3d") for name in imported_names(client)}
     assert used <= set().union(*listed)
     assert listed[0] == used & set(ours.__all__)
+    assert not listed[-1] & set(ours.__all__)
 
 
 def test_a_spawned_child_passes_it_on(python):

@@ -1,5 +1,6 @@
 """The published MMDetection3D, on mmcv-lite."""
 
+from functools import partial
 from pathlib import Path
 
 import mmdet3d
@@ -22,7 +23,7 @@ from mmdet3d.utils import register_all_modules
 from mmengine import Config, ConfigDict
 
 import fastgeom
-from helpers import oracles, scenes
+from helpers import client_models, lidar_scene, oracles, scenes
 
 
 def solids(rng, count, span=100):
@@ -81,21 +82,7 @@ def test_the_kitti_evaluator_turns_boxes_as_the_structures_do(rng):
 
 
 def test_kitti_labels_score_100_against_themselves(rng):
-    def frame(count=8):
-        left = np.arange(count) * 150.0
-        return {
-            "name": np.array(["Car", "Pedestrian"] * (count // 2)),
-            "truncated": np.zeros(count),
-            "occluded": np.zeros(count),
-            "alpha": rng.uniform(-3, 3, count),
-            "bbox": np.column_stack([left, 0 * left, left + 90, 0 * left + 90]),
-            "location": np.column_stack([left / 15, rng.uniform(1, 2, count), rng.uniform(5, 60, count)]),
-            "dimensions": rng.uniform(1, 4, (count, 3)),
-            "rotation_y": rng.uniform(-3, 3, count),
-            "score": rng.random(count),
-        }
-
-    labels = [frame() for _ in range(20)]
+    labels = [scenes.kitti_labels(rng) for _ in range(20)]
     scores = kitti_eval(labels, labels, ["Car", "Pedestrian"], ["bbox", "bev", "3d"])[1]
     assert {"KITTI/Car_3D_AP40_moderate_strict", "KITTI/Pedestrian_BEV_AP11_hard_loose"} <= set(scores)
     np.testing.assert_allclose(list(scores.values()), 100)
@@ -117,3 +104,32 @@ def test_imvoxelnet_predicts():
     assert len(flat) > 1
     overlaps = oracles.shapely_overlap(flat, flat) * (labels[:, None] == labels)
     assert np.triu(overlaps, 1).max() <= model.bbox_head.test_cfg.iou_thr + 1e-6
+
+
+def test_pointpillars_learns_a_sweep():
+    settings = lidar_scene.fitted(mmdet3d, "pointpillars/pointpillars_hv_secfpn_8xb6-160e_kitti-3d-car.py")
+    near, parts = [0, -10.24, -3, 20.48, 10.24, 1], settings.model
+    parts.data_preprocessor.voxel_layer.point_cloud_range = parts.voxel_encoder.point_cloud_range = near
+    parts.middle_encoder.output_shape = [128, 128]
+    parts.bbox_head.anchor_generator.ranges = [[0, -10.24, -1.78, 20.48, 10.24, -1.78]]
+    parts.backbone.layer_nums = [1, 1, 1]
+    model, batch = client_models.build(settings), partial(lidar_scene.batch, settings, count=2048)
+    client_models.learn(model, batch, 60, 3e-3)
+    found = client_models.predict(model, batch()).pred_instances_3d
+    best = found.bboxes_3d.tensor[found.scores_3d.argsort(descending=True)[:3]].double().numpy()
+    assert np.all(oracles.shapely_overlap(lidar_scene.CARS.astype(float), best).max(axis=1) > 0.5)
+
+
+@pytest.mark.parametrize(
+    ("config", "operators"),
+    [
+        ("centerpoint/centerpoint_pillar02_second_secfpn_8xb4-cyclic-20e_nus-3d.py", "voxelization"),
+        ("votenet/votenet_8xb16_sunrgbd-3d.py", "furthest_point_sample ball_query grouping_operation three_nn"),
+    ],
+)
+def test_a_training_step(config, operators):
+    settings = lidar_scene.fitted(mmdet3d, config)
+    with client_models.our_calls() as called:
+        _, gradients = client_models.train_once(client_models.build(settings), lidar_scene.batch(settings))
+    assert set(operators.split()) <= called
+    assert next(iter(gradients.values())).any()  # of the first layer

@@ -1,76 +1,42 @@
 """The published mmrotate, on mmcv-lite."""
 
-import logging
-from pathlib import Path
+from functools import partial
 
 import cv2
 import mmrotate
 import numpy as np
 import pytest
-import torch
-from mmdet.structures import DetDataSample
 from mmengine import Config
-from mmengine.model import revert_sync_batchnorm
-from mmengine.optim import OptimWrapper
-from mmengine.structures import InstanceData
 from mmrotate.evaluation import eval_rbbox_map
-from mmrotate.registry import MODELS
-from mmrotate.structures import RotatedBoxes
-from mmrotate.utils import register_all_modules
 
 import fastgeom
-from helpers import oracles, scenes
+from helpers import aerial_scene, client_models, oracles, scenes
+from helpers.aerial_scene import OBJECTS, SIZE
 
-CONFIGS = Path(mmrotate.__file__).parent / ".mim/configs"
-SIZE = 128
-OBJECTS = np.array([[40, 44, 56, 22, 0.5], [88, 86, 44, 26, -0.9]], np.float32)
-
-
-def build(config):
-    register_all_modules()
-    logging.disable(logging.INFO)  # or it lists every weight
-    torch.manual_seed(0)
-    settings = Config.fromfile(CONFIGS / config).model
-    settings.backbone.init_cfg = None  # random weights, and no download
-    model = revert_sync_batchnorm(MODELS.build(settings))
-    model.init_weights()
-    return model
+CONFIGS = client_models.folder_of(mmrotate)
 
 
-def batch():
-    image = np.full((SIZE, SIZE, 3), 40, np.uint8)
-    for quad, colour in zip(scenes.corners(OBJECTS.astype(float)), [(250, 80, 80), (80, 250, 80)], strict=True):
-        cv2.fillConvexPoly(image, quad.reshape(4, 2).round().astype(np.int32), colour)
-    sample = DetDataSample(metainfo={"img_shape": (SIZE, SIZE), "ori_shape": (SIZE, SIZE), "scale_factor": (1, 1)})
-    sample.gt_instances = InstanceData(bboxes=RotatedBoxes(OBJECTS), labels=torch.arange(2))
-    return {"inputs": [torch.from_numpy(image).permute(2, 0, 1)], "data_samples": [sample]}
-
-
-def predict(model):
-    with torch.no_grad():
-        return model.eval().test_step(batch())[0].pred_instances
-
-
-def test_rtmdet_learns_an_image():
-    model = build("rotated_rtmdet/rotated_rtmdet_tiny-3x-dota.py")
-    optimiser, steps = OptimWrapper(torch.optim.AdamW(model.parameters(), 1e-3)), 150
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser.optimizer, 1e-3, steps, pct_start=0.1)
-    for _ in range(steps):
-        model.train_step(batch(), optimiser)
-        schedule.step()
-    for layer in model.modules():  # running statistics are far off for one small image, so use its own
-        if hasattr(layer, "running_mean"):
-            layer.running_mean = layer.running_var = None
-
-    found = predict(model)
-    assert sorted(found.labels[:2].tolist()) == [0, 1]
-    overlaps = oracles.shapely_overlap(OBJECTS.astype(float), found.bboxes[:2].double().numpy(), "iou")
-    assert np.all(overlaps[found.labels[:2], [0, 1]] > 0.7)
+@pytest.mark.parametrize(
+    ("config", "steps"),
+    [
+        ("rotated_rtmdet/rotated_rtmdet_tiny-3x-dota.py", 150),
+        ("oriented_rcnn/oriented-rcnn-le90_r50_fpn_1x_dota.py", 120),
+    ],
+)
+def test_it_learns_an_image(config, steps):
+    settings = aerial_scene.fitted(mmrotate, config)
+    model = client_models.build(aerial_scene.narrowed(settings) if "r50" in config else settings)
+    client_models.learn(model, partial(aerial_scene.batch, settings), steps)
+    found = client_models.predict(model, aerial_scene.batch(settings)).pred_instances
+    best = found[found.scores.argsort(descending=True)[:2]]
+    assert sorted(best.labels.tolist()) == [0, 1]
+    overlaps = oracles.shapely_overlap(OBJECTS.astype(float), best.bboxes.double().numpy(), "iou")
+    assert np.all(overlaps[best.labels, [0, 1]] > 0.7)
 
 
 def test_its_own_scripts_train_and_test(python, tmp_path):
     """With the manual's lines in front: a data set on disk, forked loaders, a checkpoint, and DOTA's metric."""
-    cv2.imwrite(str(tmp_path / "one.png"), batch()["inputs"][0].permute(1, 2, 0).numpy())
+    cv2.imwrite(str(tmp_path / "one.png"), aerial_scene.image())
     lines = [" ".join(map(str, quad)) + " plane 0" for quad in scenes.corners(OBJECTS.astype(float))]
     (tmp_path / "one.txt").write_text("\n".join(lines))
     settings = Config.fromfile(CONFIGS / "rotated_rtmdet/rotated_rtmdet_tiny-3x-dota.py")
@@ -120,40 +86,36 @@ def check_suppressed(boxes, labels, threshold):
     assert np.triu(overlaps, 1).max() <= threshold + 1e-6
 
 
+POOLING = {"roi_head.bbox_roi_extractor.roi_layer": {"_delete_": True, "type": "RoIPool", "output_size": 7}}
+MODULATED = {"backbone.dcn": {"type": "DCNv2"}, "backbone.stage_with_dcn": (False, False, True, True)}
+
+
 @pytest.mark.parametrize(
-    "config",
+    ("pattern", "changes", "operators"),
     [
-        "rotated_retinanet/rotated-retinanet-rbox-le90_r50_fpn_1x_dota.py",
-        "rotated_fcos/rotated-fcos-le90_r50_fpn_1x_dota.py",
+        ("rotated-retinanet-rbox-le90_r50_fpn_1x_dota", MODULATED, "modulated_deform_conv2d nms_rotated"),
+        ("rotated-fcos-le90_r50_fpn_1x_dota", {}, "diff_iou_rotated_2d"),
+        ("rotated-faster-rcnn-le90_r50_fpn_1x_dota", {}, "roi_align"),
+        ("rotated-faster-rcnn-le90_r50_fpn_1x_dota", POOLING, "roi_pool"),
+        ("redet-le90_re50_refpn_1x_dota", {}, "riroi_align_rotated"),
+        ("r3det-oc_r50_fpn_1x_dota", {}, "rotated_feature_align"),
+        ("s2anet-le135_r50_fpn_1x_dota", {}, "deform_conv2d active_rotated_filter"),
+        ("oriented-reppoints-qbox_r50_fpn_1x_dota", {}, "chamfer_distance convex_giou min_area_polygons"),
+        ("cfa-qbox_r50_fpn_1x_dota", {}, "convex_iou"),
     ],
 )
-def test_a_training_step_and_a_prediction(config):
-    model = build(config)
-    regressor = next(one for name, one in model.bbox_head.named_parameters() if "_reg.weight" in name)
-    before = regressor.clone()
-    losses = model.train_step(batch(), OptimWrapper(torch.optim.SGD(model.parameters(), 1e-4)))
-    assert 0 < losses["loss_bbox"] < np.inf
-    assert regressor.isfinite().all()
-    assert not torch.equal(regressor, before)
-
-    model.bbox_head.test_cfg.update(score_thr=0, max_per_img=200)
-    found = predict(model)
-    check_suppressed(found.bboxes.double().numpy(), found.labels.numpy(), model.bbox_head.test_cfg.nms.iou_threshold)
-
-
-def test_the_proposal_head_of_oriented_rcnn():
-    model = build("oriented_rcnn/oriented-rcnn-le90_r50_fpn_1x_dota.py").eval()
-    data = model.data_preprocessor(batch())
-    with torch.no_grad():
-        features = model.extract_feat(data["inputs"])
-        (kept,) = model.rpn_head.predict(features, data["data_samples"])
-        model.rpn_head.test_cfg.nms.iou_threshold = 0.1
-        (fewer,) = model.rpn_head.predict(features, data["data_samples"])
-    assert 0 < len(fewer) < len(kept) / 2
-    assert kept.bboxes.shape == (len(kept), 5)
-    assert kept.scores.diff().max() <= 0
-    with pytest.raises(NotImplementedError, match="roi_align_rotated"):
-        predict(model)
+def test_a_training_step_and_a_prediction(pattern, changes, operators):
+    (config,) = CONFIGS.rglob(f"{pattern}.py")
+    settings = aerial_scene.narrowed(aerial_scene.fitted(mmrotate, config))
+    settings.merge_from_dict({f"model.{key}": value for key, value in changes.items()})
+    model = client_models.build(settings)
+    with client_models.our_calls() as called:
+        _, gradients = client_models.train_once(model, aerial_scene.batch(settings))
+        found = client_models.predict(model, aerial_scene.batch(settings)).pred_instances[:200]
+    assert set(operators.split()) <= called
+    assert any(one.any() for name, one in gradients.items() if name.startswith("backbone"))
+    test_settings = settings.model.test_cfg.get("rcnn", settings.model.test_cfg)
+    check_suppressed(found.bboxes.double().numpy(), found.labels.numpy(), test_settings.nms.iou_threshold)
 
 
 @pytest.mark.parametrize(("box_type", "kind", "protocol"), [("rbox", "rotated", "voc07"), ("qbox", "quadri", "voc12")])

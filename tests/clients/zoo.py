@@ -28,7 +28,7 @@ CAUSES = {
     "install Torchsparse": "needs TorchSparse",
     "install MinkowskiEngine": "needs MinkowskiEngine",
     "get_indice_pairs_3d": "takes sparse convolution from mmcv, and not from spconv",
-    "spconv/pytorch/functional.py\", line": "spconv's CPU wheel has no backward pass",
+    'spconv/pytorch/functional.py", line': "spconv's CPU wheel has no backward pass",
     "spconv/pytorch": "this use of spconv needs its CUDA wheel",
     "Class values must be non-negative": "mmdet's focal loss for a CPU refuses an ignored label",
 }

@@ -75,7 +75,9 @@ def ball(points, centre, inner, radius, count):
 @pytest.mark.parametrize("inner", [0, 2])
 def test_balls(rng, inner):
     points, centres = lattice(rng, 2, 80), lattice(rng, 2, 30) * 2
-    expected = [[ball(frame, one, inner, 3, 6) or [0] * 6 for one in own] for frame, own in zip(points, centres, strict=True)]
+    expected = [
+        [ball(frame, one, inner, 3, 6) or [0] * 6 for one in own] for frame, own in zip(points, centres, strict=True)
+    ]
     assert ops.ball_query(inner, 3, 6, torch.tensor(points), torch.tensor(centres)).tolist() == expected
 
 
@@ -86,7 +88,9 @@ def test_stacked_frames(rng):
     lists = [ball(frame, one, 0, 3, 4) or [-1, 0, 0, 0] for frame, one in zip(frames, centres, strict=True)]
     found = ops.ball_query(0, 3, 4, torch.tensor(points), torch.tensor(centres), *counts)
     assert found.tolist() == lists
-    expected = [[frame[i] if 0 <= i < len(frame) else [0] * 3 for i in rows] for frame, rows in zip(frames, lists, strict=True)]
+    expected = [
+        [frame[i] if 0 <= i < len(frame) else [0] * 3 for i in rows] for frame, rows in zip(frames, lists, strict=True)
+    ]
     np.testing.assert_array_equal(ops.grouping_operation(torch.tensor(points), found, *counts).mT, np.array(expected))
 
 
@@ -96,7 +100,9 @@ def test_nearest(rng, count, columns):
     points, centres = rng.normal(size=(count, 3)), rng.normal(size=(9, 3))
     indices, distances = oracles.nearest(points, centres, 3)
     source, target = (torch.tensor(np.pad(one, [(0, 0), (0, columns - 3)]))[None] for one in (points, centres))
-    torch.testing.assert_close(ops.three_nn(target, source), (torch.tensor(distances)[None], torch.tensor(indices.clip(0)).int()[None]))
+    torch.testing.assert_close(
+        ops.three_nn(target, source), (torch.tensor(distances)[None], torch.tensor(indices.clip(0)).int()[None])
+    )
     assert ops.knn(3, source.mT, target.mT, transposed=True)[0].T.tolist() == indices.clip(0).tolist()
 
 
@@ -106,7 +112,9 @@ def test_gathers(rng):
     tensors = torch.tensor(features), torch.tensor(indices).int()
     np.testing.assert_array_equal(ops.grouping_operation(*tensors), expected)
     np.testing.assert_array_equal(ops.gather_points(tensors[0], tensors[1][..., 0]), expected[..., 0])
-    np.testing.assert_allclose(ops.three_interpolate(*tensors, torch.tensor(weights)), (expected * weights[:, None]).sum(-1))
+    np.testing.assert_allclose(
+        ops.three_interpolate(*tensors, torch.tensor(weights)), (expected * weights[:, None]).sum(-1)
+    )
 
 
 def test_scored_kernels(rng):
@@ -125,7 +133,9 @@ def test_pools_of_3d_boxes(rng):
     inside, tensors = scipy_inside(points, boxes).T, list(map(torch.tensor, (boxes, points, features)))
     sampled, is_empty = ops.RoIPointPool3d(200)(tensors[1][None], tensors[2][None], tensors[0][None])
     assert is_empty[0].tolist() == (~inside.any(1)).tolist() == [1, 0, 0, 0, 0, 0]
-    np.testing.assert_array_equal(sampled[0], [np.resize(np.hstack([points, features])[one], (200, 5)) for one in inside])
+    np.testing.assert_array_equal(
+        sampled[0], [np.resize(np.hstack([points, features])[one], (200, 5)) for one in inside]
+    )
 
     for mode, reduce in [("max", np.max), ("avg", np.mean)]:
         pooled = ops.RoIAwarePool3d((2, 3, 2), 4, mode)(*tensors)
@@ -151,7 +161,9 @@ class Model(torch.nn.Module):
             ops.grouping_operation(channels, ops.ball_query(0.0, 2.0, 4, cloud, centres)),
             ops.grouping_operation(features, ops.ball_query(0.0, 2.0, 4, points, centres[0], *counts), *counts),
             ops.grouping_operation(channels, ops.knn(2, cloud, centres)),
-            ops.gather_points(channels, ops.furthest_point_sample_with_dist((cloud - points[:, None]).square().sum(2)[None], 3)),
+            ops.gather_points(
+                channels, ops.furthest_point_sample_with_dist((cloud - points[:, None]).square().sum(2)[None], 3)
+            ),
             ops.three_interpolate(channels, nearest, distances),
             ops.voxelization(torch.cat([points, features], 1), *GRID, 2, 20)[0],
             ops.dynamic_scatter(features, ops.voxelization(points, *GRID, -1, -1))[0],

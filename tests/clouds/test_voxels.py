@@ -82,7 +82,11 @@ def test_it_unpacks_and_pickles_with_its_width():
     assert b"_clouds" not in pickle.dumps(voxels)
     assert pickle.loads(pickle.dumps(voxels)).pad(np.eye(3)).shape == (3, 7, 3)
     nothing = fastgeom.voxelize([], 1, max_points=7)
-    assert (nothing.cells.shape, nothing.pad(np.ones((0, 4))).shape, nothing.mean([]).shape) == ((0, 3), (0, 7, 4), (0,))
+    assert (nothing.cells.shape, nothing.pad(np.ones((0, 4))).shape, nothing.mean([]).shape) == (
+        (0, 3),
+        (0, 7, 4),
+        (0,),
+    )
 
 
 def test_memory_does_not_depend_on_the_grid(rng):

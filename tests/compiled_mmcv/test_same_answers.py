@@ -8,9 +8,10 @@ import pytest
 import torch
 
 import fastgeom.compat.mmcv as ops
+from fastgeom.compat._replacements import ALWAYS
 from helpers import scenes
 
-SHARED = sorted(set(ops.__all__) - {"sigmoid_focal_loss"})  # that is left to the compiled mmcv
+SHARED = sorted(ALWAYS)  # the rest is left to the compiled mmcv
 
 
 def compare(name, *arguments, atol=1e-5, **options):
@@ -55,6 +56,20 @@ def test_random_boxes(seed):
         for options in [{}, {"class_agnostic": True}, {"split_thr": 9, "max_num": 40}]:
             compare("batched_nms", ends, scores, labels, config and config | options)
     compare("batched_nms", flat, scores, labels, {"type": "nms_rotated", "iou_threshold": 0.3})
+
+
+@pytest.mark.parametrize("sweep", ["argoverse2_sweep.npz", "kitti_000008.npz"])
+@pytest.mark.parametrize(
+    "grid",
+    [
+        ([0.2, 0.2, 8], [-51.2, -51.2, -5, 51.2, 51.2, 3], 20, 30_000),
+        ([0.075, 0.075, 0.2], [-54, -54, -5, 54, 54, 3], 10, 120_000),
+        ([0.16, 0.16, 4], [0, -39.68, -3, 69.12, 39.68, 1], 32, 1000),
+        ([0.05, 0.05, 0.1], [0, -40, -3, 70.4, 40, 1], -1, -1),
+    ],
+)
+def test_voxels_of_real_sweeps_have_the_same_bits(shared, sweep, grid):
+    compare("voxelization", shared(sweep)["points"], *grid, atol=0)
 
 
 def test_the_differences_that_the_manual_lists():

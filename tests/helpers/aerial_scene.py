@@ -29,6 +29,17 @@ def fitted(client, config):
     return settings
 
 
+def narrowed(settings):
+    """Put a thin ResNet and pyramid, which train quickly, under the config's own heads."""
+    model, channels = settings.model, [32, 64, 128, 256]
+    model.backbone = {"type": "mmdet.ResNet", "depth": 50, "base_channels": 8, "norm_eval": False}
+    model.neck.update(type="mmdet.FPN", in_channels=channels)
+    for section in sections([model.get("roi_head"), model.neck]):
+        if "fc_out_channels" in section:
+            section["fc_out_channels"] = 256
+    return settings
+
+
 def batch(settings, is_training=True):
     """The boxes have the type that the config's pipeline gives."""
     boxes = QuadriBoxes(np.float32(scenes.corners(OBJECTS.astype(float))))

@@ -1,6 +1,8 @@
 """Build a published config of mmrotate or MMDetection3D with random weights, and run it."""
 
+import contextlib
 import logging
+import sys
 from pathlib import Path
 
 import torch
@@ -47,6 +49,22 @@ def build(settings, proposals=32):
     model = revert_sync_batchnorm(MODELS.build(settings.model))
     model.init_weights()
     return model
+
+
+@contextlib.contextmanager
+def our_calls():
+    """Collect the names of the functions of fastgeom.compat that run."""
+    names = set()
+
+    def note(frame, event, _):
+        if event == "call" and frame.f_globals.get("__name__", "").startswith("fastgeom.compat"):
+            names.add(frame.f_code.co_name)
+
+    sys.setprofile(note)
+    try:
+        yield names
+    finally:
+        sys.setprofile(None)
 
 
 def train_once(model, batch):

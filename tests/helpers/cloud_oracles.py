@@ -1,5 +1,7 @@
 """Voxels, samples and neighbours by plain loops over every point."""
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -49,7 +51,7 @@ def voxels(points, size, bounds=None, max_points=None, max_voxels=None):
 
 
 def lists_of(offsets, indices):
-    return [indices[start:stop].tolist() for start, stop in zip(offsets, offsets[1:], strict=False)]
+    return [indices[start:stop].tolist() for start, stop in pairwise(offsets)]
 
 
 def clouds(rng, count):

@@ -10,7 +10,8 @@ from helpers.client_models import sections, settings_of
 
 SIZE = 128
 CARS = np.array(
-    [[8, 2, -1.7, 3.9, 1.6, 1.5, 0.3], [14, -4, -1.7, 4.2, 1.7, 1.6, 1.4], [15, 5, -1.7, 3.7, 1.6, 1.5, -0.5]], np.float32
+    [[8, 2, -1.7, 3.9, 1.6, 1.5, 0.3], [14, -4, -1.7, 4.2, 1.7, 1.6, 1.4], [15, 5, -1.7, 3.7, 1.6, 1.5, -0.5]],
+    np.float32,
 )
 CAMERA = np.float32([[100, 0, 64, 0], [0, 100, 64, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 LIDAR_TO_CAMERA = np.float32([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
@@ -37,8 +38,10 @@ def first(settings, key, default=None):
 def point_columns(loader):
     sweeps = next((one for one in sections(loader) if one.get("type") == "LoadPointsFromMultiSweeps"), loader)
     used = first(sweeps, "use_dim", 4)
-    return (used if isinstance(used, int) else len(used)) + bool(first(loader, "shift_height")) + 3 * bool(
-        first(loader, "use_normalized_coord")
+    return (
+        (used if isinstance(used, int) else len(used))
+        + bool(first(loader, "shift_height"))
+        + 3 * bool(first(loader, "use_normalized_coord"))
     )
 
 

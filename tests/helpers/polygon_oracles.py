@@ -53,7 +53,9 @@ def holds(edges, point):
 
 def blobs(rng, count, corners, span=20):
     angles = (np.arange(corners) + rng.uniform(-0.3, 0.3, (count, corners))) * 2 * np.pi / corners
-    radii = 30 + sum(rng.uniform(0, 15 / k, (count, 1)) * np.cos(k * angles + rng.uniform(0, 7, (count, 1))) for k in (2, 3, 5))
+    radii = 30 + sum(
+        rng.uniform(0, 15 / k, (count, 1)) * np.cos(k * angles + rng.uniform(0, 7, (count, 1))) for k in (2, 3, 5)
+    )
     return np.stack([radii * np.cos(angles), radii * np.sin(angles)], -1) + rng.uniform(0, span, (count, 1, 2))
 
 
@@ -74,7 +76,7 @@ def tangles(rng):
         "almost shared edges": ([first], [first + rng.normal(0, 10.0 ** rng.integers(-16, -9), (9, 2))]),
         "almost in line": ([np.vstack([along, first[:2]])], [np.vstack([along[::-1][:4], second[:2]])]),
         "almost vertical": ([lattice[0][0] + rng.normal(0, [1e-15, 0], (8, 2))], lattice[1]),
-        "holes that touch": ([4 * square, square, square + 1, square + [2, 0]], [3 * second, square * 2]),
+        "holes that touch": ([4 * square, square, square + 1, np.add(square, [2, 0])], [3 * second, square * 2]),
         "map coordinates": tuple([ring * 0.1 + [4e6, 1e7] for ring in rings] for rings in turned),
         "tiny": ([first * 1e-30], [second * 1e-30]),
         "small and huge": ([first * 1e-6 + second[:2].mean(0)], [second]),

@@ -124,3 +124,19 @@ def awkward_layouts(rng):
     yield points * [1, 0.01, 1], boxes * [1, 0, 1, 1, 1, 1, 0]  # one row
     for scale in (1e-30, 1e30):
         yield points * scale, boxes * scale ** np.array([1, 1, 1, 1, 1, 1, 0])
+
+
+def kitti_labels(rng, count=8):
+    """One frame, as KITTI's evaluators take it."""
+    left = np.arange(count) * 150.0
+    return {
+        "name": np.array(["Car", "Pedestrian"] * (count // 2)),
+        "truncated": np.zeros(count),
+        "occluded": np.zeros(count),
+        "alpha": rng.uniform(-3, 3, count),
+        "bbox": np.column_stack([left, 0 * left, left + 90, 0 * left + 90]),
+        "location": np.column_stack([left / 15, rng.uniform(1, 2, count), rng.uniform(5, 60, count)]),
+        "dimensions": rng.uniform(1, 4, (count, 3)),
+        "rotation_y": rng.uniform(-3, 3, count),
+        "score": rng.random(count),
+    }

@@ -61,7 +61,9 @@ def test_blobs_in_every_form_of_call(isa, rng, corners):
     shapes = shapely.polygons(first)[:, None], shapely.polygons(second)
     shared = shapely.area(shapely.intersection(*shapes))
     matrix = fastgeom.box_iou(first, second, kind="polygon", threads=1)
-    np.testing.assert_allclose(matrix, shared / (shapely.area(shapes[0]) + shapely.area(shapes[1]) - shared), atol=1e-13)
+    np.testing.assert_allclose(
+        matrix, shared / (shapely.area(shapes[0]) + shapely.area(shapes[1]) - shared), atol=1e-13
+    )
     np.testing.assert_array_equal(fastgeom.box_iou(first, second, kind="polygon", threads=3), matrix)
     np.testing.assert_array_equal(fastgeom.box_iou(first, second[:12], kind="polygon", aligned=True), matrix.diagonal())
     row, col, value = fastgeom.overlapping_pairs(first, second, kind="polygon", threads=2)
@@ -73,12 +75,16 @@ def test_staircase_contours_against_their_pixels(rng):
     masks = cv2.blur(rng.random((120, 120, 2)), (5, 5)).transpose(2, 0, 1) > 0.5
     polygons = [cv2.findContours(np.uint8(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0] for mask in masks]
     # An edge is a side or a diagonal of a unit square, so one sample in each quarter of each square tells all.
-    samples = (np.indices((120, 120)).reshape(2, -1).T[:, None] + [[0.5, 0.2], [0.5, 0.8], [0.2, 0.5], [0.8, 0.5]]).reshape(-1, 2)
+    samples = (
+        np.indices((120, 120)).reshape(2, -1).T[:, None] + [[0.5, 0.2], [0.5, 0.8], [0.2, 0.5], [0.8, 0.5]]
+    ).reshape(-1, 2)
     inside = np.zeros((2, len(samples)), bool)
     for row, rings in zip(inside, polygons, strict=True):
         for ring in (ring[:, 0] for ring in rings if len(ring) > 2):
             near = np.flatnonzero(((ring.min(0) < samples) & (samples < ring.max(0))).all(1))
-            row[near] ^= np.array([cv2.pointPolygonTest(ring, point, False) > 0 for point in samples[near].tolist()], bool)
+            row[near] ^= np.array(
+                [cv2.pointPolygonTest(ring, point, False) > 0 for point in samples[near].tolist()], bool
+            )
     assert overlap(*polygons, "intersection") == pytest.approx(inside.all(0).sum() / 4, abs=1e-9)
     np.testing.assert_array_equal(fastgeom.points_in_boxes_all(samples, polygons, kind="polygon"), inside.T)
 
@@ -100,12 +106,16 @@ def test_points_on_and_beside_outlines(isa, name):
         points = np.vstack([corners, (corners + np.roll(corners, 1, 0)) / 2, (corners + np.roll(corners, 3, 0)) / 2])
         points = np.vstack([points, np.nextafter(points, [np.inf, 0]), np.nextafter(points, [0, np.inf])])
         points[np.abs(points) < 1e-300] = 0
-        expected = np.transpose([[oracles.holds(edges, one) for one in points] for edges in map(oracles.edges_of, polygons)])
+        expected = np.transpose(
+            [[oracles.holds(edges, one) for one in points] for edges in map(oracles.edges_of, polygons)]
+        )
         np.testing.assert_array_equal(fastgeom.points_in_boxes_all(points, polygons, kind="polygon"), expected)
 
 
 def polygons_of(data, prefix):
-    return fastgeom.Polygons.from_offsets(*(data[prefix + key] for key in ("points", "ring_offsets", "polygon_offsets")))
+    return fastgeom.Polygons.from_offsets(
+        *(data[prefix + key] for key in ("points", "ring_offsets", "polygon_offsets"))
+    )
 
 
 def test_ctw1500s_published_result(shared):
@@ -120,7 +130,9 @@ def test_ctw1500s_published_result(shared):
 def test_spacenets_published_result(shared):
     data = shared("spacenet.npz")
     found, truth = polygons_of(data, "det_"), polygons_of(data, "gt_")
-    score = fastgeom.metrics.hmean(found, truth, kind="polygon", images=data["det_image"], truth_images=data["gt_image"])
+    score = fastgeom.metrics.hmean(
+        found, truth, kind="polygon", images=data["det_image"], truth_images=data["gt_image"]
+    )
     assert score.precision * len(found) == pytest.approx(87)
 
 

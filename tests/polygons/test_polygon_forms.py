@@ -65,7 +65,11 @@ def test_holes_parts_and_empty_polygons():
         assert fastgeom.box_area(polygons, kind="polygon").tolist() == [0, 14, 0, 1, 15, 0]
         assert fastgeom.box_iou(polygons, polygons, kind="polygon").diagonal().tolist() == [0, 1, 0, 1, 1, 0]
         assert fastgeom.box_nms(polygons, range(6), 0.5, kind="polygon").tolist() == [5, 4, 3, 2, 0]
-        assert fastgeom.points_in_boxes_part([[0, 0], [0.5, 1], [1.5, 1.5]], polygons, kind="polygon").tolist() == [-1, 1, -1]
+        assert fastgeom.points_in_boxes_part([[0, 0], [0.5, 1], [1.5, 1.5]], polygons, kind="polygon").tolist() == [
+            -1,
+            1,
+            -1,
+        ]
 
 
 def test_empty_sets_and_dtypes():
@@ -150,7 +154,7 @@ def test_another_kind_points_to_this_one(form, kind):
 
 
 def test_what_polygons_lack():
-    with pytest.raises(ValueError, match="as many boxes1 as boxes2, got 3 and 1$"):
+    with pytest.raises(ValueError, match=r"as many boxes1 as boxes2, got 3 and 1$"):
         fastgeom.box_iou(RINGS, RINGS[:1], kind="polygon", aligned=True)
     with pytest.raises(ValueError, match="no batch axis"):
         fastgeom.points_in_boxes_part(np.ones((3, 4, 2)), RINGS, kind="polygon")

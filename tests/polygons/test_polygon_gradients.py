@@ -43,7 +43,8 @@ def test_many_corners_along_random_directions(isa, rng):
     _, *gradients = fastgeom.box_iou_grad(first, second, kind="polygon", threads=2)
     steps = [rng.normal(0, 1e-7, one.shape) for one in gradients]
     ahead, behind = (
-        fastgeom.box_iou(first + sign * steps[0], second + sign * steps[1], kind="polygon", aligned=True) for sign in (1, -1)
+        fastgeom.box_iou(first + sign * steps[0], second + sign * steps[1], kind="polygon", aligned=True)
+        for sign in (1, -1)
     )
     change = sum((gradient * step).sum((1, 2)) for gradient, step in zip(gradients, steps, strict=True))
     np.testing.assert_allclose(change, (ahead - behind) / 2, atol=1e-14)
@@ -94,9 +95,14 @@ def test_tensors_in_a_compiled_graph(rng):
 
 
 def shapely_giou(points, quads):
-    hulls, quads = shapely.convex_hull(shapely.multipoints(points.reshape(-1, 9, 2))), shapely.polygons(quads.reshape(-1, 4, 2))
+    hulls, quads = (
+        shapely.convex_hull(shapely.multipoints(points.reshape(-1, 9, 2))),
+        shapely.polygons(quads.reshape(-1, 4, 2)),
+    )
     shared, union = shapely.area(shapely.intersection(hulls, quads)), shapely.union(hulls, quads)
-    return shared / shapely.area(union), shared / shapely.area(union) + shapely.area(union) / shapely.area(shapely.convex_hull(union)) - 1
+    return shared / shapely.area(union), shared / shapely.area(union) + shapely.area(union) / shapely.area(
+        shapely.convex_hull(union)
+    ) - 1
 
 
 def test_convex_hulls(rng):

@@ -81,7 +81,7 @@ cdef Outcome gather_task(void* context, Py_ssize_t task, Worker* worker) noexcep
 def gather_members(
     cnp.ndarray offsets, cnp.ndarray indices, cnp.ndarray values, cnp.ndarray out, bint averages, Team team
 ):
-    """Fill (voxels, width, columns) or (voxels, columns) from contiguous rows. Give False for a wrong offset or index."""
+    """Fill (voxels, width, columns) or (voxels, columns) from contiguous rows. False means a wrong offset or index."""
     cdef Job job
     job.offsets, job.indices = <int64_t*>cnp.PyArray_DATA(offsets), <int64_t*>cnp.PyArray_DATA(indices)
     job.voxels, job.members = out.shape[0], indices.shape[0]

@@ -67,9 +67,10 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
 
 
 def fill_nearest(Forest forest, cnp.ndarray places, square, cnp.ndarray rows, cnp.ndarray distances, Team team):
-    """Fill the (frames, queries, k) results with the points whose squared distance is below `square`, if it is given."""
+    """Fill the (frames, queries, k) results with the points whose squared distance is below `square`, if given."""
     cdef Job job
-    job.trees, job.limit = forest.trees.data(), Neighbour(INFINITY, INFINITY) if square is None else Neighbour(square, -1)
+    job.trees = forest.trees.data()
+    job.limit = Neighbour(INFINITY, INFINITY) if square is None else Neighbour(square, -1)
     job.width = rows.shape[2]
     job.wanted = min(job.width, forest.frames.first.count)
     job.rows, job.distances = <int64_t*>cnp.PyArray_DATA(rows), cnp.PyArray_BYTES(distances)

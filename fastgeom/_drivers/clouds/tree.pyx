@@ -121,7 +121,9 @@ cdef void grow_branches(CloudTree* tree) noexcept nogil:
     while True:
         width = ceil_div(children, BRANCHES)
         for i in range(0 if level else children, width * BRANCHES):
-            enclose(&tree.levels[level][i // BRANCHES], i % BRANCHES, &tree.levels[level - 1][i] if i < children else NULL)
+            enclose(
+                &tree.levels[level][i // BRANCHES], i % BRANCHES, &tree.levels[level - 1][i] if i < children else NULL
+            )
         if width <= 1:
             break
         tree.levels[level + 1] = tree.levels[level] + width

@@ -168,11 +168,14 @@ def group_points(cnp.ndarray points, cnp.ndarray grid, Py_ssize_t max_points, Py
     cdef Py_ssize_t voxels_at = reserve(&size, job.max_voxels * sizeof(Voxel))
     cdef char* base
     memory = allocate(size, &base)
-    job.keys, job.table, job.voxels = <int64_t*>(base + keys_at), <int32_t*>(base + table_at), <Voxel*>(base + voxels_at)
+    job.keys, job.table = <int64_t*>(base + keys_at), <int32_t*>(base + table_at)
+    job.voxels = <Voxel*>(base + voxels_at)
     run(key_task, &job, tasks, team, 0)
     run(number_task, &job, 1, alone(), 0)
     if job.too_far >= 0:
-        raise ValueError(f"row {job.too_far} of points is over 2**62 voxels from the origin; pass bounds to leave it out")
+        raise ValueError(
+            f"row {job.too_far} of points is over 2**62 voxels from the origin; pass bounds to leave it out"
+        )
 
     cdef cnp.ndarray cells = np.empty((job.count, 3), np.int64), offsets = np.empty(job.count + 1, np.int64)
     job.cells, job.offsets = <int64_t*>cnp.PyArray_DATA(cells), <int64_t*>cnp.PyArray_DATA(offsets)

@@ -29,7 +29,9 @@ cdef inline Segment segment_between(Vector2 left, Vector2 right) noexcept nogil:
     return Segment(left.x, right.x, left.y, right.y, rise / width)
 
 
-cdef inline bint add_chain(Buffer[Chain]* chains, Segment* segments, int first, int end, bint is_reversed) noexcept nogil:
+cdef inline bint add_chain(
+    Buffer[Chain]* chains, Segment* segments, int first, int end, bint is_reversed
+) noexcept nogil:
     if first == end:
         return True
     if not chains.resize(chains.size + 1):

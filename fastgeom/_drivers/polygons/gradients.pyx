@@ -78,7 +78,8 @@ cdef inline double sign_at_corner(Line line, Line neighbour, bint yields_ties) n
 
 cdef inline void move_ends(Vector2* first, Vector2* last, Line line, Moments moments, Vector2 signs) noexcept nogil:
     """The point at t moves with the edge's two corners, by the weights 1 - t and t."""
-    cdef double at_start = signs.x * (moments.length - moments.twice_first / 2), at_end = signs.y * moments.twice_first / 2
+    cdef double at_start = signs.x * (moments.length - moments.twice_first / 2)
+    cdef double at_end = signs.y * moments.twice_first / 2
     first.x, first.y = first.x - line.dy * at_start, first.y + line.dx * at_start
     last.x, last.y = last.x - line.dy * at_end, last.y + line.dx * at_end
 
@@ -117,7 +118,9 @@ cdef Outcome gradient_task(void* context, Py_ssize_t task, Worker* worker) noexc
     cdef const Job* job = <Job*>context
     cdef Py_ssize_t start = task * job.per_task, edges = min(job.per_task, job.own.count - start) * job.corners, effort
     while worker.cursor < edges:
-        effort = add_edge(job, start + worker.cursor // job.corners, worker.cursor % job.corners, <double*>worker.scratch)
+        effort = add_edge(
+            job, start + worker.cursor // job.corners, worker.cursor % job.corners, <double*>worker.scratch
+        )
         worker.cursor += 1
         if should_pause(worker, effort):
             return PAUSED

@@ -149,7 +149,9 @@ cdef class Store:
         cdef Prepared head
         cdef double* base
         cdef cnp.ndarray headers = np.empty((count, 8))
-        job.rings = Rings(cnp.PyArray_BYTES(self.points), holds_float32(self.points), <int64_t*>cnp.PyArray_DATA(rings), 0)
+        job.rings = Rings(
+            cnp.PyArray_BYTES(self.points), holds_float32(self.points), <int64_t*>cnp.PyArray_DATA(rings), 0
+        )
         job.first_rings, job.as_pieces = <int64_t*>cnp.PyArray_DATA(polygons), as_pieces
         for i in range(count):
             work = job.rings.starts[job.first_rings[i]] + 4 * i

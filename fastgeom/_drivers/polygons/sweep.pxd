@@ -118,10 +118,13 @@ cdef inline bint plan_swap(Sweep* sweep, Py_ssize_t place, double x, double next
     cdef const Strand* upper = lower + 1
     if lower.next_height <= upper.next_height:
         return True
-    cdef double gap = max(upper.height - lower.height, 0.0), share = gap / (gap + (lower.next_height - upper.next_height))
+    cdef double gap = max(upper.height - lower.height, 0.0)
+    cdef double share = gap / (gap + (lower.next_height - upper.next_height))
     if not sweep.swaps.resize(sweep.swaps.size + 1):
         return False
-    sweep.swaps[sweep.swaps.size - 1] = Swap(min(x + share * (next_x - x), next_x), <int>place, lower.segment, upper.segment)
+    sweep.swaps[sweep.swaps.size - 1] = Swap(
+        min(x + share * (next_x - x), next_x), <int>place, lower.segment, upper.segment
+    )
     push_heap(sweep.swaps.data, sweep.swaps.data + sweep.swaps.size, is_later)
     return True
 
@@ -195,7 +198,8 @@ cdef inline bint run_ahead(Sweep* sweep, double* x, double next_chain) noexcept 
         segment = strands[first].segment + 1
         if least >= next_chain or segment == strands[first].end:
             break
-        at, low, high = least, min(segment[-1].last_height, segment.first_height), max(segment[-1].last_height, segment.first_height)
+        at, low = least, min(segment[-1].last_height, segment.first_height)
+        high = max(segment[-1].last_height, segment.first_height)
         crosses |= (first > 0) & (height_at(strands[first - (first > 0)].segment, at) > low)
         crosses |= (first + 1 < count) & (height_at(strands[first + (first + 1 < count)].segment, at) < high)
         set_piece(sweep.pieces.data, number, segment, first & 1, at, segment.first_height)
@@ -242,7 +246,7 @@ cdef inline Failure cut_into_pieces(Sweep* sweep) noexcept nogil:
         for i in range(count):
             strands[i].next_height = height_at(strands[i].segment, next_x)
 
-        sweep.crossings += restore_order(strands, old, MOST_CROSSINGS - sweep.crossings)  # at corners, or vertical edges
+        sweep.crossings += restore_order(strands, old, MOST_CROSSINGS - sweep.crossings)  # at corners or upright edges
         if sweep.crossings > MOST_CROSSINGS:
             return TOO_TANGLED
         if count > old and not merge_new(sweep, old):

@@ -41,7 +41,9 @@ cdef inline void open_branch(
     for k in range(BRANCHES - 1, -1, -1):
         walk.visits[pending] = Visit(squares[k], branch.first_row[k], parent.level - 1, parent.number * BRANCHES + k)
         pending += near >> k & 1
-    walk.visits[pending] = Visit(squares[best], branch.first_row[best], parent.level - 1, parent.number * BRANCHES + best)
+    walk.visits[pending] = Visit(
+        squares[best], branch.first_row[best], parent.level - 1, parent.number * BRANCHES + best
+    )
     walk.pending = pending + 1
 
 
@@ -63,12 +65,12 @@ cdef inline void keep(Walk* walk, Neighbour* best, Py_ssize_t wanted, Neighbour 
 
 
 cdef inline vec first_reach(const double* squares, Py_ssize_t wanted) noexcept nogil:
-    """Give a square that at least `wanted` points are within: the greatest of the `wanted` least of the lanes' least."""
+    """Give a square within which lie `wanted` points or more, from the nearest point of each lane."""
     cdef vec least = splat(INFINITY), reach = least_lane(least)
     cdef int k
     for k in range(LEAF_POINTS // LANES):
         least = minimum(load(squares + k * LANES), least)
-    for k in range(wanted):
+    for _ in range(wanted):
         reach = least_lane(least)
         least = choose(equal(least, reach), splat(INFINITY), least)
     return reach

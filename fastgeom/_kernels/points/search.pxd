@@ -142,7 +142,9 @@ cdef inline void test_active(
             inside_bits[i] = lane_bits(is_in_footprint(x, y, boxes))
 
 
-cdef inline void test_polygons(Points block, BoxGrid grid, const BlockSearch* search, uint8_t* inside_bits) noexcept nogil:
+cdef inline void test_polygons(
+    Points block, BoxGrid grid, const BlockSearch* search, uint8_t* inside_bits
+) noexcept nogil:
     """Clear the bits of the points that are only within their polygons' bounds."""
     cdef int32_t near[POINT_BLOCK]
     cdef size_t i, k, count = 0

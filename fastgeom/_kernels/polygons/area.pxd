@@ -40,7 +40,8 @@ cdef inline vec between_bundles(const Sum* sum, const Pieces* wide, const Pieces
     cdef vec zero = splat(0), total = zero, part, start, stop, height, slope, left, width, first, last, ends
     cdef int k, i
     for k in range(BUNDLE // LANES):
-        start, stop = load(wide.start + k * LANES) + splat(sum.shift_x), load(wide.stop + k * LANES) + splat(sum.shift_x)
+        start = load(wide.start + k * LANES) + splat(sum.shift_x)
+        stop = load(wide.stop + k * LANES) + splat(sum.shift_x)
         height, slope, part = load(wide.height + k * LANES) + splat(sum.shift_y), load(wide.slope + k * LANES), zero
         for i in range(count):
             left = maximum(start, splat(narrow.start[i]))
@@ -68,7 +69,8 @@ cdef inline void meet_narrow(
             meet_narrow(sum, wide, left, right, level - 1, child)
             continue
         part = between_bundles(
-            sum, wide, <const Pieces*>(sum.narrow + 1) + child, <int>min(sum.narrow.count - child * BUNDLE, <long long>BUNDLE)
+            sum, wide, <const Pieces*>(sum.narrow + 1) + child,
+            <int>min(sum.narrow.count - child * BUNDLE, <long long>BUNDLE)
         )
         total = sum.total + part
         sum.total, sum.error = total, sum.error + rounding_error(sum.total, part, total)

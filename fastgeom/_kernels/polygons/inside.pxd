@@ -45,7 +45,9 @@ cdef inline unsigned edges_below(const Edges* edges, double x, double y) noexcep
     return (starts_left ^ ends_left) & (is_left ^ ends_left)
 
 
-cdef inline unsigned all_below(const Prepared* polygon, int level, Py_ssize_t number, double x, double y) noexcept nogil:
+cdef inline unsigned all_below(
+    const Prepared* polygon, int level, Py_ssize_t number, double x, double y
+) noexcept nogil:
     """The bits of the bundles, added without carry."""
     cdef const Spans* branch = branch_at(polygon, level, number)
     cdef unsigned met = 0, total = 0, bits

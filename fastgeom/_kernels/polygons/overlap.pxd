@@ -65,7 +65,8 @@ cdef inline void measure_polygon_matrix(Shapes a, Shapes b, Measure measure, Res
                     if column == count:
                         break
                     set_number(
-                        line, column, out.is_float32, measure_two(first, header_at(&b, start + column), measure, &effort)
+                        line, column, out.is_float32,
+                        measure_two(first, header_at(&b, start + column), measure, &effort),
                     )
         start += count
 

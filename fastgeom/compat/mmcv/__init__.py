@@ -13,8 +13,16 @@ RoIs and coordinates visit the CPU.
 from fastgeom.compat.mmcv._batched_nms import batched_nms
 from fastgeom.compat.mmcv._chamfer import chamfer_distance
 from fastgeom.compat.mmcv._deformable import deform_conv2d, modulated_deform_conv2d
+from fastgeom.compat.mmcv._gathering import assign_score_withk, gather_points, grouping_operation, three_interpolate
 from fastgeom.compat.mmcv._hulls import convex_giou, convex_iou
 from fastgeom.compat.mmcv._losses import diff_iou_rotated_2d, diff_iou_rotated_3d, sigmoid_focal_loss
+from fastgeom.compat.mmcv._neighbours import (
+    ball_query,
+    furthest_point_sample,
+    furthest_point_sample_with_dist,
+    knn,
+    three_nn,
+)
 from fastgeom.compat.mmcv._nms import (
     nms,
     nms3d,
@@ -49,30 +57,19 @@ from fastgeom.compat.mmcv._rois import (
     roi_align_rotated,
     roi_pool,
 )
-from fastgeom.compat.mmcv._gathering import assign_score_withk, gather_points, grouping_operation, three_interpolate
-from fastgeom.compat.mmcv._neighbours import ball_query, furthest_point_sample, furthest_point_sample_with_dist, knn, three_nn
 from fastgeom.compat.mmcv._rois_3d import RoIAwarePool3d, RoIPointPool3d
 from fastgeom.compat.mmcv._voxels import DynamicScatter, Voxelization, dynamic_scatter, voxelization
 
 __all__ = [
-    "assign_score_withk",
-    "gather_points",
-    "grouping_operation",
-    "three_interpolate",
-    "ball_query",
-    "furthest_point_sample",
-    "furthest_point_sample_with_dist",
-    "knn",
-    "three_nn",
-    "RoIAwarePool3d",
-    "RoIPointPool3d",
     "DynamicScatter",
-    "Voxelization",
-    "dynamic_scatter",
-    "voxelization",
     "RoIAlign",
     "RoIAlignRotated",
+    "RoIAwarePool3d",
+    "RoIPointPool3d",
+    "Voxelization",
     "active_rotated_filter",
+    "assign_score_withk",
+    "ball_query",
     "batched_nms",
     "bbox_overlaps",
     "box_iou_quadri",
@@ -86,6 +83,12 @@ __all__ = [
     "deform_conv2d",
     "diff_iou_rotated_2d",
     "diff_iou_rotated_3d",
+    "dynamic_scatter",
+    "furthest_point_sample",
+    "furthest_point_sample_with_dist",
+    "gather_points",
+    "grouping_operation",
+    "knn",
     "min_area_polygons",
     "modulated_deform_conv2d",
     "nms",
@@ -106,4 +109,7 @@ __all__ = [
     "rotated_feature_align",
     "sigmoid_focal_loss",
     "soft_nms",
+    "three_interpolate",
+    "three_nn",
+    "voxelization",
 ]

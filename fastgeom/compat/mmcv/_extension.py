@@ -43,7 +43,7 @@ def dynamic_point_to_voxel_backward(
     reduce_count: Tensor,
     reduce_type: str,
 ) -> None:
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         leaf = feats.detach().requires_grad_()
         reduced = reduce_by_voxel(leaf, coors_idx, reduce_count, reduce_type)
     grad_feats.copy_(torch.autograd.grad(reduced, leaf, grad_reduced_feats)[0])

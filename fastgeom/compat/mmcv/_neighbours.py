@@ -43,8 +43,8 @@ def ball_query(
 ) -> Tensor:
     """Give the (B, M, ``sample_num``) first of (B, N, 3) points round each of (B, M, 3) centres.
 
-    A point counts from ``min_radius`` to below ``max_radius``, or if it is at the centre. A ball is padded with its first
-    point, and an empty one is all 0.
+    A point counts from ``min_radius`` to below ``max_radius``, or if it is at the centre. A ball is padded with its
+    first point, and an empty one is all 0.
 
     With each frame's counts, the frames are stacked as (N, 3) and (M, 3), and an index counts within its frame. As in
     mmcv, ``min_radius`` then has no effect, and an empty ball starts with -1.

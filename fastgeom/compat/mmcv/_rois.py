@@ -90,7 +90,8 @@ def riroi_align_rotated(
     source = torch.arange(parts, device=turn.device).view(-1, 1, 1) - turn.floor().remainder(parts).long()
     this, following = (pooled.gather(2, ((source + step) % parts).expand_as(pooled)) for step in (0, 1))
     beyond = turn - turn.floor()
-    return ((1 - beyond) * this + beyond * following).to(features.dtype).flatten(1, 2)
+    mixed: Tensor = (1 - beyond) * this + beyond * following
+    return mixed.to(features.dtype).flatten(1, 2)
 
 
 def roi_pool(input: Tensor, rois: Tensor, output_size: Pair, spatial_scale: float = 1.0) -> Tensor:

@@ -4,7 +4,17 @@ Boxes are rows of ``x, y, z, dx, dy, dz, heading``, with z at the **centre**. Wh
 tensors on any device, and gives its result there. None has a gradient.
 """
 
-from fastgeom.compat.pcdet._boxes import boxes_aligned_iou3d_gpu, boxes_bev_iou_cpu, boxes_iou3d_gpu, boxes_iou_bev, nms_gpu, nms_normal_gpu, paired_boxes_iou3d_gpu, points_in_boxes_cpu, points_in_boxes_gpu
+from fastgeom.compat.pcdet._boxes import (
+    boxes_aligned_iou3d_gpu,
+    boxes_bev_iou_cpu,
+    boxes_iou3d_gpu,
+    boxes_iou_bev,
+    nms_gpu,
+    nms_normal_gpu,
+    paired_boxes_iou3d_gpu,
+    points_in_boxes_cpu,
+    points_in_boxes_gpu,
+)
 from fastgeom.compat.pcdet._install import install
 
 __all__ = [

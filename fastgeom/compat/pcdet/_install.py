@@ -33,7 +33,7 @@ _GEOMETRY: Final = {
     "roiaware_pool3d.roiaware_pool3d_utils": (_boxes.points_in_boxes_cpu, _boxes.points_in_boxes_gpu),
 }
 
-#: For each folder of ``pcdet.ops``: its compiled module, the module that wraps that, and what stands in for the wrappers.
+#: For each folder of ``pcdet.ops``: its compiled module, the module that wraps that, and ours for the wrappers.
 _OPERATORS: Final[dict[str, tuple[str, str, dict[str, Any]]]] = {
     "bev_pool": ("bev_pool_ext", "", {}),
     "ingroup_inds": ("ingroup_inds_cuda", "", {}),
@@ -64,8 +64,16 @@ _OPERATORS: Final[dict[str, tuple[str, str, dict[str, Any]]]] = {
             "three_nn": _points.stacked_three_nn,
         },
     ),
-    "roiaware_pool3d": ("roiaware_pool3d_cuda", "roiaware_pool3d_utils", {"RoIAwarePool3dFunction": _points.pool_voxels}),
-    "roipoint_pool3d": ("roipoint_pool3d_cuda", "roipoint_pool3d_utils", {"RoIPointPool3dFunction": _points.pool_points}),
+    "roiaware_pool3d": (
+        "roiaware_pool3d_cuda",
+        "roiaware_pool3d_utils",
+        {"RoIAwarePool3dFunction": _points.pool_voxels},
+    ),
+    "roipoint_pool3d": (
+        "roipoint_pool3d_cuda",
+        "roipoint_pool3d_utils",
+        {"RoIPointPool3dFunction": _points.pool_points},
+    ),
 }
 
 
@@ -89,7 +97,9 @@ def install() -> None:
         raise RuntimeError("fastgeom.compat.pcdet.install() must come before the import of OpenPCDet's evaluators")
     spec = importlib.util.find_spec("pcdet")
     if spec is None or spec.origin is None:
-        raise ModuleNotFoundError("fastgeom.compat.pcdet.install() needs OpenPCDet's checkout on sys.path", name="pcdet")
+        raise ModuleNotFoundError(
+            "fastgeom.compat.pcdet.install() needs OpenPCDet's checkout on sys.path", name="pcdet"
+        )
     if not Path(spec.origin).with_name("version.py").exists():  # only its build writes that
         vars(sys.modules.setdefault("pcdet.version", ModuleType("pcdet.version")))["__version__"] = "0"
 

@@ -34,7 +34,9 @@ def stacked_farthest_points(xyz: Tensor, xyz_batch_cnt: Tensor, npoint: int | Se
     ends = frame_ends("xyz", xyz_batch_cnt, len(xyz)).tolist()
     counts = np.broadcast_to(torch.as_tensor(npoint).tolist(), len(ends))
     frames = zip([0, *ends], ends, counts, strict=False)
-    return torch.cat([mmcv.furthest_point_sample(xyz[None, start:end], count)[0] + start for start, end, count in frames])
+    return torch.cat(
+        [mmcv.furthest_point_sample(xyz[None, start:end], count)[0] + start for start, end, count in frames]
+    )
 
 
 def stacked_three_nn(

@@ -12,7 +12,9 @@ from fastgeom.torch._tensors import to_array, to_tensor
 
 
 def _real(points: Tensor, count: int) -> Tensor:
-    return to_tensor(sample_frames(read_cloud("points", to_array(points)), count, 0, True, None)[0], points, torch.int32)
+    return to_tensor(
+        sample_frames(read_cloud("points", to_array(points)), count, 0, True, None)[0], points, torch.int32
+    )
 
 
 def _real_by_distances(distances: Tensor, count: int) -> Tensor:

@@ -15,15 +15,15 @@ from fastgeom.torch._tensors import to_array, to_tensor
 
 
 def cell_counts(size: Sequence[float], bounds: Sequence[float]) -> Array:
-    low, high = np.float32(bounds).reshape(2, 3)
-    counts: Array = np.floor(((high - low) / np.float32(size)).astype(float) + 0.5)
+    low, high = np.array(bounds, np.float32).reshape(2, 3)
+    counts: Array = np.floor(((high - low) / np.array(size, np.float32)).astype(float) + 0.5)
     return counts
 
 
 def _real(points: Tensor, size: list[float], bounds: list[float], max_points: int, max_voxels: int) -> Any:
-    cloud, low, counts = read_cloud("points", to_array(points)), np.float32(bounds[:3]), cell_counts(size, bounds)
+    cloud, low, counts = read_cloud("points", to_array(points)), np.array(bounds[:3], np.float32), cell_counts(size, bounds)
     reach = np.nextafter(counts.astype(cloud.dtype), -np.ones(3, cloud.dtype))
-    grid = grid_rows(low=low, high=np.inf, origin=low, size=np.float32(size), last=np.inf, reach=reach)
+    grid = grid_rows(low=low, high=np.inf, origin=low, size=np.array(size, np.float32), last=np.inf, reach=reach)
     voxels = group_by_grid(cloud, grid, max_points, max_voxels, None)
     rows = voxels.pad(np.arange(1, len(cloud) + 1, dtype=np.int32))
     cells, filled = voxels.cells[:, ::-1].astype(np.int32), np.diff(voxels.offsets).astype(np.int32)

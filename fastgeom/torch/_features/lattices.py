@@ -21,7 +21,7 @@ class _Axis(NamedTuple):
 
     origin: Array
     step: Array
-    count: Array
+    samples: Array
     share: Array
 
 
@@ -44,7 +44,7 @@ def aligned_lattices(
     corners_x, corners_y = np.array([-1, -1, width, width]) - x, np.array([-1, height, -1, height]) - y
     down = _axis(size[:, 1:], is_rotated, bins[0], samples, corners_y * cos + corners_x * sin)
     across = _axis(size[:, :1], is_rotated, bins[1], samples, corners_x * cos - corners_y * sin)
-    down = down._replace(count=np.where(is_finite, down.count, 0), share=np.where(is_finite, down.share, 1))
+    down = down._replace(samples=np.where(is_finite, down.samples, 0), share=np.where(is_finite, down.share, 1))
     return _crossed(down, across._replace(share=np.where(is_finite, across.share, 1)), y, x, cos, sin)
 
 
@@ -65,7 +65,7 @@ def _axis(size: Array, is_centred: bool, bins: int, samples: int, map_corners: A
 
 def _most_samples(reach: Array) -> Array:
     """Samples are over half a pixel apart. Rounding may say otherwise, for a RoI far beyond any image."""
-    return np.minimum(2 * reach + 6, 2**16)
+    return np.asarray(np.minimum(2 * reach + 6, 2**16))
 
 
 @np.errstate(all="ignore")
@@ -96,5 +96,5 @@ def _crossed(down: _Axis, across: _Axis, y: Array, x: Array, cos: Array, sin: Ar
     def by_bin(values: Array) -> Array:
         return np.broadcast_to(values, shape).reshape(shape[0], shape[1] * shape[2])
 
-    rows, columns = (by_bin(np.nan_to_num(one.count).astype(np.int64)) for one in (down, across))
+    rows, columns = (by_bin(np.nan_to_num(one.samples).astype(np.int64)) for one in (down, across))
     return Lattices(np.stack([by_bin(one) for one in steps], -1), rows, columns, by_bin(down.share * across.share))

@@ -107,5 +107,5 @@ def _start(kernel: Any, lanes: int, first: Tensor, *arguments: Any, groups: int 
     """Queue a kernel on the current stream of its tensors' device."""
     if lanes:
         # The interpreter computes with NumPy, which would warn of lanes whose values are never used.
-        with torch.cuda.device_of(first), np.errstate(all="ignore"):  # type: ignore[no-untyped-call]
+        with torch.cuda.device_of(first), np.errstate(all="ignore"):
             kernel[(triton.cdiv(lanes, LANES.value) * groups,)](first, *arguments, **_OPTIONS)

@@ -16,7 +16,9 @@ from fastgeom.torch._tensors import to_array, to_tensor, zeroed_if_invalid
 def _corners(rows: Tensor) -> tuple[Array, Array]:
     """Give them with the non-finite rows made empty, and the mask of those."""
     numbers, is_invalid = zeroed_if_invalid(np.ascontiguousarray(to_array(rows), float))
-    return numbers.reshape(len(rows), rows.shape[1] // 2, 2), np.zeros(len(rows), bool) if is_invalid is None else is_invalid
+    return numbers.reshape(len(rows), rows.shape[1] // 2, 2), np.zeros(
+        len(rows), bool
+    ) if is_invalid is None else is_invalid
 
 
 def _dtype(pointsets: Tensor) -> torch.dtype:
@@ -46,4 +48,6 @@ def _fake_giou(pointsets: Tensor, polygons: Tensor) -> tuple[Tensor, Tensor]:
 
 
 CONVEX_IOU: Final = define("convex_iou(Tensor pointsets, Tensor polygons) -> Tensor", _real_iou, _fake_iou)
-CONVEX_GIOU: Final = define("convex_giou(Tensor pointsets, Tensor polygons) -> (Tensor, Tensor)", _real_giou, _fake_giou)
+CONVEX_GIOU: Final = define(
+    "convex_giou(Tensor pointsets, Tensor polygons) -> (Tensor, Tensor)", _real_giou, _fake_giou
+)
