@@ -1,6 +1,6 @@
 """Labels, as int64 codes that are equal where the labels are equal."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, Final
 
 import numpy as np
@@ -13,11 +13,16 @@ from fastgeom._inputs.warning import warn
 from fastgeom._typing import Array, ArrayLike
 
 _INT64: Final = np.dtype(np.int64)
+_BLOCK: Final = 2**14  # rows; a short temporary array needs no new pages
+
+
+def are_plain_integers(sets: Iterable[tuple[str, Any, int]]) -> bool:
+    return all(type(value) is np.ndarray and value.dtype.kind == "i" and value.shape == (n,) for _, value, n in sets)
 
 
 def as_labels(*sets: tuple[str, ArrayLike, int]) -> list[Array]:
     """Give the codes for each (name, labels, count). Labels with several parts are equal if every part is."""
-    if all(type(value) is np.ndarray and value.dtype.kind == "i" and value.shape == (n,) for _, value, n in sets):
+    if are_plain_integers(sets):
         return [np.require(value, _INT64, ("C", "A")) for _, value, _ in sets]  # the usual case, which must be quick
     parts = {
         name: [_as_part(name, part, count) for part in label_parts(name, value, count)] for name, value, count in sets
@@ -64,7 +69,7 @@ def labels_of_sets(
 
 
 def dense_codes(codes: Array) -> tuple[Array, Array]:
-    """Renumber codes from 0 in rising order. Give the new codes, and for each of them a row that has it."""
+    """Renumber codes from 0 in rising order. Give the new codes, which may be the same array, and a row for each."""
     if not len(codes):
         return codes, codes
     lowest = int(codes.min())
@@ -72,9 +77,11 @@ def dense_codes(codes: Array) -> tuple[Array, Array]:
     if spread > 4 * len(codes):
         _, rows, dense = np.unique(codes, return_index=True, return_inverse=True)
         return dense.astype(_INT64, copy=False), rows
-    rows, offsets = np.full(spread, -1), codes - lowest
-    rows[offsets] = np.arange(len(codes))
-    return (np.cumsum(rows >= 0, dtype=_INT64) - 1)[offsets], rows[rows >= 0]
+    rows, offsets = np.full(spread, -1), codes - lowest if lowest else codes
+    for start in range(0, len(codes), _BLOCK):
+        rows[offsets[start : start + _BLOCK]] = np.arange(start, min(start + _BLOCK, len(codes)))
+    is_seen = rows >= 0
+    return offsets if is_seen.all() else (np.cumsum(is_seen, dtype=_INT64) - 1).take(offsets), rows[is_seen]
 
 
 def labels_at(name: str, value: ArrayLike, count: int, rows: Array) -> list[Any]:
@@ -89,15 +96,18 @@ def thresholds_by_row(thresholds: Mapping[Any, Any], labels: ArrayLike | None, c
     if labels is None or codes is None:
         raise ValueError("iou_threshold is a mapping from label to threshold, so labels must be given")
     dense, rows = dense_codes(codes)
-    keys, values = {plain_value(key): key for key in thresholds}, []
-    for label in labels_at("labels", labels, len(codes), rows):
+    given = thresholds_of_labels("iou_threshold", thresholds, labels_at("labels", labels, len(codes), rows))
+    return np.array([padded_threshold(name, value) for name, value in given], float)[dense]
+
+
+def thresholds_of_labels(name: str, thresholds: Mapping[Any, Any], labels: list[Any]) -> Iterator[tuple[str, Any]]:
+    """Give each label's entry: its name for an error, and its value."""
+    keys = {plain_value(key): key for key in thresholds}
+    for label in labels:
         try:
-            values.append(padded_threshold(f"iou_threshold[{label!r}]", thresholds[keys.get(label, label)]))
+            yield f"{name}[{label!r}]", thresholds[keys.get(label, label)]
         except KeyError:
-            raise ValueError(
-                f"iou_threshold must have a threshold for each label, but has none for {label!r}"
-            ) from None
-    return np.array(values, float)[dense]
+            raise ValueError(f"{name} must have a threshold for each label, but has none for {label!r}") from None
 
 
 def _as_part(name: str, part: ArrayLike, count: int) -> Array:
@@ -114,13 +124,17 @@ def _combine(codes: list[list[Array]]) -> list[Array]:
     """Give each set's joint codes, from each part's codes of each set. The parts are the digits of one number."""
     if len(codes) == 1:
         return codes[0]
-    joint, size = np.zeros(1, _INT64), 1
-    for part in map(np.concatenate, codes):
+    joint, *others = (sets[0] if len(sets) == 1 else np.concatenate(sets) for sets in codes)
+    joint = joint - joint.min() if int(joint.max()) - int(joint.min()) < 2**63 else dense_codes(joint)[0]
+    size = int(joint.max()) + 1
+    for part in others:
         lowest, spread = int(part.min()), int(part.max()) - int(part.min()) + 1
         if size * spread >= 2**63:  # ranks are below 2**32, so two of them fit
             joint, part = (np.unique(digits, return_inverse=True)[1].astype(_INT64) for digits in (joint, part))
             size, lowest, spread = int(joint.max()) + 1, 0, int(part.max()) + 1
-        joint, size = joint * spread + (part - lowest), size * spread
+        joint *= spread
+        joint += part - lowest if lowest else part
+        size *= spread
     return np.split(joint, np.cumsum([len(one) for one in codes[0][:-1]], dtype=int))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.overlap.contents import fill_contents
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.rows import result_dtype
@@ -43,3 +44,10 @@ def box_area(
     result = np.empty(shapes.rows.shape[:-1], result_dtype(shapes.numbers, shapes.numbers))
     fill_contents(shapes.with_rows(shapes.rows.reshape(-1, shapes.rows.shape[-1])), result)
     return result[()]
+
+
+def areas_of(shapes: Boxes) -> Array:
+    """Of one set, in float64."""
+    areas = np.empty(len(shapes))
+    fill_contents(shapes, areas)
+    return areas

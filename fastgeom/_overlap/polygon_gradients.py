@@ -5,13 +5,12 @@ from typing import Any, Final
 
 import numpy as np
 
-from fastgeom._drivers.common.boxes import Boxes
-from fastgeom._drivers.overlap.contents import fill_contents
 from fastgeom._drivers.polygons.gradients import fill_area_gradients
 from fastgeom._inputs.kinds import reading_of
 from fastgeom._inputs.pairing import PAIR_NAMES, check_as_many
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
+from fastgeom._overlap.areas import areas_of
 from fastgeom._overlap.dense import overlap_of
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.polygons import Polygons, as_polygons, prepared
@@ -30,7 +29,7 @@ def polygon_gradients(
         [prepared(name, one, _READING, as_pieces, threads) for name, one in zip(names, sets, strict=True)]
         for as_pieces in (True, False)
     )
-    dtype, areas = result_dtype(pieces[0].numbers, pieces[1].numbers), list(map(_areas, pieces))
+    dtype, areas = result_dtype(pieces[0].numbers, pieces[1].numbers), list(map(areas_of, pieces))
     shared = overlap_of(pieces[0], pieces[1], Measure.INTERSECTION, True, threads, out=np.empty(len(sets[0])))
     value, by_shared, by_areas, whole = _chain(shared, areas[0], areas[1], measure)
     scale = np.divide(1, whole, out=np.zeros(len(whole)), where=np.minimum(*areas) > 0)[:, None, None]
@@ -61,12 +60,6 @@ def _single_rings(name: str, value: Any) -> Polygons:
 def _stated_corners(no_polygons: Any) -> int:
     shape: tuple[int, ...] = getattr(no_polygons, "shape", ())
     return int(shape[1] // 2 if len(shape) == 2 else shape[1] if len(shape) > 2 else 0)
-
-
-def _areas(polygons: Boxes) -> Array:
-    areas = np.empty(len(polygons))
-    fill_contents(polygons, areas)
-    return areas
 
 
 def _chain(shared: Array, a: Array, b: Array, measure: Measure) -> tuple[Array, Array, tuple[Array, Array], Array]:

@@ -1,6 +1,7 @@
 """A set of polygons, read once."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any, Final, overload
 
 import numpy as np
@@ -19,7 +20,7 @@ _BRIEF: Final = 2**16
 
 
 @public_in("fastgeom")
-class Polygons:
+class Polygons(Sequence[list[Array]]):
     """Polygons that are converted and prepared once, for many calls with ``kind="polygon"``.
 
     It has a length. An integer index gives that polygon's rings, as a list of read-only (k, 2) arrays. A slice, a mask
@@ -115,6 +116,12 @@ def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
     """Give all the numbers of some ranges, and where each range starts among them."""
     offsets = offsets_of(stops - starts)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts), offsets
+
+
+def joined(sets: list[Polygons]) -> Polygons:
+    points, *offsets = zip(*(one._rings for one in sets), strict=True)
+    rings, polygons = (offsets_of(np.concatenate(list(map(np.diff, each)))) for each in offsets)
+    return Polygons._of(Rings(np.concatenate(points), rings, polygons))
 
 
 def as_polygons(name: str, value: Any, max_rows: int) -> Polygons:

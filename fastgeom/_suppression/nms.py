@@ -180,16 +180,27 @@ def nms_of(
     if return_owner is not False:
         check_not_missing("return_owner", return_owner)
     owner = np.empty(count, np.int64) if return_owner else None
-    if count == 0 or (
-        boxes.source is None and are_few(count, reading.kind.pair_cost)
-    ):  # polygons have no greedy kernel
+    kept = checked_nms(boxes, scores, codes, measure, threshold, most, owner, threads)
+    return kept if owner is None else (kept, owner)
+
+
+def checked_nms(
+    boxes: Boxes,
+    scores: Array,
+    codes: Array | None,
+    measure: Measure,
+    threshold: float | Array,
+    max_keep: int,
+    owner: Array | None,
+    threads: int | None,
+) -> Array:
+    count = len(scores)
+    if count == 0 or (boxes.source is None and are_few(count, boxes.pair_cost)):  # polygons have no greedy kernel
         if threads is not None:
             team_for(threads, False)  # only checks it
-        kept = suppress_few(boxes, scores, codes, measure, threshold, most, owner)
-    else:
-        team = team_for(threads, count >= _SMALLEST_SPLIT)
-        kept = _suppress_many(boxes, scores, codes, measure, threshold, most, owner, team)
-    return kept if owner is None else (kept, owner)
+        return suppress_few(boxes, scores, codes, measure, threshold, max_keep, owner)
+    team = team_for(threads, count >= _SMALLEST_SPLIT)
+    return _suppress_many(boxes, scores, codes, measure, threshold, max_keep, owner, team)
 
 
 def _suppress_many(

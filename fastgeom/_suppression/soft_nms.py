@@ -94,5 +94,5 @@ def soft_nms(
     team = team_for(threads, count >= _SMALLEST_SPLIT)
     if count:
         decay(found, new_scores, codes, is_linear, width, threshold, least, team)
-    kept = sorted_rows(falling_keys(new_scores), np.flatnonzero(new_scores >= 0).astype(np.int64, copy=False))
+    kept = sorted_rows(falling_keys(new_scores), np.flatnonzero(new_scores >= 0).astype(np.int64, copy=False), team)
     return kept, new_scores[kept].astype(given.dtype, copy=False)

@@ -1,7 +1,8 @@
-"""Score a detector on a whole data set, in one call on flat arrays."""
+"""Score a detector: on a whole data set in one call, or one image at a time."""
 
 from fastgeom.metrics._evaluate import evaluate
+from fastgeom.metrics._evaluator import Evaluator
 from fastgeom.metrics._hmean import HMean, hmean
 from fastgeom.metrics._report import Curve, Report
 
-__all__ = ["Curve", "HMean", "Report", "evaluate", "hmean"]
+__all__ = ["Curve", "Evaluator", "HMean", "Report", "evaluate", "hmean"]

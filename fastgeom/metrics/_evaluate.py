@@ -1,38 +1,25 @@
 """Average precision."""
 
-from typing import Final, Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 
 from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
+from fastgeom._drivers.scoring.candidates import Candidates
+from fastgeom._drivers.scoring.matching import match
 from fastgeom._drivers.scoring.precision import average_precision
 from fastgeom._inputs.arrays import as_real
-from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores
+from fastgeom._inputs.detections import as_scores
 from fastgeom._inputs.kinds import reading_of
-from fastgeom._inputs.options import choice, integer
-from fastgeom._inputs.truth import Side, as_classes, as_ignored, as_images, as_thresholds, without_padding
-from fastgeom._kernels.enums import MatchRule
+from fastgeom._inputs.truth import Side, as_classes, as_images, as_marks, stated_areas, without_padding
+from fastgeom._overlap.areas import areas_of
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
-from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, starts_of
 from fastgeom.metrics._report import Ranking, Report
-
-
-class _Protocol(NamedTuple):
-    rule: MatchRule
-    thresholds: Array
-    #: Whether an IoU of exactly the threshold matches.
-    is_inclusive: bool
-    #: Each is computed as its own kit does: the fourth of VOC's is a little over 0.3.
-    recall_levels: Array
-
-
-_PROTOCOLS: Final = {
-    "voc07": _Protocol(MatchRule.BEST_OF_ALL, np.array([0.5]), False, np.arange(0, 1.1, 0.1)),
-    "voc12": _Protocol(MatchRule.BEST_OF_ALL, np.array([0.5]), False, np.empty(0)),
-    "coco": _Protocol(MatchRule.BEST_FREE, np.arange(50, 100, 5) / 100, True, np.linspace(0, 1, 101)),
-}
+from fastgeom.metrics._rules import rules_of
+from fastgeom.metrics._turns import SMALLEST_SPLIT, turns_of
 
 
 def evaluate(
@@ -47,8 +34,11 @@ def evaluate(
     truth_images: ArrayLike | None = None,
     truth_labels: ArrayLike | None = None,
     ignore: ArrayLike | None = None,
-    thresholds: ArrayLike | None = None,
+    crowd: ArrayLike | None = None,
+    thresholds: ArrayLike | Mapping[Any, float] | None = None,
     max_detections: int | None = None,
+    area_ranges: Mapping[Any, tuple[float, float]] | None = None,
+    truth_areas: ArrayLike | None = None,
     clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
@@ -72,10 +62,18 @@ def evaluate(
         The same for the truth. Give each for both sides or for neither.
     ignore : array_like, shape (M,), optional
         True, or not 0, for the rows of ``truth`` that do not count, such as DOTA's ``difficult``.
-    thresholds : float or array_like, optional
+    crowd : array_like, shape (M,), optional
+        The same for regions that do not count and that any number of detections may match, such as COCO's ``iscrowd``.
+        The overlap with one is measured over the detection.
+    thresholds : float, array_like, or a mapping from each class to a float, optional
         Of the IoU, in the place of the protocol's own.
     max_detections : int, optional
-        Count only this many of the best detections of each image and class.
+        Count only this many of the best detections of each image and class. The others are never measured.
+    area_ranges : mapping from a name to (least, greatest), optional
+        Score each range too, with both its ends, into ``report.by_area``. A truth outside the range is ignored, and so
+        is a detection outside it that matches nothing. The size of a 3D shape is its volume, unless ``bev``.
+    truth_areas : array_like, shape (M,), optional
+        In the place of the true shapes' own areas, such as COCO's ``area``, which is the mask's.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
@@ -91,6 +89,7 @@ def evaluate(
 
     See Also
     --------
+    Evaluator : The same, one image at a time.
     hmean : The measure for text, which needs no scores.
 
     Examples
@@ -102,40 +101,59 @@ def evaluate(
     >>> fastgeom.metrics.evaluate([], [], truth).mean_ap
     0.0
     """
-    if str(protocol) == "hmean":
-        raise ValueError("protocol 'hmean' takes no scores, so it is a function of its own: fastgeom.metrics.hmean")
-    rules, reading = choice("protocol", protocol, _PROTOCOLS), reading_of("scoring", kind, clockwise, z_origin, bev)
+    rules = rules_of(protocol, thresholds, max_detections, area_ranges)
+    reading = reading_of("scoring", kind, clockwise, z_origin, bev)
     found = without_padding(read_set("boxes", boxes, reading, threads))
     true = without_padding(read_set("truth", truth, reading, threads))
-    count, truth_count = len(found.boxes), len(true.boxes)
-    ranks, is_ignored = found.select(as_scores(scores, found.given_count)), as_ignored(ignore, true)
-    levels = as_thresholds(rules.thresholds if thresholds is None else thresholds, not rules.is_inclusive)
-    most = count if max_detections is None else min(integer("max_detections", max_detections, 0), count)
-    team = team_for(threads, count + truth_count >= SMALLEST_SPLIT)
+    count, ranks = len(found.boxes), found.select(as_scores(scores, found.given_count))
+    crowds = as_marks("crowd", crowd, true)
+    is_ignored, is_crowd = as_marks("ignore", ignore, true) | crowds, crowds if crowds.any() else None
+    true_areas = None if truth_areas is None else true.select(stated_areas(truth_areas, true))
+    team = team_for(threads, count + len(true.boxes) >= SMALLEST_SPLIT)
     classes, class_of = as_classes(found, labels, true, truth_labels)
-    groups = as_images(found, images, true, truth_images) * len(classes) + class_of
+    groups = as_images(found, images, true, truth_images)
+    groups *= len(classes)
+    groups += class_of
+    if isinstance(rules.thresholds, dict) and labels is None and truth_labels is None:
+        raise ValueError("thresholds is a mapping from class to threshold, so labels must be given")
+    levels = rules.thresholds_for(classes.tolist())
+    limits = rules.limits(levels[None] if levels.ndim == 1 else levels[class_of[:count]])
 
-    by_score = sorted_rows(falling_keys(ranks))
-    takers, targets = Grouped(found.boxes, groups[:count]), Grouped(true.boxes, groups[count:])
-    limits = levels / THRESHOLD_PADDING if rules.is_inclusive else levels * THRESHOLD_PADDING
-    match, verdicts = match_greedily(rules.rule, takers, by_score, most, targets, is_ignored, limits, team)
+    sorted_classes = np.empty(count, np.int64)
+    by_class = sorted_rows(class_of, sorted_rows(falling_keys(ranks), None, team), team, sorted_classes)
+    starts = np.searchsorted(sorted_classes, np.arange(len(classes) + 1)).astype(np.int64, copy=False)
+    sorted_scores = as_real("scores", scores).reshape(-1).take(found.given_rows(by_class))
+    turns = turns_of(groups[:count], by_class, rules.max_detections, team)
+    near = Candidates(found.boxes, turns, true.boxes, groups[count:], is_crowd, limits.min(initial=1), team)
+    del by_class, sorted_classes, groups  # the results reuse their memory, as new pages are slow
 
-    by_class = sorted_rows(class_of, by_score)
-    ranking = Ranking(
-        verdicts=verdicts.take(by_class, axis=0),
-        scores=as_real("scores", scores).reshape(-1)[found.given_rows(by_class)],
-        starts=starts_of(class_of[:count], len(classes)),
-        label_counts=np.diff(starts_of(class_of[count:][~is_ignored], len(classes))),
-    )
-    ap, recall = average_precision(ranking.verdicts, ranking.starts, ranking.label_counts, rules.recall_levels, team)
-    return Report(classes, levels, ap, recall, _by_given_rows(match, found, true), ranking)
+    def report_of(ignored: Array, is_excused: Array | None) -> Report:
+        taken, verdicts = match(rules.protocol.rule, near, turns.places, limits, ignored, is_crowd, is_excused, team)
+        label_counts = _counts(class_of[count:], ignored, len(classes))
+        in_range = None if is_excused is None else _counts(class_of[:count], is_excused, len(classes))
+        ap, recall = average_precision(verdicts, starts, label_counts, rules.protocol.recall_levels, team)
+        ranking = Ranking(verdicts, sorted_scores, starts, label_counts, in_range)
+        return Report(classes, levels, ap, recall, _by_given_rows(taken, found, true), ranking)
+
+    report = report_of(is_ignored, None)
+    if rules.area_ranges:
+        areas, true_areas = areas_of(found.boxes), areas_of(true.boxes) if true_areas is None else true_areas
+        for name, (least, most) in rules.area_ranges.items():
+            is_outside = (true_areas < least) | (true_areas > most)
+            report.by_area[name] = report_of(is_ignored | is_outside, (areas < least) | (areas > most))
+    return report
 
 
-def _by_given_rows(match: Array, found: Side, true: Side) -> Array:
+def _counts(class_of: Array, is_left_out: Array, class_count: int) -> Array:
+    counted = class_of.compress(~is_left_out) if is_left_out.any() else class_of
+    return np.bincount(counted, minlength=class_count).astype(np.int64, copy=False)
+
+
+def _by_given_rows(taken: Array, found: Side, true: Side) -> Array:
     if true.rows is not None:
-        match = np.append(true.rows, -1)[match]
+        taken = np.append(true.rows, -1)[taken]
     if found.rows is None:
-        return match
-    padded = np.full((found.given_count, match.shape[1]), -1, np.int64)
-    padded[found.rows] = match
+        return taken
+    padded = np.full((found.given_count, taken.shape[1]), -1, np.int64)
+    padded[found.rows] = taken
     return padded

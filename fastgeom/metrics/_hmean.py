@@ -4,15 +4,18 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from fastgeom._inputs.detections import THRESHOLD_PADDING
+from fastgeom._drivers.overlap.sparse import OverlapSearch
+from fastgeom._drivers.scoring.candidates import Candidates
+from fastgeom._drivers.scoring.matching import match
+from fastgeom._inputs.detections import THRESHOLD_PADDING, padded_threshold
 from fastgeom._inputs.kinds import reading_of
-from fastgeom._inputs.truth import as_ignored, as_images, without_padding
+from fastgeom._inputs.truth import as_images, as_marks, without_padding
 from fastgeom._kernels.enums import MatchRule, Measure
 from fastgeom._pickling import public_in
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import ArrayLike, Kind, ZOrigin
-from fastgeom.metrics._matching import SMALLEST_SPLIT, Grouped, match_greedily, pairs_above
+from fastgeom.metrics._turns import SMALLEST_SPLIT, turns_of
 
 _HALF: Final = 0.5 * THRESHOLD_PADDING
 
@@ -34,6 +37,7 @@ def hmean(
     images: ArrayLike | None = None,
     truth_images: ArrayLike | None = None,
     ignore: ArrayLike | None = None,
+    threshold: float = 0.5,
     clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
@@ -42,7 +46,7 @@ def hmean(
     """Score detections that have no scores or classes, as ICDAR 2015 does.
 
     A detection that lies more than half inside an ignored truth is dropped. Then each other truth, in order, takes the
-    first free detection whose IoU with it passes 0.5.
+    first free detection whose IoU with it passes the threshold.
 
     Parameters
     ----------
@@ -54,6 +58,8 @@ def hmean(
         Each shape's image. Give both or neither.
     ignore : array_like, shape (M,), optional
         True, or not 0, for the rows of ``truth`` that do not count, such as those transcribed as ``###``.
+    threshold : float
+        Of the IoU, from 0 to 1.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
@@ -83,23 +89,19 @@ def hmean(
     reading = reading_of("scoring", kind, clockwise, z_origin, bev)
     found = without_padding(read_set("boxes", boxes, reading, threads))
     true = without_padding(read_set("truth", truth, reading, threads))
-    is_ignored, groups = as_ignored(ignore, true), as_images(found, images, true, truth_images)
+    is_ignored, groups = as_marks("ignore", ignore, true), as_images(found, images, true, truth_images)
+    least = padded_threshold("threshold", threshold)
     team, count = team_for(threads, len(groups) >= SMALLEST_SPLIT), len(found.boxes)
-    detections, labels = Grouped(found.boxes, groups[:count]), Grouped(true.boxes, groups[count:])
+    is_text, own_groups, true_groups = ~is_ignored, groups[:count], groups[count:]
 
-    is_counted = np.ones(count, bool)
-    is_counted[pairs_above(detections, labels.select(is_ignored), Measure.IOF, _HALF, team)[0]] = False
-    detections, labels = detections.select(is_counted), labels.select(~is_ignored)
-    count, label_count = len(detections.boxes), len(labels.boxes)
-    match, _ = match_greedily(
-        MatchRule.FIRST_FREE,
-        labels,
-        None,
-        label_count,
-        detections,
-        np.zeros(count, bool),
-        np.array([_HALF]),
-        team,
-    )
-    matched = int(np.count_nonzero(match >= 0))
-    return HMean(matched / max(count, 1), matched / max(label_count, 1), 2 * matched / max(count + label_count, 1))
+    holder, share = np.full(count, -1, np.int64), np.zeros(count)
+    if count and is_ignored.any():
+        ignored = true.boxes[is_ignored], true_groups[is_ignored]
+        OverlapSearch(found.boxes, own_groups, *ignored, Measure.IOF, team).fill_best(holder, share)
+    is_counted = share <= _HALF
+    words, detections = true.boxes[is_text], found.boxes[is_counted]
+    turns, none_ignored = turns_of(true_groups[is_text], None, None, team), np.zeros(len(detections), bool)
+    near = Candidates(words, turns, detections, own_groups[is_counted], None, least, team)
+    taken, _ = match(MatchRule.FIRST_FREE, near, turns.places, np.array([[least]]), none_ignored, None, None, team)
+    matched, count, word_count = int(np.count_nonzero(taken >= 0)), len(detections), len(words)
+    return HMean(matched / max(count, 1), matched / max(word_count, 1), 2 * matched / max(count + word_count, 1))

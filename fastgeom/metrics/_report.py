@@ -27,6 +27,8 @@ class Ranking(NamedTuple):
     scores: Array
     starts: Array
     label_counts: Array
+    #: In the report on a range of areas: each class's detections within it.
+    in_range: Array | None = None
 
 
 @public_in("fastgeom.metrics")
@@ -49,10 +51,13 @@ class Report:
     classes : ndarray, shape (C,)
         The labels of both sides, sorted. With no labels there is one class, 0.
     thresholds : ndarray, shape (T,)
+        Where each class has its own, the shape is (C, 1).
     ap, recall : ndarray, shape (C, T)
         NaN for a class with no counted truth.
     match : ndarray of int64, shape (N, T)
         The row of ``truth`` that each detection took, an ignored one too, or -1.
+    by_area : dict
+        A report for each of the ``area_ranges``, by its name.
     """
 
     _numbered: Array | None = None  # the classes that `_numbers` was made from
@@ -61,6 +66,7 @@ class Report:
     def __init__(self, classes: Array, thresholds: Array, ap: Array, recall: Array, match: Array, ranking: Ranking):
         self.classes, self.thresholds, self.ap, self.recall, self.match = classes, thresholds, ap, recall, match
         self.mean_ap = _mean_of_numbers(ap)
+        self.by_area: dict[Any, Report] = {}
         self._ranking = ranking
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,14 +74,15 @@ class Report:
         return {**public, "_ranking": tuple(self._ranking)}  # so that a pickle names nothing private
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _ranking=Ranking(*state["_ranking"]))
+        vars(self).update({"by_area": {}} | state, _ranking=Ranking(*state["_ranking"]))
 
     def curve(self, label: Any = None, threshold: float | None = None) -> Curve:
         """Give a class's ``recall``, ``precision`` and ``score`` at each counted detection, as a named tuple.
 
         ``label`` may be left out if there is one class. The default ``threshold`` is the first.
         """
-        return self._curve(self._number_of(label), self._column(threshold))
+        number = self._number_of(label)
+        return self._curve(number, self._column(threshold, number))
 
     def plot(self, threshold: float | None = None, ax: Any = None) -> Any:
         """Draw each class's precision against its recall, at one threshold, and give the axes. Needs matplotlib."""
@@ -86,7 +93,8 @@ class Report:
         numbers = np.flatnonzero(self._ranking.label_counts).tolist()
         styles = ("-", "--", ":", "-.")  # the ten colours repeat
         lines = [axes.plot(*self._curve(k, column)[:2], styles[i // 10 % 4])[0] for i, k in enumerate(numbers)]
-        title = f"mAP {_mean_of_numbers(self.ap[:, column]):.3f} at IoU {self.thresholds[column]:g}"
+        level = f"IoU {self.thresholds[column]:g}" if self.thresholds.ndim == 1 else "each class's IoU"
+        title = f"mAP {_mean_of_numbers(self.ap[:, column]):.3f} at {level}"
         axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.03), title=title)
         if 0 < len(lines) <= _LONGEST_LEGEND:
             names = [f"{self.ap[k, column]:.3f} {self.classes[k]}".replace("$", r"\$") for k in numbers]
@@ -98,7 +106,8 @@ class Report:
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
         rule = "-" * len(lines[0])
-        return "\n".join([lines[0], rule, *lines[1:-1], rule, lines[-1]])
+        end = 1 + len(self.classes)
+        return "\n".join([lines[0], rule, *lines[1:end], rule, *lines[end:]])
 
     def _repr_html_(self) -> str:
         from html import escape
@@ -106,28 +115,38 @@ class Report:
         def line(tag: str, cells: list[str]) -> str:
             return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-        header, *rows, mean = self._table()
-        body = "".join(line("td", row) for row in rows)
+        header, *rows = self._table()
+        body = "".join(line("td", row) for row in rows[: len(self.classes)])
+        means = "".join(line("th", row) for row in rows[len(self.classes) :])
         # The two classes keep a notebook from reading dollar signs as mathematics.
         return (
             f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line("th", header)}</thead>'
-            f"<tbody>{body}</tbody><tfoot>{line('th', mean)}</tfoot></table>"
+            f"<tbody>{body}</tbody><tfoot>{means}</tfoot></table>"
         )
 
     def _table(self) -> list[list[str]]:
-        """Give the header, a row for each class, and the means."""
-        percents = [f"{100 * threshold:g}" for threshold in self.thresholds]
+        """Give the header, a row for each class, and the means over all and over each range of areas."""
+        counts = {"truths": self._ranking.label_counts, "detections": self._ranking.in_range}
+        counted = {name: np.diff(self._ranking.starts) if one is None else one for name, one in counts.items()}
+        columns = [["class", *map(str, self.classes), "all"]]
+        columns += [[name, *map(str, values), str(values.sum())] for name, values in counted.items()]
+        if self.thresholds.ndim > 1:
+            columns += [["IoU", *(f"{threshold:g}" for threshold in self.thresholds[:, 0]), "-"]]
+        columns += [[name, *map(_figure, [*one, _mean_of_numbers(one)])] for name, one in self._figures().items()]
+        by_area = [[str(name), *report._table()[-1][1:]] for name, report in self.by_area.items()]
+        return [list(row) for row in zip(*columns, strict=True)] + by_area
+
+    def _figures(self) -> dict[str, Array]:
         figures = {"recall": self.recall.mean(axis=1)}
+        if self.thresholds.ndim > 1:
+            return figures | {"AP": self.ap[:, 0]}
+        percents = [f"{100 * threshold:g}" for threshold in self.thresholds]
         for percent, threshold, ap in zip(percents, self.thresholds, self.ap.T, strict=True):
             if len(percents) <= _FEW_THRESHOLDS or np.isclose(threshold, _USUAL_THRESHOLDS).any():
                 figures[f"AP{percent}"] = ap
         if len(percents) > 1:
             figures[f"AP{100 * self.thresholds.min():g}-{100 * self.thresholds.max():g}"] = self.ap.mean(axis=1)
-        counts = {"truths": self._ranking.label_counts, "detections": np.diff(self._ranking.starts)}
-        columns = [["class", *map(str, self.classes), "all"]]
-        columns += [[name, *map(str, values), str(values.sum())] for name, values in counts.items()]
-        columns += [[name, *map(_figure, [*values, _mean_of_numbers(values)])] for name, values in figures.items()]
-        return [list(row) for row in zip(*columns, strict=True)]
+        return figures
 
     def _number_of(self, label: Any) -> int:
         if label is None and len(self.classes) == 1:
@@ -140,13 +159,16 @@ class Report:
             raise ValueError(f"label must be one of the report's classes, {names}, got {label!r}")
         return self._numbers[value]
 
-    def _column(self, threshold: float | None) -> int:
+    def _column(self, threshold: float | None, number: int | None = None) -> int:
         if threshold is None:
             return 0
         threshold = threshold_number("threshold", threshold)
-        column = int(np.abs(self.thresholds - threshold).argmin())
-        if not math.isclose(self.thresholds[column], threshold, rel_tol=1e-6):
-            raise ValueError(f"threshold must be one of the report's, {self.thresholds.tolist()}, got {threshold}")
+        if self.thresholds.ndim > 1 and number is None:
+            raise ValueError(f"each class has its own threshold, so threshold must be None, got {threshold}")
+        thresholds = self.thresholds if self.thresholds.ndim == 1 else self.thresholds[number]
+        column = int(np.abs(thresholds - threshold).argmin())
+        if not math.isclose(thresholds[column], threshold, rel_tol=1e-6):
+            raise ValueError(f"threshold must be one of the report's, {thresholds.tolist()}, got {threshold}")
         return column
 
     def _curve(self, number: int, column: int) -> Curve:

@@ -60,8 +60,10 @@ def voc12_ap(recall, precision):
     return sum(gain * precision[i:].max() for i, gain in enumerate(np.diff(recall, prepend=0)))
 
 
-def coco(data, thresholds, most):
+def coco(data, thresholds, most, crowd=None, area_range=(0, 1e10)):
     """Give AP and recall by class and threshold, and the matches. Images and labels are integers."""
+
+    crowd = np.zeros(len(data.truth), bool) if crowd is None else crowd
 
     def as_coco(images, labels, extras):
         result = COCO()
@@ -81,15 +83,23 @@ def coco(data, thresholds, most):
             """pycocotools follows a flag `ignore`, but would set it for crowds alone."""
             super()._prepare()
             for one in itertools.chain(*self._gts.values()):
-                one["ignore"] = int(data.ignore[one["id"] - 1])
+                one["ignore"] = int(data.ignore[one["id"] - 1] or one["iscrowd"])
 
         def computeIoU(self, image, label):
             found = sorted(self._dts[image, label], key=lambda one: -one["score"])[:most]
             rows, columns = ([one["id"] - 1 for one in side] for side in (found, self._gts[image, label]))
-            return overlaps(data.boxes[rows], data.truth[columns]) if rows and columns else []
+            if not rows or not columns:
+                return []
+            return np.where(
+                crowd[columns], *(overlaps(data.boxes[rows], data.truth[columns], m) for m in ("iof", "iou"))
+            )
 
     with contextlib.redirect_stdout(io.StringIO()):
-        truth = as_coco(data.truth_images, data.truth_labels, [{"area": area} for area in areas(data.truth)])
+        truth = as_coco(
+            data.truth_images,
+            data.truth_labels,
+            [{"area": a, "iscrowd": int(c)} for a, c in zip(areas(data.truth), crowd, strict=True)],
+        )
         found = as_coco(
             data.images,
             data.labels,
@@ -97,7 +107,7 @@ def coco(data, thresholds, most):
         )
         evaluator = Evaluator(truth, found, "bbox")
         parameters = evaluator.params
-        parameters.areaRng, parameters.maxDets, parameters.iouThrs = [[0, 1e10]], [most], thresholds
+        parameters.areaRng, parameters.maxDets, parameters.iouThrs = [list(area_range)], [most], thresholds
         evaluator.evaluate()
         evaluator.accumulate()
     matches = np.full((len(data.boxes), len(thresholds)), -1)
@@ -107,14 +117,46 @@ def coco(data, thresholds, most):
     return np.where(ap < 0, np.nan, ap), np.where(recall < 0, np.nan, recall), matches
 
 
-def icdar(data):
+def icdar(data, threshold=0.5):
     matched = counted = 0
     for image in np.unique(data.images):
         found, is_here = data.boxes[data.images == image], data.truth_images == image
         found = found[overlaps(found, data.truth[is_here & data.ignore], "iof").max(axis=1, initial=0) <= 0.5]
         free = list(range(len(found)))
         for iou in overlaps(data.truth[is_here & ~data.ignore], found):
-            free = [one for one in free if one != next((other for other in free if iou[other] > 0.5), None)]
+            free = [one for one in free if one != next((other for other in free if iou[other] > threshold), None)]
         matched, counted = matched + len(found) - len(free), counted + len(found)
     precision, recall = matched / counted, matched / np.sum(~data.ignore)
     return precision, recall, 2 * precision * recall / (precision + recall)
+
+
+def unmodified_coco(boxes, scores, truth, images, labels, truth_images, truth_labels, crowd, truth_areas):
+    """Give the twelve figures of pycocotools as it is, for rows of x1, y1, x2, y2."""
+
+    def annotations(ends, **fields):
+        fields["bbox"] = np.column_stack([ends[:, :2], ends[:, 2:] - ends[:, :2]])
+        rows = zip(*(one.tolist() for one in fields.values()), strict=True)
+        return [dict(zip(fields, row, strict=True)) for row in rows]
+
+    true = COCO()
+    true.dataset = {
+        "info": {},
+        "images": [{"id": image} for image in {*images.tolist(), *truth_images.tolist()}],
+        "categories": [{"id": label} for label in {*labels.tolist(), *truth_labels.tolist()}],
+        "annotations": annotations(
+            truth,
+            id=np.arange(len(truth)) + 1,
+            image_id=truth_images,
+            category_id=truth_labels,
+            iscrowd=crowd.astype(int),
+            area=truth_areas,
+        ),
+    }
+    with contextlib.redirect_stdout(io.StringIO()):
+        true.createIndex()
+        found = true.loadRes(annotations(boxes, image_id=images, category_id=labels, score=scores))
+        evaluator = COCOeval(true, found, "bbox")
+        evaluator.evaluate()
+        evaluator.accumulate()
+        evaluator.summarize()
+    return evaluator.stats

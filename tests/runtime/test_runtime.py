@@ -154,6 +154,24 @@ def test_after_a_loss_the_default_is_serial_for_a_while_but_a_number_is_obeyed(p
     assert python(program, OMP_NUM_THREADS="3").split() == ["0", "1", "2"]
 
 
+def test_the_backoff_starts_short_and_doubles_until_threads_pay_again(python):
+    program = """
+        from fastgeom._drivers.common import team
+
+        def stall():
+            team.record_wave(wall=0.02, busy=0.01)
+            print(team.backoff_seconds())
+
+        for _ in range(9):
+            stall()
+        team.record_wave(wall=1, busy=2)
+        stall()
+    """
+    seconds = np.array(python(program).split(), float)
+    assert np.all(seconds <= [0.0101, 0.0201, 0.0401, 0.0801, 0.1601, 0.3201, 0.6401, 0.6401, 0.6401, 0.0101])
+    assert seconds[6:9].max() > 0.33
+
+
 @needs_openmp
 def test_tasks_that_paused_in_a_parallel_wave_finish_in_a_serial_one(python):
     program = """

@@ -1,6 +1,7 @@
 """fastgeom.metrics, against plain loops over shapely, pycocotools, and the published kits' figures."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,32 +10,9 @@ import pytest
 from fastgeom.metrics import evaluate, hmean
 from helpers import scenes, scoring_oracles
 from helpers.comparing import assert_identical
+from helpers.scoring_scenes import data_set, score
 
 BOX, FAR = [0, 0, 4, 2, 0], [50, 50, 4, 2, 1]
-
-
-def data_set(rng, kind, count=240):
-    """Images 0 and 6 and classes 0 and 4 are on one side only, and class 3 is all ignored. Scores tie often."""
-    if kind == "integers":  # whose IoUs tie, and often lie exactly on a threshold
-        truth, boxes = (
-            np.column_stack([rng.integers(0, 3, (n, 2)), rng.integers(3, 6, (n, 2)), np.zeros(n)])
-            for n in (count // 2, count)
-        )
-    else:
-        truth = scenes.detections(rng, kind, count // 2, span=30)
-        truth[:, 0] += 0.01  # so that the empty shapes are not padding
-        boxes = np.tile(truth, (2, 1)) + rng.normal(0, 0.2, (count, truth.shape[1])) * rng.random((count, 1))
-    truth_images, truth_labels = rng.integers(0, 6, count // 2), rng.integers(0, 4, count // 2)
-    images, labels = (
-        np.where(one == 0, spare, one).tolist() * 2 for one, spare in [(truth_images, 6), (truth_labels, 4)]
-    )
-    order, ignore = np.argsort(images, kind="stable"), (rng.random(count // 2) < 0.2) | (truth_labels == 3)
-    found = boxes[order], rng.integers(0, 20, count) / 20, truth, np.array(images)[order], np.array(labels)[order]
-    return scoring_oracles.DataSet(*found, truth_images, truth_labels, ignore)
-
-
-def score(data, kind, **options):
-    return evaluate(**data._asdict(), kind=kind.replace("integers", "rotated"), **options)
 
 
 @pytest.mark.parametrize("kind", [*scenes.RANDOM, "integers"])
@@ -70,12 +48,13 @@ def test_coco(rng, kind, most):
 
 
 @pytest.mark.parametrize("kind", [*scenes.RANDOM, "integers"])
-def test_hmean(rng, kind):
+@pytest.mark.parametrize("threshold", [0.25, 0.5, 0.75])
+def test_hmean(rng, kind, threshold):
     data = data_set(rng, kind)
     data = data._replace(ignore=rng.random(len(data.truth)) < 0.05)
-    options = {"images": data.images, "truth_images": data.truth_images, "ignore": data.ignore}
+    options = {"images": data.images, "truth_images": data.truth_images, "ignore": data.ignore, "threshold": threshold}
     result = hmean(data.boxes, data.truth, kind=kind.replace("integers", "rotated"), **options)
-    assert result == pytest.approx(scoring_oracles.icdar(data))
+    assert result == pytest.approx(scoring_oracles.icdar(data, threshold))
 
 
 def named(data, key, names):
@@ -96,6 +75,29 @@ def test_dota(shared):
     for protocol, expected in [("voc07", 0.5701), ("voc12", 0.5692)]:
         report = evaluate(found["quads"], found["scores"], truth["quads"][rows], protocol=protocol, **options)
         assert round(report.mean_ap, 4) == expected
+
+
+def test_the_manuals_recipe_for_dotas_files(shared, python, tmp_path):
+    recipe = Path(__file__).parents[2] / "examples/score_dota.py"
+    if not recipe.exists():
+        pytest.skip("the examples are only in a checkout")
+    found, truth = shared("dota_det.npz"), shared("dota_gt.npz")
+
+    def write(folder, name, *words):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        with (tmp_path / folder / f"{name}.txt").open("a") as file:
+            print(*words, file=file)
+
+    images, classes = named(truth, "image", "image_names"), named(truth, "labels", "class_names")
+    for image in found["image_names"]:
+        write("labels", image, "imagesource:GoogleEarth\ngsd:0.1")
+        for row in np.flatnonzero(images == image):
+            write("labels", image, *truth["quads"][row], classes[row], truth["difficult"][row])
+    images, classes = named(found, "image", "image_names"), named(found, "labels", "class_names")
+    for image, name, confidence, quad in zip(images, classes, found["scores"], found["quads"], strict=True):
+        write("results", f"Task1_{name}", image, confidence, *quad)
+    start = f"import sys; sys.argv[1:] = {[str(tmp_path / name) for name in ('labels', 'results')]}\n"
+    assert python(start + recipe.read_text(encoding="utf-8")).split()[-1] == "0.570"
 
 
 def test_icdar(shared):
@@ -188,6 +190,13 @@ def test_the_table_and_the_plot():
         ({"thresholds": [50]}, r"thresholds must lie in \[0, 1\]"),
         ({"thresholds": 0, "protocol": "coco"}, r"thresholds must lie in \(0, 1\]"),
         ({"thresholds": []}, "thresholds must be one number or a list"),
+        ({"thresholds": {0: 0.5}}, "so labels must be given"),
+        ({"thresholds": {"car": 0.5}, "labels": ["van"], "truth_labels": ["van"]}, "has none for 'van'"),
+        ({"thresholds": {"car": 50}}, r"thresholds\['car'\] must lie in"),
+        ({"crowd": [0, 1]}, r"crowd must have shape \(1,\)"),
+        ({"area_ranges": [(0, 9)]}, "area_ranges must map names to ranges"),
+        ({"area_ranges": {"small": (9, 0)}}, r"area_ranges\['small'\] must be a least and a greatest"),
+        ({"truth_areas": [np.nan]}, "truth_areas must not be negative or NaN, but row 0"),
         ({"protocol": "dota"}, "protocol must be one of"),
         ({"max_detections": -1}, "max_detections must be at least 0"),
     ],

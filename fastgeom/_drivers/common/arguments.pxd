@@ -29,3 +29,8 @@ cdef inline Shapes first_frame(cnp.ndarray rows, RowFormat format) noexcept:
     shapes.is_float32 = holds_float32(rows)
     shapes.format = format
     return shapes
+
+
+cdef inline void* data_of(cnp.ndarray array) noexcept:
+    """NULL for None."""
+    return NULL if array is None else cnp.PyArray_DATA(array)

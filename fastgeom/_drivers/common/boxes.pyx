@@ -30,6 +30,10 @@ cdef class Boxes:
     def __getitem__(self, key):
         return self.with_rows(self.rows[key])
 
+    def take(self, indices):
+        """Several times as fast as an index."""
+        return self.with_rows(self.rows.take(indices, 0))
+
     def with_rows(self, rows):
         return Boxes(rows, self.reading, self.source)
 

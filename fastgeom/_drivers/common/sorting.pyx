@@ -7,7 +7,7 @@ from fastgeom._drivers.common.team cimport is_interrupted
 
 cdef enum:
     FEW = 40  # sorted by insertion
-    SOME = 256  # sorted roughly, and then by insertion
+    SOME = 2048  # sorted roughly, and then by insertion
     DIGIT_BITS = 11  # the counts fit in the first-level cache
     IN_CACHE = 1 << 16  # items
 

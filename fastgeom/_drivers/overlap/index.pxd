@@ -5,9 +5,10 @@ from fastgeom._drivers.common.boxes cimport Boxes
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed
 from fastgeom._drivers.common.team cimport Team
+from fastgeom._drivers.overlap.slant cimport box_round
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Measure
-from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Tree, doubles_at
+from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Tree, TurnedBox, doubles_at
 from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.table cimport Shapes, slice_shapes
 
@@ -18,6 +19,7 @@ cdef struct Index:
     Shapes shapes
     int32_t* rows  # of each position
     int64_t* labels  # of each position; NULL if there are none
+    bint is_slanted  # many shapes are long and slanted
     Tree tree
 
 cdef enum:
@@ -33,7 +35,11 @@ cdef inline Py_ssize_t find_near(
     const Index* index, const Index* queries, Py_ssize_t query, Range* within, int64_t* found, Py_ssize_t capacity
 ) noexcept nogil:
     """List the positions in `within` whose bounds meet the query's. `within` becomes the part not yet searched."""
-    return kernels().overlap.search_tree(&index.tree, &queries.tree, query, within, found, capacity)
+    cdef TurnedBox box
+    cdef const TurnedBox* turned = NULL
+    if index.is_slanted or queries.is_slanted:
+        box, turned = box_round(&queries.shapes, query), &box
+    return kernels().overlap.search_tree(&index.tree, &queries.tree, query, turned, within, found, capacity)
 
 
 cdef inline void overlaps_of(

@@ -7,17 +7,20 @@ reach the same box agree.
 """
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 from libcpp.atomic cimport atomic, memory_order_release
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arena cimport allocate, reserve
+from fastgeom._drivers.common.arguments cimport data_of
 from fastgeom._drivers.common.boxes cimport Boxes, team_to_measure
 from fastgeom._drivers.common.buffers cimport Buffer
+from fastgeom._drivers.common.ordering cimport sort_on_team
 from fastgeom._drivers.common.scores cimport Scores, falling_key, scores_of
 from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key, sort_roughly
 from fastgeom._drivers.common.team cimport (
-    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, is_interrupted, run, should_pause,
+    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, run, should_pause,
 )
 from fastgeom._drivers.overlap.index cimport (
     CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sort_space,
@@ -32,6 +35,7 @@ cnp.import_array()
 cdef enum:
     REGION = 1024  # positions, whose shapes and leaves fit in the second-level cache
     ROUGH_PART = 32  # boxes that may be visited out of order
+    LIST_TASK = 1 << 16  # rows
     UNDECIDED = -1
     STACK_SPACING = 4  # keeps the threads' stacks off each other's cache lines
 
@@ -45,9 +49,11 @@ cdef struct PendingBox:
 cdef struct Scratch:
     Keyed region[REGION]
     Keyed spare[REGION]
-    Range label_range
+    Range label_ranges[REGION]  # of each of its positions
     int64_t near[CANDIDATES]
-    int64_t candidates[CANDIDATES]
+    int64_t better[CANDIDATES]
+    int64_t worse[CANDIDATES]
+    Py_ssize_t better_count, worse_count
     double values[CANDIDATES]
 
 cdef cppclass Job:
@@ -58,7 +64,9 @@ cdef cppclass Job:
     const int64_t* known_owners  # by row, if the kept boxes are known already and only their neighbours are wanted
     Scores scores
     uint64_t* keys  # each position's score, as `falling_key` gives it
+    uint8_t* is_kept  # by row
     Py_ssize_t kept_count
+    int64_t* owner_rows
     atomic[int32_t]* owners  # a position's best kept suppressor so far, itself if it is kept, or UNDECIDED
     vector[Buffer[PendingBox]] stacks  # a thread's is at its slot times STACK_SPACING
 
@@ -105,55 +113,52 @@ cdef inline void suppress_by(Job* job, Py_ssize_t box, int32_t kept) noexcept no
             return
 
 
-cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch, Py_ssize_t near_count) noexcept nogil:
-    """Give the best neighbour that may suppress the box, or the box itself if there is none.
-
-    Such a neighbour is better than the box, overlaps it by more than the threshold, and is kept or undecided.
-    """
-    cdef Py_ssize_t i, count = 0
-    cdef int32_t other, owner, best = box
-    cdef double threshold = threshold_at(job.thresholds, job.index.rows[box])
+cdef void split_neighbours(Job* job, int32_t box, Scratch* scratch, Py_ssize_t near_count) noexcept nogil:
+    """List the better ones that are kept or undecided, and the worse ones that the box may come to own."""
+    cdef Py_ssize_t i, better_count = 0, worse_count = 0
+    cdef int32_t other, owner, row = job.index.rows[box]
     cdef atomic[int32_t]* owners = job.owners
     cdef const uint64_t* keys = job.keys
     cdef const int32_t* rows = job.index.rows
     cdef uint64_t key = keys[box]
-    cdef int32_t row = rows[box]
+    cdef bint is_ahead, wants_owners = job.wants_owners
     for i in range(near_count):
         other = <int32_t>scratch.near[i]
-        owner = owners[other].load()
-        scratch.candidates[count] = other
-        count += precedes(keys[other], rows[other], key, row) & ((owner == UNDECIDED) | (owner == other))
-    if count:
-        overlaps_of(&job.index, box, scratch.candidates, count, False, job.measure, scratch.values)
-    for i in range(count):
-        if scratch.values[i] > threshold and is_better(job, scratch.candidates[i], best):
-            best = <int32_t>scratch.candidates[i]
+        owner, is_ahead = owners[other].load(), precedes(keys[other], rows[other], key, row)
+        scratch.better[better_count] = scratch.worse[worse_count] = other
+        better_count += is_ahead & ((owner == UNDECIDED) | (owner == other))
+        worse_count += (not is_ahead) & (other != box) & ((owner == UNDECIDED) | wants_owners)
+    scratch.better_count, scratch.worse_count = better_count, worse_count
+
+
+cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch) noexcept nogil:
+    """Give the best of the better neighbours that overlap the box by more than the threshold, or else the box."""
+    cdef Py_ssize_t i
+    cdef int32_t best = box
+    cdef double threshold = threshold_at(job.thresholds, job.index.rows[box])
+    if scratch.better_count:
+        overlaps_of(&job.index, box, scratch.better, scratch.better_count, False, job.measure, scratch.values)
+    for i in range(scratch.better_count):
+        if scratch.values[i] > threshold and is_better(job, scratch.better[i], best):
+            best = <int32_t>scratch.better[i]
     return best
 
 
-cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch, Py_ssize_t near_count) noexcept nogil:
-    cdef Py_ssize_t i, count = 0
+cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch) noexcept nogil:
+    cdef Py_ssize_t i, count = 0 if job.wants_owners else scratch.worse_count, beaten = 0
     cdef int32_t other, owner
-    cdef bint may_own, wants_owners = job.wants_owners
-    cdef atomic[int32_t]* owners = job.owners
-    cdef const uint64_t* keys = job.keys
-    cdef const int32_t* rows = job.index.rows
-    cdef uint64_t key = keys[kept]
-    cdef int32_t row = rows[kept]
     cdef double threshold = threshold_at(job.thresholds, job.index.rows[kept])
-    for i in range(near_count):
-        other = <int32_t>scratch.near[i]
-        owner = owners[other].load()
-        may_own = owner == UNDECIDED
-        if wants_owners and not may_own:
-            may_own = owner != other and is_better(job, kept, owner)
-        scratch.candidates[count] = other
-        count += may_own & precedes(key, row, keys[other], rows[other])
+    for i in range(scratch.worse_count - count):
+        other = <int32_t>scratch.worse[i]
+        scratch.worse[count], owner = other, job.owners[other].load()
+        count += owner == UNDECIDED or owner != other and is_better(job, kept, owner)
     if count:
-        overlaps_of(&job.index, kept, scratch.candidates, count, True, job.measure, scratch.values)
+        overlaps_of(&job.index, kept, scratch.worse, count, True, job.measure, scratch.values)
     for i in range(count):
-        if scratch.values[i] > threshold:
-            suppress_by(job, scratch.candidates[i], kept)
+        scratch.worse[beaten] = scratch.worse[i]
+        beaten += scratch.values[i] > threshold
+    for i in range(beaten):
+        suppress_by(job, scratch.worse[i], kept)
 
 
 cdef bint push(Buffer[PendingBox]* stack, int32_t box, bint is_kept, Range label_range) noexcept nogil:
@@ -174,8 +179,9 @@ cdef Py_ssize_t take_step(Job* job, Buffer[PendingBox]* stack, Scratch* scratch)
         stack.size -= 1
         return 0
     cdef Py_ssize_t near_count = find_near(&job.index, &job.index, box, &pending.unsearched, scratch.near, CANDIDATES)
+    split_neighbours(job, box, scratch, near_count)
     if not pending.is_kept:
-        suppressor = best_suppressor(job, box, scratch, near_count)
+        suppressor = best_suppressor(job, box, scratch)
         if suppressor != box:
             pending.unsearched = before  # if the suppressor is itself suppressed, this list is needed again
             if job.owners[suppressor].load() == suppressor:
@@ -191,9 +197,25 @@ cdef Py_ssize_t take_step(Job* job, Buffer[PendingBox]* stack, Scratch* scratch)
             return near_count
         # The last list is still in `scratch`, so only the positions before it must be searched again.
         pending.unsearched = Range(pending.label_range.start, before.start)
-    suppress_neighbours(job, box, scratch, near_count)
+    suppress_neighbours(job, box, scratch)
     stack.size -= pending.unsearched.start == pending.unsearched.stop
     return near_count
+
+
+cdef void find_label_ranges(const Job* job, Range region, Range* ranges) noexcept nogil:
+    """Only the first and the last label of a region need a search."""
+    cdef const int64_t* labels = job.index.labels
+    cdef Range label = same_label(&job.index, &job.index, region.start, Range(0, 0))
+    cdef Range last = same_label(&job.index, &job.index, region.stop - 1, label)
+    cdef Py_ssize_t box
+    for box in range(region.start, region.stop):
+        if box == last.start:
+            label = last
+        elif box == label.stop:
+            label.start = box
+            while labels[label.stop] == labels[box]:
+                label.stop += 1
+        ranges[box - region.start] = label
 
 
 cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
@@ -201,7 +223,8 @@ cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     cdef Scratch* scratch = <Scratch*>worker.scratch
     cdef Buffer[PendingBox]* stack = &job.stacks[worker.slot * STACK_SPACING]
     cdef Range region = region_of(job, task)
-    cdef Py_ssize_t count = region.stop - region.start, near_count, i
+    cdef Py_ssize_t count = region.stop - region.start, kept_count = 0, near_count, i
+    static_assert(<int>REGION <= <int>CANDIDATES)
     cdef int32_t box
     if worker.cursor == 0:
         # Visit by falling score, so that few boxes wait for a better one. Any order is correct, so a rough one will do.
@@ -209,40 +232,53 @@ cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcep
             scratch.spare[i] = Keyed(job.keys[region.start + i], region.start + i)
         if sort_roughly(scratch.spare, scratch.region, count) > ROUGH_PART:
             sort_by_key(scratch.region, scratch.spare, count, worker)
-        scratch.label_range = Range(0, 0)
+        find_label_ranges(job, region, scratch.label_ranges)
     while stack.size or worker.cursor < count:
         if not stack.size:
             box = <int32_t>scratch.region[worker.cursor].payload
             worker.cursor += 1
             if job.owners[box].load() != (box if job.known_owners else UNDECIDED):
                 continue
-            scratch.label_range = same_label(&job.index, &job.index, box, scratch.label_range)
-            if not push(stack, box, job.known_owners != NULL, scratch.label_range):
+            if not push(stack, box, job.known_owners != NULL, scratch.label_ranges[box - region.start]):
                 return OUT_OF_MEMORY
         near_count = take_step(job, stack, scratch)
         if near_count < 0:
             return OUT_OF_MEMORY
         if should_pause(worker, 4 * near_count + 64):
             return PAUSED
+    for i in range(region.start, region.stop):
+        scratch.near[kept_count] = job.index.rows[i]
+        kept_count += job.owners[i].load() == i
+    for i in range(kept_count):  # only these, as the rows are scattered over lines that other threads write too
+        job.is_kept[scratch.near[i]] = True
     return FINISHED
 
 
-cdef Outcome list_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
-    """List the kept positions in the index's sort space, by falling score and rising row."""
+cdef Outcome list_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    """List the kept rows, in rising order, in the index's sort space. One thread runs these tasks, in turn."""
     cdef Job* job = <Job*>context
-    cdef const int32_t* owners = <int32_t*>job.owners
     cdef Keyed* kept = sort_space(&job.index)
-    cdef Py_ssize_t box, count = 0
-    for box in range(job.index.shapes.count):
-        kept[count] = Keyed(job.index.rows[box], box)
-        count += owners[box] == box
-    sort_by_key(kept, kept + count, count, worker)
-    for box in range(count):
-        if is_interrupted(worker, 1):
-            return FINISHED
-        kept[box].key = job.keys[kept[box].payload]
-    sort_by_key(kept, kept + count, count, worker)
+    cdef const uint8_t* is_kept = job.is_kept
+    cdef Py_ssize_t row, i, count = job.kept_count
+    for row in range(task * LIST_TASK, min((task + 1) * LIST_TASK, job.index.shapes.count)):
+        kept[count].payload = row
+        count += is_kept[row]
+    for i in range(job.kept_count, count):
+        kept[i].key = falling_key(job.scores, kept[i].payload)
     job.kept_count = count
+    return FINISHED
+
+
+cdef Outcome owners_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Range region = region_of(job, task)
+    cdef const int32_t* owners = <int32_t*>job.owners
+    cdef const int32_t* rows = job.index.rows
+    cdef Py_ssize_t box
+    for box in range(region.start, region.stop):
+        job.owner_rows[rows[box]] = -1
+        if owners[box] != UNDECIDED and job.is_kept[rows[owners[box]]]:
+            job.owner_rows[rows[box]] = rows[owners[box]]
     return FINISHED
 
 
@@ -260,35 +296,31 @@ def suppress(
     cdef Py_ssize_t size = 0
     cdef Py_ssize_t keys_at = reserve(&size, count * sizeof(uint64_t))
     cdef Py_ssize_t owners_at = reserve(&size, count * sizeof(int32_t))
+    cdef Py_ssize_t is_kept_at = reserve(&size, count)
     cdef char* base
-    cdef bint is_cut
     memory = build_index(&job.index, boxes, labels, team), allocate(size, &base)
     static_assert(sizeof(job.owners[0]) == sizeof(int32_t))  # outside `decide_task` they are used as plain integers
     job.keys, job.owners = <uint64_t*>(base + keys_at), <atomic[int32_t]*>(base + owners_at)
     job.measure, job.thresholds, job.wants_owners = measure, thresholds_of(threshold), owner_rows is not None
     job.scores = scores_of(scores)
-    job.known_owners = NULL
-    if kept_are_known:
-        job.known_owners = <int64_t*>cnp.PyArray_DATA(owner_rows)
+    job.is_kept, job.kept_count = <uint8_t*>memset(base + is_kept_at, 0, count), 0
+    job.owner_rows = <int64_t*>data_of(owner_rows)
+    job.known_owners = job.owner_rows if kept_are_known else NULL
     job.stacks.resize(team.size * STACK_SPACING)
     run(start_task, &job, regions, team, 0)
     run(decide_task, &job, regions, team_to_measure(boxes, team), sizeof(Scratch))
-    run(list_task, &job, 1, alone(), 0)
+    run(list_task, &job, ceil_div(count, LIST_TASK), alone(), 0)
 
     cdef Keyed* kept = sort_space(&job.index)
+    kept = sort_on_team(kept, kept + job.kept_count, job.kept_count, team)
     cdef cnp.npy_intp length = min(job.kept_count, max_keep)
     cdef cnp.ndarray kept_rows = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)
     cdef int64_t* rows = <int64_t*>cnp.PyArray_DATA(kept_rows)
-    cdef int32_t* owners = <int32_t*>job.owners
     for i in range(length):
-        rows[i] = job.index.rows[kept[i].payload]
+        rows[i] = kept[i].payload
     if job.wants_owners:
-        rows = <int64_t*>cnp.PyArray_DATA(owner_rows)
-        with nogil:
-            for i in range(length, job.kept_count):
-                owners[kept[i].payload] = UNDECIDED  # kept, but past max_keep
-            for i in range(count):
-                is_cut = owners[i] == UNDECIDED or owners[owners[i]] == UNDECIDED
-                rows[job.index.rows[i]] = -1 if is_cut else job.index.rows[owners[i]]
+        for i in range(length, job.kept_count):
+            job.is_kept[kept[i].payload] = False  # past max_keep
+        run(owners_task, &job, regions, team, 0)
     del memory
     return kept_rows

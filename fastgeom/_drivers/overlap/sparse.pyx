@@ -103,13 +103,18 @@ cdef void add_candidates(Job* job, Py_ssize_t query, Progress* progress) noexcep
     cdef Py_ssize_t found = find_near(
         &job.second, &job.first, query, &progress.unsearched, pairs.second + start, CANDIDATES - start
     )
+    if not job.is_one_set:
+        for i in range(start, start + max(found, <Py_ssize_t>FAN_OUT)):  # mostly a fixed length
+            pairs.first[i] = query
+        pairs.count += found
+        return
     for i in range(start, start + found):
         other = pairs.second[i]
         # Within one set, pass the shape with the lower row first, so that the value matches the dense matrix.
-        is_reversed = job.is_one_set and job.measure != Measure.IOF and job.first.rows[other] < job.first.rows[query]
+        is_reversed = job.measure != Measure.IOF and job.first.rows[other] < job.first.rows[query]
         pairs.first[pairs.count] = other if is_reversed else query
         pairs.second[pairs.count] = query if is_reversed else other
-        pairs.count += not (job.is_one_set and other == query)
+        pairs.count += other != query
 
 
 cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:

@@ -1,15 +1,14 @@
 from fastgeom._drivers.common.team import Team
+from fastgeom._drivers.scoring.candidates import Candidates
 from fastgeom._typing import Array
 
 def match(
     rule: int,
-    order: Array,
-    groups: Array,
-    most_per_group: int,
-    starts: Array,
-    columns: Array,
-    overlaps: Array,
-    is_ignored: Array,
+    near: Candidates,
+    places: Array,
     thresholds: Array,
+    is_ignored: Array,
+    is_crowd: Array | None,
+    is_excused: Array | None,
     team: Team,
 ) -> tuple[Array, Array]: ...

@@ -2,9 +2,10 @@
 
 cimport numpy as cnp
 from libc.math cimport NAN
-from libc.stdint cimport int8_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 
-from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
+from fastgeom._drivers.common.buffers cimport Buffer
+from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, Outcome, Team, Worker, run
 from fastgeom._kernels.enums cimport Verdict
 
 import numpy as np
@@ -21,41 +22,52 @@ cdef struct Job:
     double* recall
 
 
-cdef double envelope_mean(
-    const Job* job, const int8_t* verdicts, Py_ssize_t count, Py_ssize_t right, Py_ssize_t counted, double labels
-) noexcept nogil:
-    """Walk from the worst detection to the best. `envelope` is the best precision at the current recall or above."""
-    cdef Py_ssize_t level = job.level_count - 1, i
+cdef inline Py_ssize_t fewest_for(const Job* job, Py_ssize_t level, double labels) noexcept nogil:
+    """The fewest right detections, and at least 1, whose recall reaches a level. Below the first level it is 0."""
+    if level < 0:
+        return 0
+    cdef Py_ssize_t right = max(<Py_ssize_t>(job.recall_levels[level] * labels) - 1, 1)
+    while job.recall_levels[level] > right / labels:
+        right += 1
+    return right
+
+
+cdef double envelope_mean(const Job* job, const int32_t* counted, Py_ssize_t right, double labels) noexcept nogil:
+    """Walk from the worst right detection to the best. `counted` has each one's rank among those that count.
+
+    `envelope` is the best precision at the current recall or above.
+    """
+    cdef Py_ssize_t level = job.level_count - 1
     cdef double envelope = 0, total = 0
-    cdef int8_t verdict
     while level >= 0 and job.recall_levels[level] > right / labels:
         level -= 1
-    for i in range(count - 1, -1, -1):
-        verdict = verdicts[i * job.threshold_count]
-        if right == 0:
-            break
-        envelope = max(envelope, <double>right / counted)
-        right -= verdict == Verdict.RIGHT
-        counted -= verdict != Verdict.UNCOUNTED
+    cdef Py_ssize_t fewest = fewest_for(job, level, labels)
+    for right in range(right, 0, -1):
+        envelope = max(envelope, <double>right / counted[right - 1])
         if job.level_count == 0:
-            total += envelope * (verdict == Verdict.RIGHT)
-        while level >= 0 and (job.recall_levels[level] > right / labels or right == 0):
+            total += envelope
+        while right <= fewest:
             total += envelope
             level -= 1
+            fewest = fewest_for(job, level, labels)
     return total / (job.level_count or labels)
 
 
 cdef Outcome curve_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef const Job* job = <Job*>context
-    cdef Py_ssize_t number = task // job.threshold_count, right = 0, counted = 0, i
+    cdef Py_ssize_t number = task // job.threshold_count, step = job.threshold_count, right = 0, counted = 0, i
     cdef Py_ssize_t count = job.starts[number + 1] - job.starts[number]
     cdef const int8_t* verdicts = job.verdicts + job.starts[number] * job.threshold_count + task % job.threshold_count
     cdef double labels = job.label_counts[number]
+    cdef Buffer[int32_t] ranks
+    if not ranks.resize(min(count, job.label_counts[number]) + 1):
+        return OUT_OF_MEMORY
     for i in range(count):
-        right += verdicts[i * job.threshold_count] == Verdict.RIGHT
-        counted += verdicts[i * job.threshold_count] != Verdict.UNCOUNTED
+        counted += verdicts[i * step] != Verdict.UNCOUNTED
+        ranks.data[right] = <int32_t>counted
+        right += verdicts[i * step] == Verdict.RIGHT
     job.recall[task] = right / labels if labels else NAN
-    job.ap[task] = envelope_mean(job, verdicts, count, right, counted, labels) if labels else NAN
+    job.ap[task] = envelope_mean(job, ranks.data, right, labels) if labels else NAN
     return FINISHED
 
 

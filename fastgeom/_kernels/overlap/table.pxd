@@ -1,5 +1,6 @@
 # What the overlap drivers and kernels share.
 
+from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
 from fastgeom._kernels.enums cimport Measure
@@ -52,10 +53,21 @@ cdef struct Heights:
     double low[FAN_OUT]
     double high[FAN_OUT]
 
+# The ranges of the same children across one direction. They hold long slanted shapes far more tightly than bounds do.
+cdef struct Strips:
+    double low[FAN_OUT]
+    double high[FAN_OUT]
+    double normal_x, normal_y
+
+# A rectangle round a shape, or round all below a node. Its length runs along the unit vector (along_x, along_y).
+cdef struct TurnedBox:
+    double x, y, along_x, along_y, half_length, half_width
+
 # Level 0 is the leaves. Child j of node i is node i * FAN_OUT + j of the level below.
 cdef struct Tree:
     Node* levels[MAX_LEVELS]
     Heights* heights[MAX_LEVELS]  # heights[0] is NULL for 2D shapes
+    Strips* strips[MAX_LEVELS]  # strips[0] is NULL unless many shapes are long and slanted
     double highest_low, lowest_high  # a query that reaches both meets every shape in z
 
 cdef struct OverlapKernels:
@@ -85,9 +97,19 @@ cdef struct OverlapKernels:
 
     # List the tree's shapes at the positions `within` whose bounds meet those of shape `query` in the tree `queries`.
     # The search stops early when `found` is nearly full, or after many nodes. `within` becomes the unsearched rest.
+    # `turned` is NULL, or a rectangle round the query by which more shapes are ruled out.
     Py_ssize_t (*search_tree)(
-        const Tree* tree, const Tree* queries, Py_ssize_t query, Range* within, int64_t* found, Py_ssize_t capacity
+        const Tree* tree, const Tree* queries, Py_ssize_t query, const TurnedBox* turned, Range* within,
+        int64_t* found, Py_ssize_t capacity,
     ) noexcept nogil
+
+
+cdef inline double reach_along(const TurnedBox* box, double x, double y) noexcept nogil:
+    """How far a rectangle reaches from its centre, along the unit vector (x, y)."""
+    return (
+        fabs(x * box.along_x + y * box.along_y) * box.half_length
+        + fabs(y * box.along_x - x * box.along_y) * box.half_width
+    )
 
 
 cdef inline Results doubles_at(double* values) noexcept nogil:

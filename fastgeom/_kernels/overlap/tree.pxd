@@ -1,9 +1,12 @@
 # The leaves of a tree of bounds, and the search of that tree.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
 
-from fastgeom._kernels.compiler cimport ceil_div, lowest_bit, static_assert
-from fastgeom._kernels.overlap.table cimport FAN_OUT, FAN_OUT_BITS, MAX_LEVELS, Heights, Node, Tree
+from fastgeom._kernels.compiler cimport ceil_div, static_assert
+from fastgeom._kernels.overlap.table cimport (
+    FAN_OUT, FAN_OUT_BITS, Heights, Node, Strips, Tree, TurnedBox, reach_along,
+)
 from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, meet
@@ -13,8 +16,25 @@ from fastgeom._kernels.simd.vector cimport *
 
 
 cdef enum:
-    LONGEST_SEARCH = 4096  # nodes; then the search returns, so that the driver can look at the clock
+    WIDEST_SEARCH = 256  # nodes on a level, in one call; so the driver can soon look at the clock
     ALL_CHILDREN = (1 << FAN_OUT) - 1
+
+# For each byte: the places of its set bits, and their number.
+cdef extern from * nogil:
+    """
+    static constexpr struct SetBits {
+        unsigned char places[256][8] = {}, counts[256] = {};
+        constexpr SetBits() {
+            for (int byte = 0; byte < 256; byte++)
+                for (unsigned char bit = 0; bit < 8; bit++)
+                    if (byte >> bit & 1) places[byte][counts[byte]++] = bit;
+        }
+    } SET_BITS;
+    """
+    ctypedef struct SetBits:
+        uint8_t places[256][8]
+        uint8_t counts[256]
+    const SetBits SET_BITS
 
 
 cdef inline void bound_shapes(Shape* geometry, Shapes shapes, Node* leaves, Heights* heights) noexcept nogil:
@@ -55,12 +75,34 @@ cdef inline unsigned children_met(
     return met & (ALL_CHILDREN << max(first, 0)) & (ALL_CHILDREN >> max(FAN_OUT - 1 - last, 0))
 
 
-cdef inline unsigned heights_met(const Heights* node, double low, double high) noexcept nogil:
+cdef inline unsigned ranges_met(const double* lows, const double* highs, double low, double high) noexcept nogil:
     cdef unsigned met = 0
     cdef int i
     for i in range(FAN_OUT // LANES):
         met |= lane_bits(
-            at_most(splat(low), load(node.high + i * LANES)) & at_most(load(node.low + i * LANES), splat(high))
+            at_most(splat(low), load(highs + i * LANES)) & at_most(load(lows + i * LANES), splat(high))
+        ) << i * LANES
+    return met
+
+
+cdef inline unsigned strips_met(const Strips* strips, const TurnedBox* query) noexcept nogil:
+    cdef double centre = query.x * strips.normal_x + query.y * strips.normal_y
+    cdef double reach = reach_along(query, strips.normal_x, strips.normal_y)
+    return ranges_met(strips.low, strips.high, centre - reach, centre + reach)
+
+
+cdef inline unsigned met_across(const Node* node, const TurnedBox* query) noexcept nogil:
+    """The children whose bounds meet the strip that the query lies in. Its own padding covers the rounding here."""
+    cdef double x = -query.along_y, y = query.along_x, centre = query.x * x + query.y * y
+    cdef vec first, second, third, fourth
+    cdef unsigned met = 0
+    cdef int i
+    for i in range(FAN_OUT // LANES):
+        first, second = splat(x) * load(node.left + i * LANES), splat(x) * load(node.right + i * LANES)
+        third, fourth = splat(y) * load(node.bottom + i * LANES), splat(y) * load(node.top + i * LANES)
+        met |= lane_bits(
+            at_most(splat(centre - query.half_width), maximum(first, second) + maximum(third, fourth))
+            & at_most(minimum(first, second) + minimum(third, fourth), splat(centre + query.half_width))
         ) << i * LANES
     return met
 
@@ -69,10 +111,21 @@ cdef inline Py_ssize_t ancestor(Py_ssize_t position, int levels) noexcept nogil:
     return position >> FAN_OUT_BITS * levels
 
 
+cdef inline Py_ssize_t list_children(int64_t* out, int64_t first_child, unsigned met) noexcept nogil:
+    """With no branch: it writes FAN_OUT numbers, and gives how many of them count."""
+    cdef uint8_t slots[FAN_OUT]
+    cdef int i
+    memcpy(slots, SET_BITS.places[met], FAN_OUT)
+    for i in range(FAN_OUT):
+        out[i] = first_child + slots[i]
+    return SET_BITS.counts[met]
+
+
 cdef inline Py_ssize_t search_tree(
-    const Tree* tree, const Tree* queries, Py_ssize_t query, Range* within, int64_t* found, Py_ssize_t capacity
+    const Tree* tree, const Tree* queries, Py_ssize_t query, const TurnedBox* turned, Range* within, int64_t* found,
+    Py_ssize_t capacity,
 ) noexcept nogil:
-    """Walk the tree depth first, so the positions come out in rising order."""
+    """Go down a level at a time, which mispredicts fewer branches than depth first. The positions come out rising."""
     cdef const Node* leaf = &queries.levels[0][ancestor(query, 1)]
     cdef int slot = query & FAN_OUT - 1
     cdef Bounds bounds
@@ -83,8 +136,10 @@ cdef inline Py_ssize_t search_tree(
     if tree.heights[0]:
         low, high = queries.heights[0][ancestor(query, 1)].low[slot], queries.heights[0][ancestor(query, 1)].high[slot]
         tests_heights = high < tree.highest_low or tree.lowest_high < low
-    cdef Py_ssize_t first = within.start, last = within.stop - 1, count = 0, visits = 0, first_child
-    cdef unsigned unvisited[MAX_LEVELS]  # on each level of the current path, the children that are still to visit
+    cdef Py_ssize_t first = within.start, last = within.stop - 1, count = 1, node_count, room, node, i
+    cdef int64_t lists[2][WIDEST_SEARCH]  # the nodes to visit, on even and on odd levels
+    cdef const int64_t* nodes
+    cdef int64_t* children
     cdef unsigned met
     cdef int top = 0, level
     within.start = within.stop
@@ -92,31 +147,24 @@ cdef inline Py_ssize_t search_tree(
         return 0
     while ancestor(first, top + 1) != ancestor(last, top + 1):  # start at the lowest node that holds the whole range
         top += 1
-    cdef Py_ssize_t node = ancestor(first, top + 1)
-    level = top
-    while True:
-        first_child = node * FAN_OUT
-        met = children_met(
-            &tree.levels[level][node], &bounds, ancestor(first, level) - first_child,
-            ancestor(last, level) - first_child,
-        )
-        if tests_heights:
-            met &= heights_met(&tree.heights[level][node], low, high)
-        visits += 1
-        if count + FAN_OUT > capacity or visits > LONGEST_SEARCH:
-            within.start = max(first_child << FAN_OUT_BITS * level, first)
-            return count
-        if level == 0:
-            for slot in range(FAN_OUT):
-                found[count] = first_child + slot
-                count += met >> slot & 1
-            met = 0
-        while not met:
-            if level == top:
-                return count
-            level += 1
-            node = ancestor(node, 1)
-            met = unvisited[level]
-        unvisited[level] = met & (met - 1)
-        node = node * FAN_OUT + lowest_bit(met)
-        level -= 1
+    lists[top & 1][0] = ancestor(first, top + 1)
+    for level in range(top, -1, -1):
+        nodes, node_count, count = lists[level & 1], count, 0
+        children, room = &lists[~level & 1][0] if level else found, WIDEST_SEARCH if level else capacity
+        for i in range(node_count):
+            node = nodes[i]
+            if count + FAN_OUT > room:  # leave the rest to the next call
+                within.start = max(node << FAN_OUT_BITS * (level + 1), first)
+                break
+            met = children_met(
+                &tree.levels[level][node], &bounds, ancestor(first, level) - node * FAN_OUT,
+                ancestor(last, level) - node * FAN_OUT,
+            )
+            if tests_heights:
+                met &= ranges_met(tree.heights[level][node].low, tree.heights[level][node].high, low, high)
+            if turned:
+                met &= met_across(&tree.levels[level][node], turned)
+                if tree.strips[0]:
+                    met &= strips_met(&tree.strips[level][node], turned)
+            count += list_children(children + count, node * FAN_OUT, met)
+    return count

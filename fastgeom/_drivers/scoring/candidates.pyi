@@ -1,0 +1,15 @@
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._drivers.common.team import Team
+from fastgeom._typing import Array
+
+class Candidates:
+    def __init__(
+        self,
+        choosers: Boxes,
+        turns: tuple[Array, Array, Array, int],
+        targets: Boxes,
+        groups: Array,
+        is_crowd: Array | None,
+        least: float,
+        team: Team,
+    ) -> None: ...

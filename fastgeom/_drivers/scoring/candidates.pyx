@@ -1,0 +1,179 @@
+"""For each shape that chooses, the shapes of its group that it overlaps enough.
+
+Those that choose are sorted by group already, so they need no index, and their lists need no sort.
+"""
+
+cimport numpy as cnp
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
+
+from fastgeom._drivers.common.arguments cimport data_of
+from fastgeom._drivers.common.boxes cimport Boxes, shapes_of, team_to_measure
+from fastgeom._drivers.common.dispatch cimport kernels
+from fastgeom._drivers.common.sorting cimport bit_length
+from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, run, should_pause
+from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, same_label
+from fastgeom._drivers.overlap.slant cimport needs_strips
+from fastgeom._kernels.compiler cimport ceil_div, prefetch
+from fastgeom._kernels.enums cimport Measure
+from fastgeom._kernels.overlap.table cimport FAN_OUT, Heights, Node, doubles_at
+from fastgeom._kernels.ranges cimport Range
+from fastgeom._kernels.shapes.table cimport Shapes, float_size, has_height
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    MOST_BLOCK_BITS = 8
+    BLOCK_LEAVES = (1 << MOST_BLOCK_BITS) // FAN_OUT
+
+cdef struct Job:
+    Shapes choosers
+    bint are_slanted
+    Turns turns
+    Index targets
+    const uint8_t* is_crowd  # by column, or NULL
+    double least
+    Lists lists
+
+cdef struct Pairs:
+    Py_ssize_t count
+    int64_t first[CANDIDATES]
+    int64_t second[CANDIDATES]
+    double value[CANDIDATES]
+
+# What a task has to keep when it pauses. A copy of the block's rows follows it.
+cdef struct Progress:
+    Node leaves[BLOCK_LEAVES]
+    Heights heights[BLOCK_LEAVES]
+    Index block  # it has only leaves
+    Range label_range, unsearched
+    Pairs pairs, with_crowds
+
+
+cdef void start_block(const Job* job, Progress* progress, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef Index* block = &progress.block
+    cdef const int64_t* rows = job.turns.rows + start
+    cdef Py_ssize_t size = job.choosers.format.columns * float_size(job.choosers.is_float32), i
+    for i in range(count):
+        prefetch(job.choosers.data + rows[min(i + 16, count - 1)] * job.choosers.stride)
+        memcpy(<char*>(progress + 1) + i * size, job.choosers.data + rows[i] * job.choosers.stride, size)
+        job.lists.ends[start + i] = 0
+    block.shapes = Shapes(<char*>(progress + 1), count, size, job.choosers.is_float32, job.choosers.format)
+    block.labels, block.is_slanted = <int64_t*>job.turns.groups + start, job.are_slanted
+    block.tree.levels[0] = progress.leaves
+    block.tree.heights[0] = &progress.heights[0] if has_height(&block.shapes) else NULL
+    kernels().overlap.fill_leaves(block.shapes, block.tree.levels[0], block.tree.heights[0])
+    progress.label_range = progress.unsearched = Range(0, 0)
+
+
+cdef inline void measure(const Job* job, const Progress* progress, Pairs* pairs, Measure how) noexcept nogil:
+    kernels().overlap.pairs(
+        progress.block.shapes, pairs.first, job.targets.shapes, pairs.second, pairs.count, how, doubles_at(pairs.value)
+    )
+
+
+cdef void measure_crowds(const Job* job, Progress* progress) noexcept nogil:
+    cdef Pairs* pairs = &progress.pairs
+    cdef Pairs* crowds = &progress.with_crowds
+    cdef int places[CANDIDATES]
+    cdef int i
+    crowds.count = 0
+    for i in range(pairs.count):
+        crowds.first[crowds.count], crowds.second[crowds.count] = pairs.first[i], pairs.second[i]
+        places[crowds.count] = i
+        crowds.count += job.is_crowd[job.targets.rows[pairs.second[i]]] != 0
+    measure(job, progress, crowds, Measure.IOF)
+    for i in range(crowds.count):
+        pairs.value[places[i]] = crowds.value[i]
+
+
+cdef bint keep_passing(const Job* job, const Pairs* pairs, Buffer[Candidate]* kept, int64_t* counts) noexcept nogil:
+    cdef Py_ssize_t size = kept.size, i
+    cdef bint passes
+    if not kept.resize(size + pairs.count):
+        return False
+    for i in range(pairs.count):
+        kept.data[size] = Candidate(pairs.value[i], job.targets.rows[pairs.second[i]])
+        passes = pairs.value[i] > job.least
+        counts[pairs.first[i]] += passes
+        size += passes
+    kept.size = size
+    return True
+
+
+cdef Outcome block_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
+    """The worker's cursor counts how many of the block's turns have been started."""
+    cdef Job* job = <Job*>context
+    cdef Progress* progress = <Progress*>worker.scratch
+    cdef Pairs* pairs = &progress.pairs
+    cdef Py_ssize_t start = task << job.lists.block_bits, found, i
+    cdef Py_ssize_t count = min(<Py_ssize_t>1 << job.lists.block_bits, job.turns.count - start)
+    cdef bint is_last = False
+    if worker.cursor == 0:
+        start_block(job, progress, start, count)
+    while not is_last:
+        pairs.count = 0
+        while pairs.count + FAN_OUT <= CANDIDATES:
+            if progress.unsearched.start >= progress.unsearched.stop:
+                is_last = worker.cursor == count
+                if is_last:
+                    break
+                worker.cursor += 1
+                if is_cut(&job.turns, start + worker.cursor - 1):
+                    continue
+                progress.label_range = same_label(
+                    &job.targets, &progress.block, worker.cursor - 1, progress.label_range
+                )
+                progress.unsearched = progress.label_range
+            found = find_near(
+                &job.targets, &progress.block, worker.cursor - 1, &progress.unsearched, pairs.second + pairs.count,
+                CANDIDATES - pairs.count,
+            )
+            for i in range(pairs.count, pairs.count + max(found, <Py_ssize_t>FAN_OUT)):  # mostly a fixed length
+                pairs.first[i] = worker.cursor - 1
+            pairs.count += found
+            if progress.unsearched.start < progress.unsearched.stop:
+                break
+        measure(job, progress, pairs, Measure.IOU)
+        if job.is_crowd:
+            measure_crowds(job, progress)
+        if not keep_passing(job, pairs, job.lists.blocks + task, job.lists.ends + start):
+            return OUT_OF_MEMORY
+        if not is_last and should_pause(worker, 16 * CANDIDATES):
+            return PAUSED
+    for i in range(start + 1, start + count):
+        job.lists.ends[i] += job.lists.ends[i - 1]
+    return FINISHED
+
+
+cdef class Candidates:
+    """`turns` has the rows of `choosers` by group, their groups, and how many of a group get a turn.
+
+    An overlap is the IoU, or with a crowd the share of the chooser. Every array is contiguous.
+    """
+
+    def __init__(self, Boxes choosers, turns, Boxes targets, groups, is_crowd, double least, Team team):
+        cdef Job job
+        cdef Py_ssize_t count = len(choosers)
+        cdef int bits = min(bit_length(count // (8 * team.size)), <int>MOST_BLOCK_BITS)
+        ends = np.empty(count, np.int64) if len(targets) else np.zeros(count, np.int64)
+        self.arrays = turns, ends
+        self.blocks.resize(ceil_div(count, <Py_ssize_t>1 << bits))
+        self.turns = job.turns = Turns(
+            <int64_t*>data_of(turns.rows), <int64_t*>data_of(turns.groups), count, turns.most_per_group
+        )
+        self.lists = job.lists = Lists(self.blocks.data(), <int64_t*>data_of(ends), bits)
+        if not count or not len(targets):
+            return
+        job.choosers, job.is_crowd, job.least = shapes_of(choosers), <uint8_t*>data_of(is_crowd), least
+        job.are_slanted = needs_strips(job.choosers)
+        memory = build_index(&job.targets, targets, groups, team)
+        cdef size_t scratch = sizeof(Progress) + (choosers.format.columns * sizeof(double) << bits)
+        try:
+            run(block_task, &job, self.blocks.size(), team_to_measure(choosers, team), scratch)
+        except BaseException:  # its traceback can keep this object alive for long
+            self.blocks.clear()
+            raise
+        del memory

@@ -1,0 +1,87 @@
+"""One image's detections and truth, as checked copies; and many images, stacked."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._inputs.arrays import as_exact_array
+from fastgeom._inputs.detections import as_scores
+from fastgeom._inputs.kinds import POLYGON, Reading
+from fastgeom._inputs.labels import are_plain_integers, labels_at
+from fastgeom._shapes.polygons import Polygons, as_polygons, joined
+from fastgeom._shapes.reader import read_set
+from fastgeom._typing import Array
+
+
+class Image(NamedTuple):
+    """Each field is the argument of ``evaluate`` that has its name. Pickles hold them as a plain tuple."""
+
+    boxes: Array | Polygons
+    scores: Array
+    truth: Array | Polygons
+    labels: Array | None
+    truth_labels: Array | None
+    ignore: Array | None
+    crowd: Array | None
+    truth_areas: Array | None
+
+
+def on_host(value: Any) -> Any:
+    """Make an array of a tensor, or arrays of a list of them. PyTorch is not imported for it."""
+    if type(value) is np.ndarray or value is None:
+        return value
+    if isinstance(value, list | tuple) and any(map(_holds_tensors, value)):
+        return list(map(on_host, value))
+    if not hasattr(value, "detach"):
+        return value
+    tensor = getattr(value, "tensor", value).detach().cpu()  # mmdet's box types wrap one
+    return (tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor).resolve_neg().numpy()
+
+
+def _holds_tensors(value: Any) -> bool:
+    """Judge by the first item, as plain lists may be long."""
+    if isinstance(value, list | tuple):
+        return bool(value) and _holds_tensors(value[0])
+    return hasattr(value, "detach")
+
+
+def kept_shapes(name: str, value: Any, reading: Reading, threads: int | None) -> tuple[Array | Polygons, Boxes]:
+    """Give what is kept, and the same as the drivers read it."""
+    if reading.kind is POLYGON:
+        polygons = as_polygons(name, value, sys.maxsize)
+        return Polygons(polygons), read_set(name, polygons, reading, threads)  # the copy is not kept prepared
+    boxes = read_set(name, value, reading)
+    return boxes.rows.copy(), boxes
+
+
+def kept_scores(value: Any, count: int) -> Array:
+    """They are kept as given, as the ranks that ``as_scores`` may give mean nothing in another image."""
+    checked = as_scores(value, count)
+    return (checked if checked is value else as_exact_array("scores", value).reshape(-1)).copy()
+
+
+def kept_labels(name: str, value: Any, count: int) -> tuple[Array | None, type | None]:
+    """Give int64 or plain objects; and their type, which is NoneType if they are left out, or None with no boxes."""
+    if value is None:
+        return None, type(None) if count else None
+    if are_plain_integers([(name, value, count)]):
+        return value.astype(np.int64), int if count else None
+    labels = labels_at(name, value, count, np.arange(count))
+    types = {next((base for base in (int, str, bytes) if isinstance(one, base)), tuple) for one in labels}
+    if tuple in types:
+        raise ValueError(f"{name} must have one class for each box, got {len(labels[0])} parts")
+    if len(types) > 1:
+        raise TypeError(f"{name} must be all numbers, all str or all bytes, got a mixture")
+    fits = types <= {int} and max(map(abs, labels), default=0) < 2**63
+    return np.array(labels, np.int64 if fits else object), next(iter(types), None)
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """An image with no rows has no say in the dtype."""
+    filled = [part for part in parts if part is not None and len(part)]
+    if not filled:
+        return []
+    return joined(filled) if isinstance(filled[0], Polygons) else np.concatenate(filled)
