@@ -4,7 +4,7 @@ A map of the package, from the top down. Each part imports only from those below
 
 - ``compat``: other libraries' names. It imports PyTorch only when that is needed.
 - ``torch``, ``dask``: optional adapters, which this file does not import.
-- ``metrics``: mAP and H-mean.
+- ``metrics``: mAP and H-mean. ``_tiles``: merging the detections of tiles.
 - ``_overlap``, ``_suppression``, ``_points``, ``_clouds``, ``_conversion``: the public functions, by job. Each checks
   its arguments, makes a plan, allocates the result and calls one driver. ``_aliases`` has those named by kind.
 - ``_shapes``: the reader of every kind, and ``Polygons``.
@@ -56,6 +56,7 @@ from fastgeom._shapes.polygons import Polygons
 from fastgeom._suppression.merging import merge_boxes
 from fastgeom._suppression.nms import box_nms
 from fastgeom._suppression.soft_nms import soft_nms
+from fastgeom._tiles import merge_tiles
 from fastgeom._transpose import confusion_transpose, transpose
 from fastgeom._version import __version__
 
@@ -83,6 +84,7 @@ __all__ = [
     "farthest_points",
     "fp16",
     "merge_boxes",
+    "merge_tiles",
     "metrics",
     "min_area_rect",
     "nearest_points",

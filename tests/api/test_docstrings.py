@@ -8,7 +8,7 @@ import pytest
 LEADING = {
     "fastgeom": "best_overlap box_area box_convert box_corners_3d box_iou box_iou_grad box_nms merge_boxes "
     "min_area_rect overlapping_pairs points_in_boxes_all points_in_boxes_count points_in_boxes_indices "
-    "points_in_boxes_part soft_nms voxelize farthest_points nearest_points points_in_balls",
+    "merge_tiles points_in_boxes_part soft_nms voxelize farthest_points nearest_points points_in_balls",
     "fastgeom.metrics": "evaluate hmean",
     "fastgeom.torch": "box_iou box_nms iou_loss",
     "fastgeom.dask": "box_iou",

@@ -134,6 +134,12 @@ def merging(scene):
     close(merge(), scene.rewrite(rows.reshape(6, 3, -1).mean(axis=1)))
 
 
+def tiles(scene):
+    options = {name: value for name, value in scene.options.items() if name != "z_origin"}
+    index = fastgeom.merge_tiles(scene.boxes, scene.scores, [7, 9, 99, 99], 0.4, **options)[2]
+    assert index.tolist() == oracles.greedy_nms(scene.iou, scene.scores, 0.4)[0]
+
+
 def points(scene, library=in_memory, margin=0):
     cloud, kind = scenes.cloud(np.random.default_rng(9), 2000, span=40), scene.options["kind"]
     counts = library("points_in_boxes_count")(cloud, scene.boxes, margin=margin, **scene.options)
@@ -196,6 +202,7 @@ JOBS = {
     "NMS of tensors by GIoU": (partial(giou_nms, library=on_tensors), "rotated xyxy 3d", True),
     "Soft-NMS": (soft_nms, ALL, True),
     "merging": (merging, "rotated xyxy quadri 3d", False),
+    "tiles": (tiles, "rotated xyxy quadri", False),
     "points": (points, ALL, False),
     "lazy points": (partial(points, library=lazily), IN_ROWS, False),
     "a margin": (partial(points, margin=0.5), "rotated xyxy 3d cuboid", False),
@@ -244,7 +251,10 @@ def test_every_function_with_a_kind_takes_the_same_options(module):
     assert signatures
     for signature in signatures:
         defaults = {name: one.default for name, one in signature.parameters.items() if one.kind == one.KEYWORD_ONLY}
-        assert defaults.items() >= {"clockwise": True, "z_origin": "bottom"}.items(), signature
+        is_flat = "tiles" in signature.parameters  # it takes no 3D kind
+        assert defaults.items() >= ({"clockwise": True} | ({} if is_flat else {"z_origin": "bottom"})).items(), (
+            signature
+        )
 
 
 def test_anticlockwise_boxes_merge_as_they_were_suppressed():

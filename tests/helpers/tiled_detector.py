@@ -1,0 +1,42 @@
+"""A simulated detector that sees only the part of each object inside its tile."""
+
+import numpy as np
+import shapely
+
+from helpers import oracles
+
+
+def windows(width, height, size, overlap):
+    """The last of each row and column ends with the image, as DOTA's kit has it."""
+    xs, ys = (sorted({*range(0, end - size, size - overlap), max(end - size, 0)}) for end in (width, height))
+    return np.array([(x, y, x + size, y + size) for y in ys for x in xs])
+
+
+def detect(rng, quads, tiles, noise=0.03):
+    """Give quadrilaterals in their tiles' coordinates, their scores, their tiles, and the objects that they show.
+
+    Each is the least rectangle round what is seen, with noise. A sliver is missed, and a part scores lower on average.
+    """
+    objects, frames = oracles.polygons(quads), shapely.box(*tiles.T)
+    tile, source = shapely.STRtree(objects).query(frames)
+    seen = shapely.intersection(objects[source], frames[tile])
+    share = shapely.area(seen) / np.maximum(shapely.area(objects[source]), 1e-9)
+    is_found = (shapely.area(seen) > 20) & ((share > 0.1) | (shapely.area(seen) > 1e4))
+    tile, source, seen, share = (one[is_found] for one in (tile, source, seen, share))
+    corners = shapely.get_coordinates(shapely.oriented_envelope(seen)).reshape(-1, 5, 2)[:, :4]
+    centres, sides = corners.mean(axis=1, keepdims=True), corners[:, [1, 3]] - corners[:, :1]
+    errors = rng.normal(0, noise, (2, len(sides), 1, 2))
+    steps = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) * (1 + errors[0]) + errors[1] / 2
+    found = centres + steps @ sides - tiles[tile, None, :2]
+    return found.reshape(-1, 8), rng.uniform(0.3, 1, len(share)) * share**0.25, tiles[tile], source
+
+
+def on_labels(rng, truth, size, overlap=200):
+    """Run it on each image of real labels. Give what `detect` does, with the objects as rows of the labels."""
+    parts = []
+    for image in np.unique(truth["image"]):
+        rows = np.flatnonzero(truth["image"] == image)
+        width, height = np.ceil(truth["quads"][rows].reshape(-1, 2).max(axis=0)).astype(int).tolist()
+        *found, source = detect(rng, truth["quads"][rows].astype(float), windows(width, height, size, overlap))
+        parts.append((*found, rows[source]))
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
