@@ -52,7 +52,7 @@ class Voxels(_Fields):
         return self._gather(given, (width,), threads)
 
     def mean(self, values: ArrayLike, *, threads: int | None = None) -> Array:
-        """Give each voxel's mean of (P, ...) values. The sums are float64, and the result is float32 if they are."""
+        """Give each voxel's mean of (P, ...) values, summed in float64. float32 and float16 give float32."""
         return self._gather(as_real("values", values), (), threads)
 
     def _gather(self, values: Array, width: tuple[int, ...], threads: int | None) -> Array:

@@ -233,6 +233,8 @@ def looks_like_polygons(value: Any) -> bool:
     """Whether something that is no set of boxes has the form of outlines."""
     if hasattr(value, "ring_offsets"):
         return True
+    if getattr(value, "ndim", 0) > 1:  # its rows are all alike, and may be too many to copy
+        value = value[:1]
     try:
         rings = read_rings("", value)
     except (TypeError, ValueError):

@@ -3,8 +3,8 @@
 CPU tensors are read without a copy. Tensors on another device go through the CPU, unless ``FASTGEOM_GPU=1`` turns on
 the :doc:`GPU kernels <gpu>`. Results have the device of the first argument.
 
-Every function calls a registered operator, so ``torch.jit.trace``, ``torch.compile`` and ``torch.export`` work, from
-PyTorch 2.4 on. Import this module before you load a model that was saved with one of them.
+Every function is a registered operator, so :func:`torch.jit.trace`, :func:`torch.compile` and ``torch.export`` work,
+from PyTorch 2.4 on. Import this module before you load a model that was saved with one of them.
 """
 
 import importlib

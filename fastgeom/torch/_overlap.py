@@ -11,7 +11,7 @@ from fastgeom._typing import Kind, Mode, ZOrigin
 from fastgeom.torch._gradients import differentiable_overlap
 from fastgeom.torch._registry import define, is_compiling, is_recorded
 from fastgeom.torch._tensors import check_tensor, computed_dtype, thread_count
-from fastgeom.torch._values import needs_gradient, overlap_shape, overlap_values, warn_if_training
+from fastgeom.torch._values import needs_gradient, overlap_shape, overlap_values, plain_matrix, warn_if_training
 
 
 def box_iou(
@@ -67,7 +67,9 @@ def box_iou(
     tensor([[0.5000]])
     """
     reading = reading_of("IoU", kind, clockwise, z_origin, bev)
-    measure_of(reading, mode)
+    measure = measure_of(reading, mode)
+    if aligned is False and (matrix := plain_matrix(boxes1, boxes2, reading, measure, threads)) is not None:
+        return matrix
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
     aligned, threads = flag("aligned", aligned), thread_count(threads)

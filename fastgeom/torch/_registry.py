@@ -45,9 +45,24 @@ def is_compiling() -> bool:
     return CAN_COMPILE and torch.compiler.is_compiling()
 
 
+def may_skip_dispatch(first: Any, second: Any) -> bool:
+    """Whether these are plain CPU tensors that nothing traces, transforms or watches. The dispatcher takes 10 µs."""
+    return (
+        not is_compiling()
+        and type(first) is type(second) is torch.Tensor
+        and first.is_cpu
+        and second.is_cpu
+        and not torch._C._get_tracing_state()
+        and not torch._C._len_torch_dispatch_stack()
+        and not torch._C._autograd._profiler_enabled()
+        and not torch._C._are_functorch_transforms_active()
+        and not torch.overrides.has_torch_function_variadic(first, second)
+    )
+
+
 _is_exporting: Final = getattr(getattr(torch, "compiler", None), "is_exporting", is_compiling)  # from PyTorch 2.7
 
 
 def is_recorded() -> bool:
     """Whether the call goes into a graph that may be saved, and run on other tensors."""
-    return bool(torch.jit.is_tracing() or (is_compiling() and _is_exporting()))  # type: ignore[attr-defined]
+    return bool(torch.jit.is_tracing() or (is_compiling() and _is_exporting()))  # type: ignore[attr-defined, no-untyped-call]

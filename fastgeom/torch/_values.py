@@ -1,17 +1,25 @@
 """What every operator for an overlap with no gradient does: its values, their shape, and its warning."""
 
 import functools
+import os
+from typing import Final
 
 import torch
 from torch import Tensor
 
+from fastgeom._drivers.common.boxes import clean_boxes
 from fastgeom._inputs.kinds import MODES, Reading, RowShape
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._inputs.warning import warn
+from fastgeom._kernels.enums import Measure
 from fastgeom._overlap.dense import overlap_of
 from fastgeom._shapes.reader import read_boxes
+from fastgeom.torch._registry import may_skip_dispatch
 from fastgeom.torch._route import WITH_OVERLAP, gpu, has_kernel
 from fastgeom.torch._tensors import leading_axes, to_array, to_tensor, tolerant_boxes
+
+_MAY_INTERPRET: Final = "TRITON_INTERPRET" in os.environ  # then CPU tensors may go to the GPU's kernels
+_PLAIN_DTYPES: Final = (torch.float32, torch.float64)
 
 
 def overlap_values(
@@ -36,6 +44,20 @@ def overlap_values(
     else:
         boxes1, boxes2 = read_boxes(names[0], array1, reading, threads), read_boxes(names[1], array2, reading, threads)
     return to_tensor(overlap_of(boxes1, boxes2, MODES[mode], aligned, threads, names), first, dtype)
+
+
+def plain_matrix(
+    first: Tensor, second: Tensor, reading: Reading, measure: Measure, threads: int | None
+) -> Tensor | None:
+    """Go round the operator where it would change nothing: for valid rows of one dtype. Otherwise give None."""
+    if not may_skip_dispatch(first, second) or _MAY_INTERPRET:
+        return None
+    if not (first.dtype is second.dtype in _PLAIN_DTYPES and first.ndim == second.ndim == 2):
+        return None
+    boxes1, boxes2 = clean_boxes(first.numpy(force=True), reading), clean_boxes(second.numpy(force=True), reading)
+    if boxes1 is None or boxes2 is None:
+        return None
+    return torch.from_numpy(overlap_of(boxes1, boxes2, measure, False, threads))
 
 
 def overlap_shape(

@@ -147,9 +147,9 @@ def test_many_short_axes(rng):
 
 
 def test_views_are_not_copied_first():
-    x, out = np.ones((60, 30, 40, 60), order="F")[::2], np.empty((30, 60, 1200))
+    x, out = np.ones((60, 90, 40, 60), order="F")[::2], np.empty((30, 60, 3600))
     assert (
-        peak_memory(lambda: fastgeom.transpose(x, (0, 3, 1, 2), out=out.reshape(30, 60, 30, 40), threads=2))
+        peak_memory(lambda: fastgeom.transpose(x, (0, 3, 1, 2), out=out.reshape(30, 60, 90, 40), threads=2))
         < x.nbytes / 10
     )
     assert (

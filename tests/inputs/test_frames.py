@@ -97,8 +97,8 @@ def test_a_column_of_point_sets_gives_a_rectangle_for_each_row(frame, sets):
 def test_a_column_or_a_frame_of_points_is_one_set(frame):
     points = frame({"point": [[0, 0], [4, 0], [4, 2], [0, 2]]})["point"], frame({"x": [0, 4, 4, 0], "y": [0, 0, 2, 2]})
     assert [fastgeom.min_area_rect(one).tolist() for one in points] == [[2, 1, 4, 2, 0]] * 2
-    with pytest.raises(ValueError, match=r"points\[1\] must have shape"):
-        fastgeom.min_area_rect(frame({"outline": [[[0, 0]], None]})["outline"])
+    with_missing = fastgeom.min_area_rect(frame({"outline": [[[1, 2]], None]})["outline"])
+    assert with_missing.tolist() == [[1, 2, 0, 0, 0], [0] * 5]  # None is an empty outline
 
 
 def test_columns_of_fixed_size_lists():

@@ -87,7 +87,7 @@ def test_margins_and_records(rng):
     assert_identical(points_in_boxes_all(records, flat, kind="rotated", margin=[3, -4]), expected)
     with pytest.raises(ValueError, match="for a margin, got 'quadri'"):
         points_in_boxes_all(points, [], kind="quadri", margin=1)
-    with pytest.raises(ValueError, match="for 2D points, pass kind='rotated', 'xyxy' or 'quadri'"):
+    with pytest.raises(ValueError, match="for 2D points, pass kind='rotated', 'xyxy', 'quadri' or 'polygon'"):
         points_in_boxes_all(points[:, :2], [])
 
 

@@ -16,7 +16,7 @@ from fastgeom._kernels.points.table cimport (
     MAX_LANES, POINT_BLOCK, Axis, BlockSearch, BoxGrid, Detail, Ends, Grid, Link, Outline, Points, PreparedBox,
     TiltedBox, cell_of,
 )
-from fastgeom._kernels.polygons.inside cimport is_in_polygon
+from fastgeom._kernels.polygons.inside cimport bundles_to_scan, is_in_polygon
 from fastgeom._kernels.polygons.table cimport Prepared
 from fastgeom._kernels.shapes.rows cimport gather_numbers
 from fastgeom._kernels.shapes.table cimport AXIS_BOX, CUBOID, POLYGON, PRISM, QUADRILATERAL, RECTANGLE, lacks_this_job
@@ -147,17 +147,28 @@ cdef inline void test_polygons(
 ) noexcept nogil:
     """Clear the bits of the points that are only within their polygons' bounds."""
     cdef int32_t near[POINT_BLOCK]
+    cdef int32_t by_size[3][POINT_BLOCK]  # a loop over polygons of one size has no branch to mispredict
+    cdef const Prepared* edges[POINT_BLOCK]
+    cdef size_t[3] counts = [0, 0, 0]
     cdef size_t i, k, count = 0
-    cdef const Prepared* edges
+    cdef int bundles
+    cdef double x, y
     cdef bint is_inside
     for i in range(<size_t>search.active):
         near[count] = <int32_t>i
         count += inside_bits[i // LANES] >> i % LANES & 1
     for k in range(count):
         i = near[k]
-        edges = grid.details[grid.links[search.link[i]].box].region.edges
-        is_inside = is_in_polygon(edges, coordinate(block, search.point[i], 0), coordinate(block, search.point[i], 1))
-        inside_bits[i // LANES] ^= (not is_inside) << i % LANES
+        edges[i] = grid.details[grid.links[search.link[i]].box].region.edges
+        bundles = bundles_to_scan(edges[i])
+        by_size[bundles][counts[bundles]] = <int32_t>i
+        counts[bundles] += 1
+    for bundles in range(3):
+        for k in range(counts[bundles]):
+            i = by_size[bundles][k]
+            x, y = coordinate(block, search.point[i], 0), coordinate(block, search.point[i], 1)
+            is_inside = is_in_polygon(edges[i], bundles, x, y)
+            inside_bits[i // LANES] ^= (not is_inside) << i % LANES
 
 
 cdef inline void test_next_boxes(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil:

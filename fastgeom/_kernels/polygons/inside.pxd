@@ -70,10 +70,17 @@ cdef inline unsigned all_below(
     return total
 
 
-cdef inline bint is_in_polygon(const Prepared* polygon, double x, double y) noexcept nogil:
-    cdef unsigned bits
-    if polygon.count <= BUNDLE:
+cdef inline int bundles_to_scan(const Prepared* polygon) noexcept nogil:
+    """One or two are quicker to test than a branch. 0 stands for more."""
+    return (polygon.count <= 2 * BUNDLE) * (1 + (polygon.count > BUNDLE))
+
+
+cdef inline bint is_in_polygon(const Prepared* polygon, int bundles, double x, double y) noexcept nogil:
+    cdef unsigned bits, more
+    if bundles:
         bits = edges_below(<const Edges*>(polygon + 1), x, y)
+        more = edges_below(<const Edges*>(polygon + 1) + 1, x, y) if bundles == 2 else 0
+        bits = ON_OUTLINE if (bits | more) & ON_OUTLINE else bits ^ more
     else:
         bits = all_below(polygon, polygon.top, 0, x, y)
     bits ^= bits >> 4 & 15

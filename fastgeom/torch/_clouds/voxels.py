@@ -21,7 +21,11 @@ def cell_counts(size: Sequence[float], bounds: Sequence[float]) -> Array:
 
 
 def _real(points: Tensor, size: list[float], bounds: list[float], max_points: int, max_voxels: int) -> Any:
-    cloud, low, counts = read_cloud("points", to_array(points)), np.array(bounds[:3], np.float32), cell_counts(size, bounds)
+    cloud, low, counts = (
+        read_cloud("points", to_array(points)),
+        np.array(bounds[:3], np.float32),
+        cell_counts(size, bounds),
+    )
     reach = np.nextafter(counts.astype(cloud.dtype), -np.ones(3, cloud.dtype))
     grid = grid_rows(low=low, high=np.inf, origin=low, size=np.array(size, np.float32), last=np.inf, reach=reach)
     voxels = group_by_grid(cloud, grid, max_points, max_voxels, None)

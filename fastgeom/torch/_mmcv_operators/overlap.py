@@ -18,14 +18,15 @@ from fastgeom.torch._gradients import (
 from fastgeom.torch._mmcv_operators.rows import ROWS, lenient_rows, warn_if_polygons
 from fastgeom.torch._registry import define, is_compiling
 from fastgeom.torch._tensors import check_tensor, computed_dtype
-from fastgeom.torch._values import overlap_shape, overlap_values, warn_if_training
+from fastgeom.torch._values import overlap_shape, overlap_values, plain_matrix, warn_if_training
 
 
 def overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     check_tensor(name1, first)
     check_tensor(name2, second)
-    measure_of(ROWS[rows], mode)
-    aligned = flag("aligned", aligned)
+    measure, aligned = measure_of(ROWS[rows], mode), flag("aligned", aligned)
+    if not aligned and (matrix := plain_matrix(first, second, ROWS[rows], measure, None)) is not None:
+        return matrix
     if aligned and not is_compiling():  # the fake implementation warns then
         warn_if_training(first, second)
     result: Tensor = _OVERLAP(first, second, name1, name2, rows, mode, aligned)

@@ -28,7 +28,7 @@ def rotated_rows(clockwise: bool) -> str:
 def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = True) -> Tensor:
     """Let through what mmcv does: an empty set of any width and, in some functions, more columns such as a score."""
     check_tensor(name, boxes)
-    if torch.jit.is_tracing():  # type: ignore[attr-defined]
+    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         return boxes[..., :columns] if drops_trailing else boxes  # a trace would freeze a look at the shape
     if boxes.ndim == 0 or boxes.shape[-1] == columns:
         return boxes
