@@ -93,7 +93,7 @@ MODULATED = {"backbone.dcn": {"type": "DCNv2"}, "backbone.stage_with_dcn": (Fals
 @pytest.mark.parametrize(
     ("pattern", "changes", "operators"),
     [
-        ("rotated-retinanet-rbox-le90_r50_fpn_1x_dota", MODULATED, "modulated_deform_conv2d nms_rotated"),
+        ("rotated-retinanet-rbox-le90_r50_fpn_1x_dota", MODULATED, "modulated_deform_conv2d batched_nms"),
         ("rotated-fcos-le90_r50_fpn_1x_dota", {}, "diff_iou_rotated_2d"),
         ("rotated-faster-rcnn-le90_r50_fpn_1x_dota", {}, "roi_align"),
         ("rotated-faster-rcnn-le90_r50_fpn_1x_dota", POOLING, "roi_pool"),

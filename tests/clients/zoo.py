@@ -1,6 +1,6 @@
 """Take a training step and predict with every published config of a client, and write the table for docs/clients.rst.
 
-Given some patterns, it runs only the configs that match, prints their whole errors, and writes nothing.
+Given some families, it runs only those, prints their whole errors, and replaces their rows of the table.
 """
 
 import argparse
@@ -24,9 +24,14 @@ from helpers import client_models
 CLIENTS = {"mmrotate": ("aerial_scene", 95), "mmdet3d": ("lidar_scene", 115)}
 #: Words of an error, and what they mean.
 CAUSES = {
+    "FileNotFoundError": "its config inherits from a file that the package lacks",
+    "is not in the mmrotate::model registry": "its config names a model that mmrotate lacks",
     "mmcls.models": "needs mmcls",
     "install Torchsparse": "needs TorchSparse",
     "install MinkowskiEngine": "needs MinkowskiEngine",
+    "install Minkowski Engine": "needs MinkowskiEngine",
+    "Torch not compiled with CUDA": "its own code calls CUDA",
+    "is output 0 of Relu": "its own head changes a ReLU's output in place, which PyTorch refuses",
     "get_indice_pairs_3d": "takes sparse convolution from mmcv, and not from spconv",
     'spconv/pytorch/functional.py", line': "spconv's CPU wheel has no backward pass",
     "spconv/pytorch": "this use of spconv needs its CUDA wheel",
@@ -87,20 +92,26 @@ def run(task):
     return result
 
 
-def lines_of(outcomes):
-    yield "Family", "Configs", "Train", "Predict", "What stops the others"
-    families = collections.defaultdict(list)
+def write_table(path, outcomes, keeps_others):
+    """Give the number of configs that predict."""
+    old = csv.reader(path.read_text(encoding="utf-8").splitlines()[1:-1] if keeps_others else [])
+    rows, families = {row[0]: row for row in old}, collections.defaultdict(list)
     for config, causes in outcomes.items():
         families[Path(config).parts[0]].append(causes)
-    for family, rows in [*families.items(), ("**All**", list(outcomes.values()))]:
-        causes = sorted({cause for row in rows for cause in row if cause}) if family in families else []
-        yield family, len(rows), *(column.count(None) for column in zip(*rows, strict=True)), "; ".join(causes)
+    for family, results in families.items():
+        causes = "; ".join(sorted({cause for result in results for cause in result if cause}))
+        rows[family] = [family, len(results), *(column.count(None) for column in zip(*results, strict=True)), causes]
+    totals = [sum(int(row[column]) for row in rows.values()) for column in (1, 2, 3)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        header = "Family", "Configs", "Train", "Predict", "What stops the others"
+        csv.writer(file, lineterminator="\n").writerows([header, *rows.values(), ["**All**", *totals, ""]])
+    return totals[2]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("client", choices=CLIENTS)
-    parser.add_argument("patterns", nargs="*")
+    parser.add_argument("families", nargs="*")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     socket.socket.connect = refuse_network
@@ -111,20 +122,16 @@ def main():
 
     folder = client_models.folder_of(importlib.import_module(options.client))
     configs = [path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*.py"))]
-    configs = [one for one in configs if "_base_" not in one and any(part in one for part in options.patterns or [""])]
+    configs = [one for one in configs if "_base_" not in one]
+    configs = [one for one in configs if not options.families or Path(one).parts[0] in options.families]
     with multiprocessing.get_context("fork").Pool() as pool:
         keys = pool.map(key_of, [(options.client, config) for config in configs])
     distinct = dict(zip(keys, configs, strict=True))
     with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
-        tasks = [(options.client, config, bool(options.patterns)) for config in distinct.values()]
+        tasks = [(options.client, config, bool(options.families)) for config in distinct.values()]
         results = list(map(dict(zip(distinct, pool.map(run, tasks, 1), strict=True)).get, keys))
-    if options.patterns:
-        return
-    TABLES.mkdir(exist_ok=True)
-    with (TABLES / f"{options.client}.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(lines_of(dict(zip(configs, results, strict=True))))
-    count = sum(prediction is None for _, prediction in results)
-    print(f"{options.client}: {count} of {len(configs)} predict")
+    count = write_table(TABLES / f"{options.client}.csv", dict(zip(configs, results, strict=True)), options.families)
+    print(f"{options.client}: {count} predict")
     assert count >= CLIENTS[options.client][1]
 
 

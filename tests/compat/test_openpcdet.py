@@ -49,7 +49,7 @@ def from_bottom(boxes):
     [
         "kitti_models/pointpillar",
         "kitti_models/second",
-        "once_models/centerpoint",
+        "waymo_models/centerpoint_without_resnet",
         "kitti_models/pointrcnn",
         "kitti_models/pv_rcnn",
     ],
@@ -65,7 +65,9 @@ def test_a_model_predicts(shared, name):
     data = DatasetTemplate(settings.DATA_CONFIG, settings.CLASS_NAMES, training=False, root_path=Path())
     torch.manual_seed(0)
     model = build_network(settings.MODEL, len(settings.CLASS_NAMES), data).eval()
-    batch = data.collate_batch([data.prepare_data({"points": shared("kitti_000008.npz")["points"], "frame_id": 0})])
+    columns = len(settings.DATA_CONFIG.POINT_FEATURE_ENCODING.src_feature_list)
+    points = np.pad(shared("kitti_000008.npz")["points"], [(0, 0), (0, columns - 4)])
+    batch = data.collate_batch([data.prepare_data({"points": points, "frame_id": 0})])
     load_data_to_gpu(batch)
     with torch.no_grad():
         ((found,), _) = model(batch)

@@ -17,6 +17,7 @@ def compare(name, arrays, learned, options):
         leaves = [tensors[index].requires_grad_() for index in learned]
         result = getattr(library, name)(*tensors, *options)
         weights = torch.arange(result.numel()).view(result.shape).cos()
+        result = result.clamp(min=-10_000)  # the maximum of no samples on mmcv's CPU; ours is its CUDA kernel's
         return result, leaves and torch.autograd.grad(result, leaves, weights)
 
     torch.testing.assert_close(with_gradients(ops), with_gradients(mmcv.ops), rtol=1e-4, atol=1e-4)

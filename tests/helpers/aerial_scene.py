@@ -26,6 +26,8 @@ def fitted(client, config):
     for section in sections(settings.model):
         if "crop_size" in section:
             section["crop_size"] = (SIZE, SIZE)
+        if section.get("type") == "SASAssigner":  # it takes nine places from the coarsest level too
+            settings.model.data_preprocessor.pad_size_divisor = 3 * SIZE
     return settings
 
 
@@ -46,6 +48,8 @@ def batch(settings, is_training=True):
     for step in sections(settings.train_dataloader):
         if step.get("type") == "ConvertBoxType":
             boxes = boxes.convert_to(step["box_type_mapping"]["gt_bboxes"])
+        elif step.get("type") == "ConvertMask2BoxType":
+            boxes = boxes.convert_to(step["box_type"])
     classes = min(one["num_classes"] for one in sections(settings.model) if "num_classes" in one)
     sample = DetDataSample(metainfo={"img_shape": (SIZE, SIZE), "ori_shape": (SIZE, SIZE), "scale_factor": (1, 1)})
     sample.gt_instances = InstanceData(bboxes=boxes, labels=torch.arange(2) % classes)

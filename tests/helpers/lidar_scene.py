@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from mmdet.structures.mask import BitmapMasks
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes, PointData, get_box_type, points_cam2img
-from mmengine.structures import InstanceData
+from mmengine.structures import InstanceData, PixelData
 
 from helpers.client_models import sections, settings_of
 
@@ -16,7 +16,13 @@ CARS = np.array(
 CAMERA = np.float32([[100, 0, 64, 0], [0, 100, 64, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 LIDAR_TO_CAMERA = np.float32([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
 
-fitted = settings_of
+
+def fitted(client, config):
+    settings = settings_of(client, config)
+    if "train_dataloader" not in settings:  # nuImages' configs have an older form
+        settings.train_dataloader = settings.test_dataloader = {"pipeline": settings.train_pipeline}
+        settings.model.data_preprocessor = {"type": "DetDataPreprocessor"}
+    return settings
 
 
 def sweep(count, columns=4):
@@ -67,7 +73,12 @@ def sample_of(settings, owner):
         mask[top:bottom, left:right] = 1
 
     shapes = dict.fromkeys(["img_shape", "ori_shape", "pad_shape", "batch_input_shape"], (SIZE, SIZE))
-    views = {"cam2img": CAMERA, "lidar2img": to_image, "depth2img": to_image, "trans_mat": np.eye(3, dtype="f4") / 4}
+    views = {
+        "cam2img": CAMERA,
+        "lidar2img": to_image,
+        "depth2img": to_image[:3, :3],
+        "trans_mat": np.eye(3, dtype="f4") / 4,
+    }
     sample = Det3DDataSample(metainfo={"box_type_3d": box_type, "box_mode_3d": mode, "scale_factor": (1, 1)})
     sample.set_metainfo(shapes | views | {"affine_aug": False})
     sample.set_metainfo({"num_views": 1, "num_ref_frames": -1, "lidar2cam": [LIDAR_TO_CAMERA], "ori_cam2img": [CAMERA]})
@@ -75,6 +86,7 @@ def sample_of(settings, owner):
         bboxes_3d=boxes, labels_3d=labels, centers_2d=centres[:, :2], depths=centres[:, 2], attr_labels=labels
     )
     sample.gt_instances = InstanceData(bboxes=ends, labels=labels, masks=BitmapMasks(masks, SIZE, SIZE))
+    sample.gt_sem_seg = PixelData(sem_seg=torch.zeros(1, SIZE, SIZE, dtype=torch.int64))
     sample.gt_pts_seg = PointData(pts_semantic_mask=(owner == 3) * ground, pts_instance_mask=owner)
     return sample
 
