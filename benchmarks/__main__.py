@@ -14,8 +14,18 @@ from benchmarks import report
 
 # Each group is a module of its name, imported only if it runs: a machine with a GPU may lack the others' peers.
 GEOMETRY_GROUPS = ["iou", "lidar", "cuboids", "sparse", "upright", "training", "scoring", "layouts", "busy", "faults"]
-USUAL_GROUPS = [*GEOMETRY_GROUPS, "polygons", "clouds", "features", "transpose", "half", "importing"]
-GROUPS = [*USUAL_GROUPS, "gpu", "scaling"]
+USUAL_GROUPS = [
+    *GEOMETRY_GROUPS,
+    "polygons",
+    "clouds",
+    "features",
+    "one_line",
+    "scaling",
+    "transpose",
+    "half",
+    "importing",
+]
+GROUPS = [*USUAL_GROUPS, "gpu"]
 
 
 def lines_of(name: str) -> Iterator[list[str]]:
@@ -32,7 +42,7 @@ def lines_of(name: str) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all but the last two)")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all but the last)")
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "docs" / "results")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):

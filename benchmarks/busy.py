@@ -1,4 +1,4 @@
-"""The default thread count against one thread, while every core is taken."""
+"""The default thread count against one thread while every core is taken, and against two while one stalls."""
 
 import multiprocessing
 import os
@@ -11,7 +11,7 @@ import numpy as np
 
 import fastgeom
 from benchmarks import workloads
-from benchmarks.timing import Row
+from benchmarks.timing import THREADS, Row
 
 SECONDS = 2  # of calls for each setting
 TURNS = 4  # the settings alternate, as this process's share of a core drifts
@@ -23,16 +23,17 @@ JOBS = {
     "NMS of 5,000": lambda: partial(fastgeom.box_nms, *workloads.detections(5000), 0.3),
     "Points of a LiDAR sweep": lambda: partial(fastgeom.points_in_boxes_part, *workloads.sweep()),
 }
+CROWDED = {"IoU of 1,000 x 1,000": lambda: partial(fastgeom.box_iou, *workloads.crowded(1000, 1000))}
 
 
-def mean_seconds(job):
-    """Give the mean time of a call by default and on one thread. Not the best: the rare slow call is the point here."""
-    call, totals = JOBS[job](), np.zeros((2, 2))
+def mean_seconds(job, threads=1):
+    """Give the mean time of a call by default and with `threads`. Not the best: the rare slow call is the point."""
+    call, totals = (JOBS | CROWDED)[job](), np.zeros((2, 2))
     expected = call(threads=1)
     for turn in range(2 * TURNS):
         calls, start = 0, time.perf_counter()
         while (elapsed := time.perf_counter() - start) < SECONDS / TURNS:
-            result = call(threads=1 if turn % 2 else None)
+            result = call(threads=threads if turn % 2 else None)
             calls += 1
         np.testing.assert_array_equal(result, expected)
         totals[turn % 2] += elapsed, calls
@@ -60,4 +61,17 @@ def beside_neighbours():
             neighbour.wait()
 
 
-BENCHMARKS = [in_a_pool, beside_neighbours]
+def beside_bursts():
+    """A virtual machine loses a core like this now and then."""
+    program = "import time\nwhile True:\n time.sleep({})\n stop = time.time() + 0.005\n while time.time() < stop: pass"
+    for name, pause in [("on an idle machine", 1e6), ("beside a process that is busy for 5 ms in 50", 0.045)]:
+        with subprocess.Popen([sys.executable, "-c", program.format(pause)]) as neighbour:
+            try:
+                for job in CROWDED:
+                    default, both = np.mean([mean_seconds(job, THREADS) for _ in range(2)], axis=0)
+                    yield Row(f"{job}, {name}", default, f"threads={THREADS}", both)
+            finally:
+                neighbour.kill()
+
+
+BENCHMARKS = [in_a_pool, beside_neighbours, beside_bursts]

@@ -18,6 +18,24 @@ def rows():
     yield cost("Points in long boxes, turned by 45 degrees", times["turned"], "upright", times["upright"])
 
 
+def slanted():
+    jobs = {
+        "NMS": (lambda boxes, scores: fastgeom.box_nms(boxes, scores, 0.1, threads=THREADS), 20_000),
+        "Overlapping pairs": (lambda boxes, _: fastgeom.overlapping_pairs(boxes, threads=THREADS).row, 0),
+    }
+    scenes = {
+        "upright": (0,),
+        "at 30 degrees": (30,),
+        "at 45 degrees": (45,),
+        "in fields at 30 and 110 degrees": (30, 110),
+    }
+    for job, (function, count) in jobs.items():
+        times = race({name: partial(function, *workloads.slanted(*angles)) for name, angles in scenes.items()})
+        assert all(len(timed.result) == count for timed in times.values())
+        for name in list(scenes)[1:]:
+            yield cost(f"{job} of 20,000 long rows, {name}", times[name], "upright", times["upright"])
+
+
 def shelves():
     jobs = {
         "Overlapping pairs": (
@@ -44,4 +62,4 @@ def shelves():
             yield cost(f"{job} of {larger_name}", times[larger_name], name, times[name])
 
 
-BENCHMARKS = [rows, shelves]
+BENCHMARKS = [rows, slanted, shelves]

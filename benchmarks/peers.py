@@ -26,7 +26,10 @@ def module(name, distribution=None):
         versions[name] = None
         return None
     peer = importlib.import_module(name)
-    versions[name] = getattr(peer, "__version__", None) or importlib.metadata.version(distribution or name)
+    try:
+        versions[name] = getattr(peer, "__version__", None) or importlib.metadata.version(distribution or name)
+    except importlib.metadata.PackageNotFoundError:
+        versions[name] = "from a checkout"
     if name.startswith("torch"):
         importlib.import_module("torch").set_num_threads(THREADS)
     return peer

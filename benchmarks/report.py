@@ -14,19 +14,17 @@ from benchmarks.timing import THREADS, Row
 from fastgeom._runtime import isa, process
 
 HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio"]
-# A peer that gives another answer has a longer name in the tables, and so stays out of the chart.
-CHARTED_PEERS = (
-    "powerboxes",
-    "mmcv",
-    "mmcv's CUDA code, on the CPU",
-    "shapely",
-    "torchvision",
-    "SciPy",
-    "OpenCV",
-    "hotcoco",
-    "pytorch3d",
-    "NumPy on sorted x",
-)
+# For each job's bar: its table, and how its workload's name starts.
+CHARTED = {
+    "IoU of rotated boxes": ("iou", "IoU of 1,000 x 1,000"),
+    "NMS of rotated boxes": ("sparse", "NMS of 20,000"),
+    "COCO mAP of rotated boxes": ("scoring", "COCO mAP"),
+    "IoU of polygons": ("polygons", "300 x 300 polygons of 64"),
+    "Points in 3D boxes": ("lidar", "LiDAR sweep: point list"),
+    "Rotated RoI align": ("features", "2,000 rotated RoIs, forward and backward"),
+    "Voxels": ("clouds", "A sweep in pillars"),
+    "Farthest points": ("clouds", "4,096 farthest"),
+}
 
 
 def duration(seconds: float) -> str:
@@ -58,7 +56,7 @@ def write_table(path: Path, lines: Iterable[list[str]]) -> None:
 
 def conditions() -> str:
     model = re.search(r"model name\s*: (.*)", process.read_pseudo_file("/proc/cpuinfo"))
-    found = ", ".join(f"{name} {version}" for name, version in peers.versions.items() if version)
+    found = ", ".join(f"{name} {version}" for name, version in peers.versions.items() if version and "." not in name)
     missing = ", ".join(name for name, version in peers.versions.items() if not version)
     lacking = ", ".join(sorted(workloads.missing_data))
     return (
@@ -71,22 +69,23 @@ def conditions() -> str:
 
 
 def draw_chart(folder: Path) -> None:
-    """Chart each workload against its fastest peer, from all the tables in the folder."""
+    """Chart one workload of each job against its fastest peer. A peer with another answer is left out."""
     from matplotlib.figure import Figure
 
     bars: dict[str, tuple[float, str]] = {}
-    for table in sorted(folder.glob("*.csv"), key=lambda path: (path.stem != "iou", path.stem)):  # the main job first
-        for line in csv.DictReader(table.read_text(encoding="utf-8").splitlines()):
-            if line.get("Against") in CHARTED_PEERS:
+    for job, (group, workload) in CHARTED.items():
+        table = folder / f"{group}.csv"
+        for line in csv.DictReader(table.read_text(encoding="utf-8").splitlines() if table.exists() else []):
+            if line["Workload"].startswith(workload) and "speed" in line["Ratio"] and "differs" not in line["Against"]:
                 bar = float(line["Ratio"].split("x")[0].replace(",", "")), line["Against"]
-                bars[line["Workload"]] = min(bar, bars.get(line["Workload"], bar))
-    chart = Figure(figsize=(9, 0.9 + 0.3 * len(bars)), layout="constrained")
+                bars[job] = min(bar, bars.get(job, bar))
+    chart = Figure(figsize=(7.5, 0.7 + 0.32 * len(bars)), layout="constrained")
     axes = chart.subplots()
     ratios = np.array([ratio for ratio, _ in bars.values()])
     axes.barh(list(bars), ratios - 1, left=1, log=True, color=["#2a7ab0" if one >= 1 else "#c0504d" for one in ratios])
     for place, (ratio, peer) in enumerate(bars.values()):
         axes.text(1.1 * max(ratio, 1), place, f"{figure(ratio)}x {peer}", va="center")
-    axes.set_xlim(0.8 * ratios.min(initial=1), 30 * ratios.max(initial=1))
+    axes.set_xlim(ratios.min(initial=1), 6 * ratios.max(initial=1))
     axes.margins(y=0.01)
     axes.set_xlabel("times the speed of the fastest peer with the same answer")
     axes.xaxis.set_major_formatter("{x:,.0f}")

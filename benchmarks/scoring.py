@@ -12,23 +12,22 @@ from benchmarks import checks, peers, workloads
 from benchmarks.timing import THREADS, cost, race, speedups
 
 evaluate = partial(fastgeom.metrics.evaluate, protocol="coco", threads=THREADS)
+SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
 
 
-def hotcoco_call(data):
-    hotcoco = peers.module("hotcoco")
-    if hotcoco is None:
-        return None
+def as_coco(data, kind):
+    """Give the truth and the detections, in the form of COCO's files."""
 
     def annotations(boxes, images, labels):
-        upright = fastgeom.box_convert(boxes, "rotated", "xyxy").astype(float)
+        upright = fastgeom.box_convert(boxes, kind, "xyxy").astype(float)
         upright[:, 2:] -= upright[:, :2]
         rows = zip(boxes.tolist(), upright.tolist(), images.tolist(), labels.tolist(), strict=True)
         return [
             {
                 "id": i + 1,
-                "obb": box,
+                **({"obb": box} if kind == "rotated" else {}),
                 "bbox": bbox,
-                "area": box[2] * box[3],
+                "area": box[2] * box[3] if kind == "rotated" else bbox[2] * bbox[3],
                 "iscrowd": 0,
                 "image_id": image,
                 "category_id": label,
@@ -43,7 +42,14 @@ def hotcoco_call(data):
     found = annotations(data["boxes"], data["images"], data["labels"])
     found = [{**one, "score": score} for one, score in zip(found, data["scores"].tolist(), strict=True)]
     truth = annotations(data["truth"], data["truth_images"], data["truth_labels"])
-    sides = [hotcoco.COCO({**index, "annotations": side}) for side in (truth, found)]
+    return [{**index, "annotations": side} for side in (truth, found)]
+
+
+def hotcoco_call(data):
+    hotcoco = peers.module("hotcoco")
+    if hotcoco is None:
+        return None
+    sides = list(map(hotcoco.COCO, as_coco(data, "rotated")))
 
     def call():
         evaluator = hotcoco.COCOeval(*sides, "obb")
@@ -71,6 +77,81 @@ def scoring():
         np.testing.assert_allclose(times["hotcoco"].result, report.ap, atol=1e-4)
     yield from speedups("COCO mAP of 97,660 DOTA detections", times["fastgeom"], times, "hotcoco")
     yield cost("The same, with ten times the images", times["ten"], "the first", times["fastgeom"])
+
+
+def upright_call(library, evaluator_name, data):
+    """Give AP by range of areas, class and threshold. Reading the annotations is not timed."""
+    if library is None:
+        return None
+    sides = list(map(library.COCO, as_coco(data, "xyxy")))
+
+    def call():
+        evaluator = getattr(library, evaluator_name)(*sides, "bbox")
+        parameters = evaluator.params
+        setattr(parameters, "max_dets" if library.__name__ == "hotcoco" else "maxDets", [100])
+        evaluator.params = parameters
+        with contextlib.redirect_stdout(io.StringIO()):
+            evaluator.evaluate()
+            evaluator.accumulate()
+        return np.asarray(evaluator.eval["precision"])[..., 0].mean(axis=1).T
+
+    return call
+
+
+def upright_scoring():
+    if (data := workloads.scoring()) is None:
+        return
+    by_image = np.argsort(data["images"], kind="stable")  # which is how the peers break ties of score
+    data |= {name: data[name][by_image] for name in ("boxes", "scores", "labels", "images")}
+    data |= {name: fastgeom.box_convert(data[name], "rotated", "xyxy") for name in ("boxes", "truth")}
+    others = {
+        "hotcoco": upright_call(peers.module("hotcoco"), "COCOeval", data),
+        "faster-coco-eval": upright_call(peers.module("faster_coco_eval", "faster-coco-eval"), "COCOeval_faster", data),
+    }
+    times = race({"fastgeom": partial(evaluate, **data, kind="xyxy", area_ranges=SIZES, max_detections=100), **others})
+    report = times["fastgeom"].result
+    ap = np.nan_to_num([part.ap for part in (report, *report.by_area.values())], nan=-1)
+    for name in others.keys() & times.keys():
+        np.testing.assert_allclose(times[name].result, ap, atol=1e-9)
+    yield from speedups("The same as upright boxes, by size, with a cap of 100", times["fastgeom"], times, *others)
+
+
+def image_by_image():
+    if (data := workloads.scoring()) is None:
+        return
+    sides = {"images": ("boxes", "scores", "labels"), "truth_images": ("truth", "truth_labels")}
+    images = [
+        {name: data[name][data[key] == image] for key, names in sides.items() for name in names}
+        for image in np.unique(data["images"])
+    ]
+
+    def loop():
+        evaluator = fastgeom.metrics.Evaluator(protocol="coco", threads=THREADS)
+        for image in images:
+            evaluator.update(**image)
+        return evaluator.compute()
+
+    times = race({"Evaluator": loop, "evaluate": partial(evaluate, **data)})
+    np.testing.assert_allclose(times["Evaluator"].result.ap, times["evaluate"].result.ap, atol=1e-3)  # scores tie
+    yield cost("The first through Evaluator, in 589 updates", times["Evaluator"], "evaluate", times["evaluate"])
+
+
+def tiles():
+    if (data := workloads.tiled()) is None:
+        return
+
+    def calls(copies):
+        quads, scores, windows, images, labels = (np.concatenate([one] * copies) for one in data)
+        images += np.arange(copies, dtype=images.dtype).repeat(len(data[0])) * (images.max() + 1)
+        moved, options = quads + np.tile(windows[:, :2], 4), {"kind": "quadri", "threads": THREADS}
+        nms = partial(fastgeom.box_nms, moved, scores, 0.1, labels=(images, labels), **options)
+        return partial(fastgeom.merge_tiles, quads, scores, windows, images=images, labels=labels, **options), nms
+
+    times = race(dict(zip(["tiles", "NMS", "more tiles", "more NMS"], [*calls(1), *calls(10)], strict=True)), rounds=4)
+    counts = [len(times[name].result[2]) for name in ("tiles", "more tiles")]
+    assert 0.9 * len(times["NMS"].result) < counts[0] == counts[1] / 10 < len(times["NMS"].result)
+    yield cost("Merging the tiles of 97,660 DOTA detections", times["tiles"], "NMS", times["NMS"])
+    yield cost("The same, with ten times the images", times["more tiles"], "NMS", times["more NMS"])
 
 
 def merging():
@@ -115,4 +196,4 @@ def rectangles():
     yield from speedups("Least rectangles round 100,000 sets of 9 points", times["fastgeom"], times, "OpenCV")
 
 
-BENCHMARKS = [scoring, merging, rectangles]
+BENCHMARKS = [scoring, upright_scoring, image_by_image, tiles, merging, rectangles]

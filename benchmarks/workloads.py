@@ -177,6 +177,24 @@ def scoring(copies=1):
     return many | {"images": images.ravel(), "truth_images": images[:, is_true].ravel()}
 
 
+def tiled():
+    """Give DOTA's detections in their tiles' coordinates, as `merge_tiles` takes them."""
+    data = real_data("dota_premerge.npz")
+    if data is None:
+        return None
+    starts = data["patch"][:, 1:]
+    found = data["quads"] - np.tile(starts, 4), data["scores"], np.hstack([starts, starts + 600])
+    return *(one.astype(np.float32) for one in found), data["image"], data["labels"]
+
+
+def slanted(*angles):
+    """Give 20,000 long boxes side by side, in a field for each angle, and their scores."""
+    fields, turns = np.arange(20_000) * len(angles) // 20_000, np.radians(angles)
+    centres = 1j * np.arange(20_000) * np.exp(1j * turns[fields]) + 50_000 * fields
+    boxes = np.column_stack([centres.real, centres.imag, np.tile([5000, 0.8], (20_000, 1)), turns[fields]])
+    return boxes.astype(np.float32), np.random.default_rng(27).random(20_000, np.float32)
+
+
 def point_sets():
     rng = np.random.default_rng(25)
     return (rng.uniform(0, 1000, (100_000, 1, 2)) + rng.normal(0, 20, (100_000, 9, 2))).astype(np.float32)
