@@ -1,12 +1,10 @@
 """Sphinx settings."""
 
-import csv
 import importlib.util
 import sys
 from pathlib import Path
 
 import fastgeom
-from fastgeom._conversion.formats import FORMATS
 
 sys.path.append(str(Path(__file__).parent / "figures"))  # the examples' data
 
@@ -17,7 +15,9 @@ copyright = "2026, the fastgeom developers"
 extensions = [
     "matplotlib.sphinxext.plot_directive",
     "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
     "sphinx.ext.doctest",
+    "sphinx.ext.intersphinx",
     "sphinx.ext.napoleon",
 ]
 exclude_patterns = ["_build"]
@@ -27,6 +27,7 @@ html_title = "fastgeom"
 autodoc_mock_imports = [] if importlib.util.find_spec("torch") else ["torch"]
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
+autosummary_generate = False
 napoleon_use_ivar = True
 napoleon_use_rtype = False
 doctest_global_setup = "import numpy as np, fastgeom"
@@ -36,8 +37,8 @@ plot_html_show_source_link = False
 plot_rcparams = {"figure.constrained_layout.use": True}
 plot_apply_rcparams = True
 
-# formats.rst shows the very table that drives box_convert.
-table = Path(__file__).parent / "_build" / "formats.csv"
-table.parent.mkdir(exist_ok=True)
-with table.open("w", encoding="utf-8", newline="") as file:
-    csv.writer(file).writerows((f"``{name}``", f"``{one.fields}``", one.note) for name, one in FORMATS.items())
+# These list only the names that the manual links to, so that a build needs no network.
+intersphinx_mapping = {
+    "numpy": ("https://numpy.org/doc/stable/", "inventories/numpy.txt"),
+    "torch": ("https://docs.pytorch.org/docs/stable/", "inventories/torch.txt"),
+}

@@ -18,8 +18,8 @@ Step = Callable[[Array], ArrayLike]
 class Format(NamedTuple):
     """One way of writing a box, and the steps from it to our rows of its kind and back."""
 
+    #: docs/formats.rst has each format's rules.
     fields: str
-    note: str
     row: RowShape
     to_ours: Step = np.asarray
     from_ours: Step = np.asarray
@@ -47,10 +47,9 @@ def _raised(f: Array, heights: float) -> Array:
     return np.array([f[0], f[1], f[2] + heights * f[5], *f[3:]])
 
 
-def _long_side_format(lowest: float, interval: str) -> Format:
+def _long_side_format(lowest: float) -> Format:
     return Format(
         "cx, cy, w, h, angle",
-        f"w is the long side, and the angle lies in {interval}.",
         ROTATED.row,
         from_ours=partial(long_side_first, lowest=lowest),
         angles=(lowest, np.nextafter(lowest + np.pi, 0)),
@@ -66,14 +65,13 @@ def _envelope(outline: Array) -> Array:
     return np.array([outline[::2].min(0), outline[1::2].min(0), outline[::2].max(0), outline[1::2].max(0)])
 
 
-def _sized_upright_format(fields: str, note: str, anchor: float) -> Format:
+def _sized_upright_format(fields: str, anchor: float) -> Format:
     def from_corners(outline: Array) -> ArrayLike:
         low, high = np.split(_envelope(outline), 2)
         return [*((1 - anchor) * low + anchor * high), *(high - low)]
 
     return Format(
         fields,
-        note,
         XYXY.row,
         to_ours=lambda f: [*(f[:2] + (0.5 - anchor) * f[2:]), *f[2:], np.zeros_like(f[0])],
         to_corners=lambda f: _xyxy_corners(np.array([*(f[:2] - anchor * f[2:]), *(f[:2] + (1 - anchor) * f[2:])])),
@@ -87,25 +85,22 @@ def _moved_along_diagonal(f: Array, angle: Array, share: float) -> list[Array]:
     return [f[0] + (f[2] * cos - f[3] * sin), f[1] + (f[2] * sin + f[3] * cos), f[2], f[3]]
 
 
-def _corner_format(note: str, order: tuple[int, ...]) -> Format:
+def _corner_format(order: tuple[int, ...]) -> Format:
     def from_ours(cuboids: Array) -> Array:
         return (
             solid_geometry.to_corners(cuboids).reshape(8, 3, -1)[np.argsort(order)].reshape(EIGHT_CORNERS.columns, -1)
         )
 
-    return Format("shape (8, 3)", note, EIGHT_CORNERS, from_ours=from_ours, kind="cuboid", corner_order=order)
+    return Format("shape (8, 3)", EIGHT_CORNERS, from_ours=from_ours, kind="cuboid", corner_order=order)
 
 
 _DEGREE: Final = np.pi / 180
 _upright: Final = partial(Format, row=BOX_3D.row, kind="3d")
 
 FORMATS: Final = {
-    "rotated": Format(
-        "cx, cy, w, h, angle", "Ours, mmcv's, and Ultralytics' xywhr. Radians, clockwise on an image.", ROTATED.row
-    ),
+    "rotated": Format("cx, cy, w, h, angle", ROTATED.row),
     "quadri": Format(
         "x1, y1, ..., x4, y4",
-        "It converts to its least enclosing rectangle. A box's corners go from (-w, -h) / 2 along the width.",
         QUADRI.row,
         to_ours=enclosing_rectangle,
         to_corners=np.asarray,
@@ -113,85 +108,72 @@ FORMATS: Final = {
     ),
     "xyxy": Format(
         "x1, y1, x2, y2",
-        "An upright box. Any shape converts to its upright envelope, even one with no area.",
         XYXY.row,
         to_ours=lambda f: [*(f[:2] + f[2:]) / 2, *(f[2:] - f[:2]), np.zeros_like(f[0])],
         to_corners=_xyxy_corners,
         from_corners=_envelope,
     ),
-    "xywh": _sized_upright_format("x1, y1, w, h", "COCO's upright box. Otherwise as xyxy.", 0),
-    "cxcywh": _sized_upright_format("cx, cy, w, h", "An upright box. Otherwise as xyxy.", 0.5),
-    "le90": _long_side_format(-np.pi / 2, "[-pi/2, pi/2)"),
-    "le135": _long_side_format(-np.pi / 4, "[-pi/4, 3 pi/4)"),
+    "xywh": _sized_upright_format("x1, y1, w, h", 0),
+    "cxcywh": _sized_upright_format("cx, cy, w, h", 0.5),
+    "le90": _long_side_format(-np.pi / 2),
+    "le135": _long_side_format(-np.pi / 4),
     "oc": Format(
         "cx, cy, w, h, angle",
-        "mmrotate 0.x's oc: the angle lies in (0, pi/2].",
         ROTATED.row,
         from_ours=quarter_turned,
         angles=(1e-30, np.pi / 2),
     ),
     "oc_negative": Format(
         "cx, cy, w, h, angle",
-        "mmrotate 1.x's oc, and current OpenCV's in radians: the angle lies in [-pi/2, 0).",
         ROTATED.row,
         from_ours=partial(quarter_turned, is_negative=True),
         angles=(-np.pi / 2, -1e-30),
     ),
     "opencv": Format(
         "cx, cy, w, h, degrees",
-        "Degrees, with our sign. As input, ((cx, cy), (w, h), degrees) is accepted too.",
         ROTATED.row,
         *_angle_in(_DEGREE),
     ),
     "detectron2": Format(
         "cx, cy, w, h, degrees",
-        "Degrees, with the opposite sign. Also torchvision's cxcywhr.",
         ROTATED.row,
         *_angle_in(-_DEGREE),
     ),
     "torchvision_xywhr": Format(
         "x1, y1, w, h, degrees",
-        "torchvision's xywhr: as detectron2, but from the corner that is top left before the box is turned.",
         ROTATED.row,
         to_ours=lambda f: [*_moved_along_diagonal(f, -_DEGREE * f[4], 0.5), -_DEGREE * f[4]],
         from_ours=lambda f: [*_moved_along_diagonal(f, f[4], -0.5), f[4] / -_DEGREE],
     ),
-    "3d": _upright("x, y, z, dx, dy, dz, yaw", "Ours: z is at the bottom."),
-    "lidar": _upright("x, y, z, dx, dy, dz, yaw", "Another name for 3d."),
+    "3d": _upright("x, y, z, dx, dy, dz, yaw"),
+    "lidar": _upright("x, y, z, dx, dy, dz, yaw"),
     "lidar_center": _upright(
         "x, y, z, dx, dy, dz, yaw",
-        "OpenPCDet's: z is at the centre.",
         to_ours=partial(_raised, heights=-0.5),
         from_ours=partial(_raised, heights=0.5),
     ),
     "nuscenes": _upright(
         "x, y, z, w, l, h, yaw",
-        "The nuScenes kit's: z is at the centre, and l is our dx.",
         to_ours=lambda f: _raised(_swap_sizes(f), -0.5),
         from_ours=lambda f: _raised(_swap_sizes(f), 0.5),
     ),
     "kitti_camera": _upright(
         "h, w, l, x, y, z, ry",
-        "As in KITTI's label files. Our position is (z, -x, -y), our size (l, w, h), and our yaw -ry - pi/2, not "
-        "wrapped. Matching a real scan also needs its calibration.",
         to_ours=lambda f: [f[5], -f[3], -f[4], f[2], f[1], f[0], -f[6] - np.pi / 2],
         from_ours=lambda f: [f[5], f[4], f[3], -f[1], -f[2], f[0], -f[6] - np.pi / 2],
     ),
     "camera": _upright(
         "x, y, z, l, h, w, ry",
-        "The same numbers, in the order of MMDetection3D's and OpenPCDet's KITTI evaluators.",
         to_ours=lambda f: [f[2], -f[0], -f[1], f[3], f[5], f[4], -f[6] - np.pi / 2],
         from_ours=lambda f: [-f[1], -f[2], f[0], f[3], f[5], f[4], -f[6] - np.pi / 2],
     ),
     "cuboid": Format(
         "x, y, z, dx, dy, dz, qw, qx, qy, qz",
-        "Ours, and Argoverse's: the centre, and a quaternion with its scalar first.",
         CUBOID.row,
         kind="cuboid",
     ),
     "cuboid_xyzw": Format(
         "x, y, z, dx, dy, dz, qx, qy, qz, qw",
-        "The scalar is last, as in SciPy and ROS.",
         CUBOID.row,
         to_ours=lambda f: [*f[:6], f[9], *f[6:9]],
         from_ours=lambda f: [*f[:6], *f[7:], f[6]],
@@ -199,18 +181,11 @@ FORMATS: Final = {
     ),
     "euler_zxy": Format(
         "x, y, z, dx, dy, dz, a, b, c",
-        "EmbodiedScan's: the centre, and the rotation Rz(a) Rx(b) Ry(c), in radians.",
         RowShape(9),
         solid_geometry.from_euler,
         solid_geometry.to_euler,
         kind="cuboid",
     ),
-    "corners": _corner_format(
-        "pytorch3d's: one face in cyclic order, then the opposite face in the same order. It converts to the nearest "
-        "cuboid. A corner that is off by over 1% of the diagonal, or another order, is an error.",
-        tuple(range(8)),
-    ),
-    "open3d_corners": _corner_format(
-        "The order of Open3D's get_box_points. Otherwise as corners.", (0, 1, 7, 2, 3, 6, 4, 5)
-    ),
+    "corners": _corner_format(tuple(range(8))),
+    "open3d_corners": _corner_format((0, 1, 7, 2, 3, 6, 4, 5)),
 }

@@ -1,6 +1,8 @@
 """box_convert and box_corners_3d, against OpenCV, shapely, SciPy and round trips."""
 
 import itertools
+import re
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ import shapely
 from scipy.spatial.transform import Rotation
 
 from fastgeom import box_area, box_convert, box_corners_3d, box_iou_cuboid, box_iou_quadri, box_iou_rotated
+from fastgeom._conversion.formats import FORMATS
 from helpers import cuboid_oracles, oracles, scenes
 
 RECTANGLES = ["rotated", "quadri", "le90", "le135", "oc", "oc_negative", "opencv", "detectron2", "torchvision_xywhr"]
@@ -286,3 +289,11 @@ def test_open3d_corners(rng):
     for rows, given, right in [(corners, "corners", "open3d_corners"), (ours, "open3d_corners", "corners")]:
         with pytest.raises(ValueError, match=f"row 0 .*; it suits the format '{right}'"):
             box_convert(rows, given, "cuboid")
+
+
+def test_the_manual_lists_every_format():
+    page = Path(__file__).parents[2] / "docs/formats.rst"
+    if not page.exists():
+        pytest.skip("the manual is only in a checkout")
+    listed = re.findall(r"\* - ``(\w+)``\n +- `*([^`\n]+)", page.read_text(encoding="utf-8"))
+    assert listed == [(name, one.fields) for name, one in FORMATS.items()]
