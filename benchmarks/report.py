@@ -21,7 +21,7 @@ CHARTED = {
     "COCO mAP of rotated boxes": ("scoring", "COCO mAP"),
     "IoU of polygons": ("polygons", "300 x 300 polygons of 64"),
     "Points in 3D boxes": ("lidar", "LiDAR sweep: point list"),
-    "Rotated RoI align": ("features", "2,000 rotated RoIs, forward and backward"),
+    "Rotated RoI align, both passes": ("features", "2,000 rotated RoIs, forward and backward"),
     "Voxels": ("clouds", "A sweep in pillars"),
     "Farthest points": ("clouds", "4,096 farthest"),
 }
@@ -76,7 +76,8 @@ def draw_chart(folder: Path) -> None:
     for job, (group, workload) in CHARTED.items():
         table = folder / f"{group}.csv"
         for line in csv.DictReader(table.read_text(encoding="utf-8").splitlines() if table.exists() else []):
-            if line["Workload"].startswith(workload) and "speed" in line["Ratio"] and "differs" not in line["Against"]:
+            is_peer = "speed" in line["Ratio"] and not re.search("differs|one thread", line["Against"])
+            if is_peer and line["Workload"].startswith(workload):
                 bar = float(line["Ratio"].split("x")[0].replace(",", "")), line["Against"]
                 bars[job] = min(bar, bars.get(job, bar))
     chart = Figure(figsize=(7.5, 0.7 + 0.32 * len(bars)), layout="constrained")
