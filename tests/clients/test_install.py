@@ -103,7 +103,7 @@ def test_the_manual_lists_every_name_that_the_clients_import():
     listed = [set(re.findall(r"``(\w+)``", row)) for row in rows]
     used = {name for client in ("mmdet", "mmrotate", "mmdet3d") for name in imported_names(client)}
     assert used <= set().union(*listed)
-    assert listed[0] == used & set(ours.__all__)
+    assert listed[0] == used & set(filter(str.islower, ours.__all__))  # the layers stay mmcv's own
     assert not listed[-1] & set(ours.__all__)
 
 
