@@ -52,7 +52,7 @@ def test_long_slanted_shapes(rng, kind, origin):
 
 @pytest.mark.parametrize("angles", [[0.5], [0.5, 2]])
 def test_slanted_rows_take_linear_time(angles):
-    """By their bounds alone, these take hours."""
+    """By their bounds alone, these take many minutes."""
     places, turns = 1j * np.arange(300_000), np.resize(angles, 300_000)
     centres = places * np.exp(1j * turns) + 1e8 * turns
     rows = np.column_stack([centres.real, centres.imag, 0 * turns + 1e6, 0 * turns + 0.8, turns])

@@ -8,6 +8,8 @@ from torch.nn.functional import embedding_bag
 
 # Added to any row's number, even twice, this gives a negative number and does not overflow.
 _OUTSIDE: Final = -(2**60)
+# An older embedding_bag, such as 2.3's, fails an assertion if only its weights need a gradient.
+_NEEDS_TABLE_GRADIENT: Final = torch.__version__ < "2.8"
 
 
 class Taps(NamedTuple):
@@ -72,6 +74,8 @@ def weighted_sums(table: Tensor, taps: Taps, starts: Tensor | None = None) -> Te
     per_sample = taps.rows.shape[-1]
     rows, weights = taps.rows.flatten(), taps.weights.flatten()
     offsets = torch.arange(0, rows.shape[0], per_sample, device=rows.device) if starts is None else starts * per_sample
+    if _NEEDS_TABLE_GRADIENT and weights.requires_grad and not table.requires_grad:
+        table = table.detach().requires_grad_()
     return embedding_bag(rows, table, offsets, mode="sum", per_sample_weights=weights)
 
 
