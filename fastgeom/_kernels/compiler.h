@@ -2,7 +2,10 @@
 //
 // Everything in the kernels' headers has internal linkage. The linker could otherwise keep one instruction set's copy
 // of a function for all of them.
-#pragma once
+//
+// Cython copies the headers beside its output, and clang's `#pragma once` would take the copy for another file.
+#ifndef FASTGEOM_COMPILER_H
+#define FASTGEOM_COMPILER_H
 
 #include <cstddef>
 #include <cstdint>
@@ -51,3 +54,5 @@ SIMD_INLINE int lowest_bit(unsigned bits) {
 }
 
 }  // namespace
+
+#endif
