@@ -50,6 +50,35 @@ def test_long_slanted_shapes(rng, kind, origin):
     )
 
 
+@pytest.mark.parametrize("origin", [0, 2.0**51])
+@pytest.mark.parametrize("kind", ["rotated", "xyxy", "3d", "cuboid"])
+def test_a_threshold_narrows_the_search_without_losing_a_pair(rng, kind, origin):
+    """The worst case is a box that holds only one end of another. At the far origin, bounds round to halves."""
+    lengths = rng.integers(1, 40, 600)
+    centres = 30 * rng.integers(2, size=600) + lengths / 2 * rng.choice([-1, 1], 600)
+    boxes = np.column_stack([centres + origin, 0 * centres + origin, lengths, 0 * lengths + 2, 0 * lengths])
+    boxes[::2] = boxes[::2, [1, 0, 3, 2, 4]]
+    boxes[::7, 4] = rng.normal(0, 0.05, len(boxes[::7]))
+    rows = (
+        fastgeom.box_convert(boxes * [1, 1, 1, 1, 0], "rotated", kind) if kind == "xyxy" else as_kind(rng, boxes, kind)
+    )
+    matrix, scores = fastgeom.box_iou(rows, rows, kind=kind), rng.random(600)
+    for threshold in (0.051, 0.301, 0.499, 0.701, 0.951):
+        pairs = fastgeom.overlapping_pairs(rows, rows, threshold, kind=kind)
+        np.testing.assert_equal(pairs[:2], np.nonzero(matrix > threshold))
+        np.testing.assert_equal(
+            fastgeom.box_nms(rows, scores, threshold, kind=kind, return_owner=True),
+            tuple(map(np.array, oracles.greedy_nms(matrix, scores, threshold))),
+        )
+
+
+def test_a_threshold_keeps_the_pairs_that_meet_only_at_an_edge():
+    """Neither a triangle nor the smaller of two boxes has to reach far into the other's bounds."""
+    triangle, its_base = [0, 0, 10, 5, 0, 10, 0, 10], [0, 0, 3, 1.5, 3, 8.5, 0, 10]
+    assert fastgeom.overlapping_pairs([triangle], [its_base], 0.5, kind="quadri").value == pytest.approx([0.51])
+    assert fastgeom.overlapping_pairs([[0, 0, 9, 9]], [[0, 0, 1, 1]], 0.5, kind="xyxy", mode="ios").value.item() == 1
+
+
 @pytest.mark.parametrize("angles", [[0.5], [0.5, 2]])
 def test_slanted_rows_take_linear_time(angles):
     """By their bounds alone, these take many minutes."""

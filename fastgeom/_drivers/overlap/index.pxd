@@ -10,7 +10,7 @@ from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Tree, TurnedBox, doubles_at
 from fastgeom._kernels.ranges cimport Range
-from fastgeom._kernels.shapes.table cimport Shapes, slice_shapes
+from fastgeom._kernels.shapes.table cimport POLYGON, QUADRILATERAL, Shapes, slice_shapes
 
 
 # A copy of the shapes, sorted by label and then along a Hilbert curve. A "position" is a place in that order, and a
@@ -19,7 +19,7 @@ cdef struct Index:
     Shapes shapes
     int32_t* rows  # of each position
     int64_t* labels  # of each position; NULL if there are none
-    bint is_slanted  # many shapes are long and slanted
+    bint is_slanted  # many shapes are long and slanted; a tree that is never searched may still lack strips
     Tree tree
 
 cdef enum:
@@ -31,15 +31,26 @@ cdef object build_index(Index* index, Boxes boxes, cnp.ndarray labels, Team team
 cdef Range same_label(const Index* index, const Index* queries, Py_ssize_t query, Range previous) noexcept nogil
 
 
+cdef inline double inset_for(const Shapes* shapes, Measure measure, double threshold) noexcept nogil:
+    """How far into a shape's bounds another's must reach, as a share of them, to overlap it above the threshold.
+
+    A box is thickest in its middle. So an outer share of its bounds, up to a half, holds at most that share of it.
+    """
+    if shapes.format.geometry in (QUADRILATERAL, POLYGON) or measure not in (Measure.IOU, Measure.GIOU):
+        return 0
+    return min(threshold, 0.5) - 1.0 / 64  # far more than an overlap's rounding error
+
+
 cdef inline Py_ssize_t find_near(
-    const Index* index, const Index* queries, Py_ssize_t query, Range* within, int64_t* found, Py_ssize_t capacity
+    const Index* index, const Index* queries, Py_ssize_t query, double inset, Range* within, int64_t* found,
+    Py_ssize_t capacity,
 ) noexcept nogil:
     """List the positions in `within` whose bounds meet the query's. `within` becomes the part not yet searched."""
     cdef TurnedBox box
     cdef const TurnedBox* turned = NULL
     if index.is_slanted or queries.is_slanted:
         box, turned = box_round(&queries.shapes, query), &box
-    return kernels().overlap.search_tree(&index.tree, &queries.tree, query, turned, within, found, capacity)
+    return kernels().overlap.search_tree(&index.tree, &queries.tree, query, inset, turned, within, found, capacity)
 
 
 cdef inline void overlaps_of(

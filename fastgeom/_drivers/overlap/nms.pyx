@@ -23,7 +23,7 @@ from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, run, should_pause,
 )
 from fastgeom._drivers.overlap.index cimport (
-    CANDIDATES, Index, build_index, find_near, overlaps_of, same_label, sort_space,
+    CANDIDATES, Index, build_index, find_near, inset_for, overlaps_of, same_label, sort_space,
 )
 from fastgeom._drivers.overlap.thresholds cimport Thresholds, threshold_at, thresholds_of
 from fastgeom._kernels.compiler cimport ceil_div, prefetch, static_assert
@@ -37,6 +37,7 @@ cdef enum:
     ROUGH_PART = 32  # boxes that may be visited out of order
     LIST_TASK = 1 << 16  # rows
     UNDECIDED = -1
+    DONE = -2  # kept, and it has suppressed all that it overlaps, so no undecided box need be measured against it
     STACK_SPACING = 4  # keeps the threads' stacks off each other's cache lines
 
 # An entry on a thread's stack: a box that it has started to decide.
@@ -67,7 +68,7 @@ cdef cppclass Job:
     uint8_t* is_kept  # by row
     Py_ssize_t kept_count
     int64_t* owner_rows
-    atomic[int32_t]* owners  # a position's best kept suppressor so far, itself if it is kept, or UNDECIDED
+    atomic[int32_t]* owners  # a position's best kept suppressor so far, itself if it is kept, UNDECIDED or DONE
     vector[Buffer[PendingBox]] stacks  # a thread's is at its slot times STACK_SPACING
 
 
@@ -78,6 +79,11 @@ cdef inline bint precedes(uint64_t key, int32_t row, uint64_t other_key, int32_t
 
 cdef inline bint is_better(const Job* job, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     return precedes(job.keys[a], job.index.rows[a], job.keys[b], job.index.rows[b])
+
+
+cdef inline int32_t owner_of(Job* job, Py_ssize_t box) noexcept nogil:
+    cdef int32_t owner = job.owners[box].load()
+    return <int32_t>box if owner == DONE else owner
 
 
 cdef inline Range region_of(const Job* job, Py_ssize_t task) noexcept nogil:
@@ -108,13 +114,13 @@ cdef inline void suppress_by(Job* job, Py_ssize_t box, int32_t kept) noexcept no
         job.owners[box].store(kept, memory_order_release)
         return
     cdef int32_t owner = job.owners[box].load()
-    while owner == UNDECIDED or is_better(job, kept, owner):
+    while owner == UNDECIDED or owner != DONE and is_better(job, kept, owner):
         if job.owners[box].compare_exchange_weak(owner, kept):
             return
 
 
 cdef void split_neighbours(Job* job, int32_t box, Scratch* scratch, Py_ssize_t near_count) noexcept nogil:
-    """List the better ones that are kept or undecided, and the worse ones that the box may come to own."""
+    """List the better ones that may still suppress the box, and the worse ones that the box may come to own."""
     cdef Py_ssize_t i, better_count = 0, worse_count = 0
     cdef int32_t other, owner, row = job.index.rows[box]
     cdef atomic[int32_t]* owners = job.owners
@@ -150,7 +156,7 @@ cdef void suppress_neighbours(Job* job, int32_t kept, Scratch* scratch) noexcept
     cdef double threshold = threshold_at(job.thresholds, job.index.rows[kept])
     for i in range(scratch.worse_count - count):
         other = <int32_t>scratch.worse[i]
-        scratch.worse[count], owner = other, job.owners[other].load()
+        scratch.worse[count], owner = other, owner_of(job, other)
         count += owner == UNDECIDED or owner != other and is_better(job, kept, owner)
     if count:
         overlaps_of(&job.index, kept, scratch.worse, count, True, job.measure, scratch.values)
@@ -178,7 +184,10 @@ cdef Py_ssize_t take_step(Job* job, Buffer[PendingBox]* stack, Scratch* scratch)
     if not pending.is_kept and job.owners[box].load() != UNDECIDED:
         stack.size -= 1
         return 0
-    cdef Py_ssize_t near_count = find_near(&job.index, &job.index, box, &pending.unsearched, scratch.near, CANDIDATES)
+    cdef double inset = inset_for(&job.index.shapes, job.measure, threshold_at(job.thresholds, job.index.rows[box]))
+    cdef Py_ssize_t near_count = find_near(
+        &job.index, &job.index, box, inset, &pending.unsearched, scratch.near, CANDIDATES
+    )
     split_neighbours(job, box, scratch, near_count)
     if not pending.is_kept:
         suppressor = best_suppressor(job, box, scratch)
@@ -198,7 +207,9 @@ cdef Py_ssize_t take_step(Job* job, Buffer[PendingBox]* stack, Scratch* scratch)
         # The last list is still in `scratch`, so only the positions before it must be searched again.
         pending.unsearched = Range(pending.label_range.start, before.start)
     suppress_neighbours(job, box, scratch)
-    stack.size -= pending.unsearched.start == pending.unsearched.stop
+    if pending.unsearched.start == pending.unsearched.stop:
+        job.owners[box].store(DONE, memory_order_release)
+        stack.size -= 1
     return near_count
 
 
@@ -248,7 +259,7 @@ cdef Outcome decide_task(void* context, Py_ssize_t task, Worker* worker) noexcep
             return PAUSED
     for i in range(region.start, region.stop):
         scratch.near[kept_count] = job.index.rows[i]
-        kept_count += job.owners[i].load() == i
+        kept_count += owner_of(job, i) == i
     for i in range(kept_count):  # only these, as the rows are scattered over lines that other threads write too
         job.is_kept[scratch.near[i]] = True
     return FINISHED
@@ -272,13 +283,12 @@ cdef Outcome list_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
 cdef Outcome owners_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Range region = region_of(job, task)
-    cdef const int32_t* owners = <int32_t*>job.owners
     cdef const int32_t* rows = job.index.rows
     cdef Py_ssize_t box
+    cdef int32_t owner
     for box in range(region.start, region.stop):
-        job.owner_rows[rows[box]] = -1
-        if owners[box] != UNDECIDED and job.is_kept[rows[owners[box]]]:
-            job.owner_rows[rows[box]] = rows[owners[box]]
+        owner = owner_of(job, box)
+        job.owner_rows[rows[box]] = rows[owner] if owner != UNDECIDED and job.is_kept[rows[owner]] else -1
     return FINISHED
 
 
@@ -299,7 +309,7 @@ def suppress(
     cdef Py_ssize_t is_kept_at = reserve(&size, count)
     cdef char* base
     memory = build_index(&job.index, boxes, labels, team), allocate(size, &base)
-    static_assert(sizeof(job.owners[0]) == sizeof(int32_t))  # outside `decide_task` they are used as plain integers
+    static_assert(sizeof(job.owners[0]) == sizeof(int32_t))  # `start_task` writes them as plain integers
     job.keys, job.owners = <uint64_t*>(base + keys_at), <atomic[int32_t]*>(base + owners_at)
     job.measure, job.thresholds, job.wants_owners = measure, thresholds_of(threshold), owner_rows is not None
     job.scores = scores_of(scores)

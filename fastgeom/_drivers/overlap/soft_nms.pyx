@@ -12,7 +12,9 @@ from fastgeom._drivers.common.arena cimport allocate
 from fastgeom._drivers.common.boxes cimport Boxes, team_to_measure
 from fastgeom._drivers.common.sorting cimport run_start
 from fastgeom._drivers.common.team cimport FINISHED, PAUSED, Outcome, Team, Worker, run, should_pause
-from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, overlaps_of, same_label
+from fastgeom._drivers.overlap.index cimport (
+    CANDIDATES, Index, build_index, find_near, inset_for, overlaps_of, same_label,
+)
 from fastgeom._kernels.compiler cimport ceil_div, read_at
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.ranges cimport Range
@@ -100,8 +102,9 @@ cdef inline void keep_best(Job* job, Progress* progress) noexcept nogil:
 cdef Py_ssize_t lower_neighbours(Job* job, Progress* progress) noexcept nogil:
     """Go through one list of the kept box's neighbours, and give its length."""
     cdef Py_ssize_t i, count = 0
+    cdef double inset = inset_for(&job.index.shapes, Measure.IOU, job.threshold)
     cdef Py_ssize_t found = find_near(
-        &job.index, &job.index, progress.kept, &progress.unsearched, progress.near, CANDIDATES
+        &job.index, &job.index, progress.kept, inset, &progress.unsearched, progress.near, CANDIDATES
     )
     cdef double overlap, score
     cdef Entry* leaf

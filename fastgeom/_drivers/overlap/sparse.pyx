@@ -1,7 +1,7 @@
 """The pairs that overlap, and each shape's best overlap."""
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
@@ -9,14 +9,13 @@ from libcpp.vector cimport vector
 from fastgeom._drivers.common.arguments cimport holds_float32
 from fastgeom._drivers.common.boxes cimport Boxes, team_to_measure
 from fastgeom._drivers.common.buffers cimport Buffer
-from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport Keyed, bit_length, sort_by_key
 from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Team, Worker, alone, run, should_pause,
 )
-from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, same_label
+from fastgeom._drivers.overlap.batches cimport Batch, Walk, list_batch, measure_listed, walk_over
+from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, inset_for
 from fastgeom._kernels.enums cimport Measure
-from fastgeom._kernels.overlap.table cimport FAN_OUT, doubles_at
 from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.table cimport set_number
 
@@ -32,22 +31,16 @@ cdef enum:
     NARROWEST_BAND = 12  # bits of the key
     LONG_SORT = 1 << 22  # pairs in a band; more are sorted on the calling thread, which sees Ctrl-C
 
-# Pairs of positions whose bounds meet, saved up so that the kernel gets full vectors.
-cdef struct Candidates:
-    Py_ssize_t count
-    int64_t first[CANDIDATES]
-    int64_t second[CANDIDATES]
-    double value[CANDIDATES]
-
 # What a task has to keep when it pauses.
 cdef struct Progress:
-    Range label_range, unsearched
-    Candidates pairs
+    Walk walk
+    Batch pairs
 
 cdef cppclass Job:
     Index first, second
     Measure measure
     bint is_one_set, wants_best
+    double threshold
     Py_ssize_t queries_per_task
     # The output arrays. `fill_best` does not use `rows`.
     int64_t* rows
@@ -55,7 +48,6 @@ cdef cppclass Job:
     char* values
     bint is_float32
     # For pairs. Each thread has its own bands. An item's payload is the bits of the pair's value.
-    double threshold
     int threads, column_bits, band_shift
     Py_ssize_t band_count, max_pairs
     atomic[Py_ssize_t] total
@@ -63,7 +55,7 @@ cdef cppclass Job:
     vector[Py_ssize_t] band_starts
 
 
-cdef Outcome keep_best(Job* job, const Candidates* pairs) noexcept nogil:
+cdef Outcome keep_best(Job* job, const Batch* pairs) noexcept nogil:
     cdef Py_ssize_t i, row, column
     cdef double value, best
     for i in range(pairs.count):
@@ -77,7 +69,7 @@ cdef Outcome keep_best(Job* job, const Candidates* pairs) noexcept nogil:
     return FINISHED
 
 
-cdef Outcome keep_passing(Job* job, Candidates* pairs, int slot) noexcept nogil:
+cdef Outcome keep_passing(Job* job, Batch* pairs, int slot) noexcept nogil:
     cdef Py_ssize_t i, passed = 0
     cdef uint64_t key
     cdef Buffer[Keyed]* band
@@ -96,61 +88,40 @@ cdef Outcome keep_passing(Job* job, Candidates* pairs, int slot) noexcept nogil:
     return FINISHED
 
 
-cdef void add_candidates(Job* job, Py_ssize_t query, Progress* progress) noexcept nogil:
-    cdef Candidates* pairs = &progress.pairs
-    cdef Py_ssize_t start = pairs.count, i, other
-    cdef bint is_reversed
-    cdef Py_ssize_t found = find_near(
-        &job.second, &job.first, query, &progress.unsearched, pairs.second + start, CANDIDATES - start
-    )
-    if not job.is_one_set:
-        for i in range(start, start + max(found, <Py_ssize_t>FAN_OUT)):  # mostly a fixed length
-            pairs.first[i] = query
-        pairs.count += found
-        return
-    for i in range(start, start + found):
-        other = pairs.second[i]
-        # Within one set, pass the shape with the lower row first, so that the value matches the dense matrix.
-        is_reversed = job.measure != Measure.IOF and job.first.rows[other] < job.first.rows[query]
-        pairs.first[pairs.count] = other if is_reversed else query
-        pairs.second[pairs.count] = query if is_reversed else other
-        pairs.count += other != query
+cdef void arrange_within_one_set(const Job* job, Batch* pairs) noexcept nogil:
+    """Drop each shape's pair with itself, and put the lower row first, so that the value matches the dense matrix."""
+    cdef Py_ssize_t i, one, other, count = 0
+    cdef const int32_t* rows = job.first.rows
+    cdef bint is_symmetric = job.measure != Measure.IOF, is_reversed
+    for i in range(pairs.count):
+        one, other = pairs.first[i], pairs.second[i]
+        is_reversed = is_symmetric & (rows[other] < rows[one])
+        pairs.first[count], pairs.second[count] = other if is_reversed else one, one if is_reversed else other
+        count += one != other
+    pairs.count = count
 
 
 cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Progress* progress = <Progress*>worker.scratch
-    cdef Py_ssize_t start = task * job.queries_per_task, query
-    # The worker's cursor counts how many of these queries have been started.
-    cdef Py_ssize_t count = min(job.queries_per_task, job.first.shapes.count - start)
+    cdef Py_ssize_t start = task * job.queries_per_task
     cdef Outcome outcome
-    cdef bint is_last = False
+    cdef bint has_more = True
     if worker.cursor == 0:
-        progress.label_range = progress.unsearched = Range(0, 0)
-    while not is_last:
-        progress.pairs.count = 0
-        while progress.pairs.count + FAN_OUT <= CANDIDATES:
-            if progress.unsearched.start >= progress.unsearched.stop:
-                is_last = worker.cursor == count
-                if is_last:
-                    break
-                query = start + worker.cursor
-                worker.cursor += 1
-                progress.label_range = same_label(&job.second, &job.first, query, progress.label_range)
-                progress.unsearched = progress.label_range
-                if job.is_one_set and job.measure != Measure.IOF:
-                    progress.unsearched.start = query + 1
-            add_candidates(job, start + worker.cursor - 1, progress)
-            if progress.unsearched.start < progress.unsearched.stop:
-                break
-        kernels().overlap.pairs(
-            job.first.shapes, progress.pairs.first, job.second.shapes, progress.pairs.second, progress.pairs.count,
-            job.measure, doubles_at(progress.pairs.value),
+        worker.cursor = 1
+        progress.walk = walk_over(
+            &job.second, &job.first, Range(start, min(start + job.queries_per_task, job.first.shapes.count)),
+            inset_for(&job.first.shapes, job.measure, job.threshold), job.is_one_set and job.measure != Measure.IOF,
         )
+    while has_more:
+        has_more = list_batch(&progress.walk, &progress.pairs)
+        if job.is_one_set:
+            arrange_within_one_set(job, &progress.pairs)
+        measure_listed(&progress.walk, &progress.pairs, job.measure)
         outcome = keep_best(job, &progress.pairs) if job.wants_best else keep_passing(job, &progress.pairs, worker.slot)
         if outcome != FINISHED or job.total.load() > job.max_pairs:
             return outcome
-        if not is_last and should_pause(worker, 16 * CANDIDATES):
+        if has_more and should_pause(worker, 16 * CANDIDATES):
             return PAUSED
     return FINISHED
 
@@ -210,7 +181,7 @@ cdef class OverlapSearch:
 
     def fill_best(self, columns, values):
         """Fill `columns` and `values`, which must start as -1 and 0."""
-        self.job.wants_best, self.job.max_pairs = True, 0
+        self.job.wants_best, self.job.threshold, self.job.max_pairs = True, 0, 0
         self.set_outputs(columns, values)
         self.search()
 

@@ -4,6 +4,7 @@ Those that choose are sorted by group already, so they need no index, and their 
 """
 
 cimport numpy as cnp
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
@@ -12,11 +13,12 @@ from fastgeom._drivers.common.boxes cimport Boxes, shapes_of, team_to_measure
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport bit_length
 from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, run, should_pause
-from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, find_near, same_label
+from fastgeom._drivers.overlap.batches cimport Batch, Walk, list_batch, measure_listed, walk_over
+from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, inset_for
 from fastgeom._drivers.overlap.slant cimport needs_strips
 from fastgeom._kernels.compiler cimport ceil_div, prefetch
 from fastgeom._kernels.enums cimport Measure
-from fastgeom._kernels.overlap.table cimport FAN_OUT, Heights, Node, doubles_at
+from fastgeom._kernels.overlap.table cimport FAN_OUT, Heights, Node
 from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.shapes.table cimport Shapes, float_size, has_height
 
@@ -37,19 +39,13 @@ cdef struct Job:
     double least
     Lists lists
 
-cdef struct Pairs:
-    Py_ssize_t count
-    int64_t first[CANDIDATES]
-    int64_t second[CANDIDATES]
-    double value[CANDIDATES]
-
 # What a task has to keep when it pauses. A copy of the block's rows follows it.
 cdef struct Progress:
     Node leaves[BLOCK_LEAVES]
     Heights heights[BLOCK_LEAVES]
     Index block  # it has only leaves
-    Range label_range, unsearched
-    Pairs pairs, with_crowds
+    Walk walk
+    Batch pairs, with_crowds
 
 
 cdef void start_block(const Job* job, Progress* progress, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
@@ -65,18 +61,16 @@ cdef void start_block(const Job* job, Progress* progress, Py_ssize_t start, Py_s
     block.tree.levels[0] = progress.leaves
     block.tree.heights[0] = &progress.heights[0] if has_height(&block.shapes) else NULL
     kernels().overlap.fill_leaves(block.shapes, block.tree.levels[0], block.tree.heights[0])
-    progress.label_range = progress.unsearched = Range(0, 0)
-
-
-cdef inline void measure(const Job* job, const Progress* progress, Pairs* pairs, Measure how) noexcept nogil:
-    kernels().overlap.pairs(
-        progress.block.shapes, pairs.first, job.targets.shapes, pairs.second, pairs.count, how, doubles_at(pairs.value)
-    )
+    for i in range(count):
+        if is_cut(&job.turns, start + i):
+            progress.leaves[i // FAN_OUT].left[i % FAN_OUT] = INFINITY  # so that it meets nothing
+    cdef double inset = inset_for(&block.shapes, Measure.IOF if job.is_crowd else Measure.IOU, job.least)
+    progress.walk = walk_over(&job.targets, block, Range(0, count), inset, False)
 
 
 cdef void measure_crowds(const Job* job, Progress* progress) noexcept nogil:
-    cdef Pairs* pairs = &progress.pairs
-    cdef Pairs* crowds = &progress.with_crowds
+    cdef Batch* pairs = &progress.pairs
+    cdef Batch* crowds = &progress.with_crowds
     cdef int places[CANDIDATES]
     cdef int i
     crowds.count = 0
@@ -84,12 +78,12 @@ cdef void measure_crowds(const Job* job, Progress* progress) noexcept nogil:
         crowds.first[crowds.count], crowds.second[crowds.count] = pairs.first[i], pairs.second[i]
         places[crowds.count] = i
         crowds.count += job.is_crowd[job.targets.rows[pairs.second[i]]] != 0
-    measure(job, progress, crowds, Measure.IOF)
+    measure_listed(&progress.walk, crowds, Measure.IOF)
     for i in range(crowds.count):
         pairs.value[places[i]] = crowds.value[i]
 
 
-cdef bint keep_passing(const Job* job, const Pairs* pairs, Buffer[Candidate]* kept, int64_t* counts) noexcept nogil:
+cdef bint keep_passing(const Job* job, const Batch* pairs, Buffer[Candidate]* kept, int64_t* counts) noexcept nogil:
     cdef Py_ssize_t size = kept.size, i
     cdef bint passes
     if not kept.resize(size + pairs.count):
@@ -104,44 +98,22 @@ cdef bint keep_passing(const Job* job, const Pairs* pairs, Buffer[Candidate]* ke
 
 
 cdef Outcome block_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
-    """The worker's cursor counts how many of the block's turns have been started."""
     cdef Job* job = <Job*>context
     cdef Progress* progress = <Progress*>worker.scratch
-    cdef Pairs* pairs = &progress.pairs
-    cdef Py_ssize_t start = task << job.lists.block_bits, found, i
+    cdef Py_ssize_t start = task << job.lists.block_bits, i
     cdef Py_ssize_t count = min(<Py_ssize_t>1 << job.lists.block_bits, job.turns.count - start)
-    cdef bint is_last = False
+    cdef bint has_more = True
     if worker.cursor == 0:
+        worker.cursor = 1
         start_block(job, progress, start, count)
-    while not is_last:
-        pairs.count = 0
-        while pairs.count + FAN_OUT <= CANDIDATES:
-            if progress.unsearched.start >= progress.unsearched.stop:
-                is_last = worker.cursor == count
-                if is_last:
-                    break
-                worker.cursor += 1
-                if is_cut(&job.turns, start + worker.cursor - 1):
-                    continue
-                progress.label_range = same_label(
-                    &job.targets, &progress.block, worker.cursor - 1, progress.label_range
-                )
-                progress.unsearched = progress.label_range
-            found = find_near(
-                &job.targets, &progress.block, worker.cursor - 1, &progress.unsearched, pairs.second + pairs.count,
-                CANDIDATES - pairs.count,
-            )
-            for i in range(pairs.count, pairs.count + max(found, <Py_ssize_t>FAN_OUT)):  # mostly a fixed length
-                pairs.first[i] = worker.cursor - 1
-            pairs.count += found
-            if progress.unsearched.start < progress.unsearched.stop:
-                break
-        measure(job, progress, pairs, Measure.IOU)
+    while has_more:
+        has_more = list_batch(&progress.walk, &progress.pairs)
+        measure_listed(&progress.walk, &progress.pairs, Measure.IOU)
         if job.is_crowd:
             measure_crowds(job, progress)
-        if not keep_passing(job, pairs, job.lists.blocks + task, job.lists.ends + start):
+        if not keep_passing(job, &progress.pairs, job.lists.blocks + task, job.lists.ends + start):
             return OUT_OF_MEMORY
-        if not is_last and should_pause(worker, 16 * CANDIDATES):
+        if has_more and should_pause(worker, 16 * CANDIDATES):
             return PAUSED
     for i in range(start + 1, start + count):
         job.lists.ends[i] += job.lists.ends[i - 1]

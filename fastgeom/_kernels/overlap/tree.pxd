@@ -1,5 +1,7 @@
 # The leaves of a tree of bounds, and the search of that tree.
 
+from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -121,9 +123,16 @@ cdef inline Py_ssize_t list_children(int64_t* out, int64_t first_child, unsigned
     return SET_BITS.counts[met]
 
 
+cdef inline void set_inner_range(vec* inner_low, vec* inner_high, double low, double high, double inset) noexcept nogil:
+    """Move both ends in, less what rounding may have moved them by. An empty range stays as it is."""
+    cdef double step = inset * (high - low) - 2 * DBL_EPSILON * (fabs(low) + fabs(high))
+    step = step if step > 0 else 0
+    inner_low[0], inner_high[0] = splat(low + step), splat(high - step)
+
+
 cdef inline Py_ssize_t search_tree(
-    const Tree* tree, const Tree* queries, Py_ssize_t query, const TurnedBox* turned, Range* within, int64_t* found,
-    Py_ssize_t capacity,
+    const Tree* tree, const Tree* queries, Py_ssize_t query, double inset, const TurnedBox* turned, Range* within,
+    int64_t* found, Py_ssize_t capacity,
 ) noexcept nogil:
     """Go down a level at a time, which mispredicts fewer branches than depth first. The positions come out rising."""
     cdef const Node* leaf = &queries.levels[0][ancestor(query, 1)]
@@ -131,6 +140,9 @@ cdef inline Py_ssize_t search_tree(
     cdef Bounds bounds
     bounds.left, bounds.right = splat(leaf.left[slot]), splat(leaf.right[slot])
     bounds.bottom, bounds.top = splat(leaf.bottom[slot]), splat(leaf.top[slot])
+    if inset > 0:
+        set_inner_range(&bounds.left, &bounds.right, leaf.left[slot], leaf.right[slot], inset)
+        set_inner_range(&bounds.bottom, &bounds.top, leaf.bottom[slot], leaf.top[slot], inset)
     cdef double low = 0, high = 0
     cdef bint tests_heights = False
     if tree.heights[0]:
