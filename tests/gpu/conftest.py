@@ -36,3 +36,36 @@ def checked_memory(monkeypatch):
     monkeypatch.setattr(GridExecutor, "_init_args_hst", note_tensors)
     monkeypatch.setattr(InterpreterBuilder, "create_masked_load", checked_load)
     monkeypatch.setattr(InterpreterBuilder, "create_masked_store", checked_store)
+
+
+def as_arrays(result):
+    if isinstance(result, tuple):
+        return [as_arrays(part) for part in result]
+    return (result.float() if str(result.dtype) == "torch.bfloat16" else result).numpy(force=True)
+
+
+@pytest.fixture
+def both(monkeypatch):
+    """Give a call's results from Triton and from Cython. It fails unless the named kernel is what ran."""
+    from fastgeom.torch._gpu import launch
+    from helpers.gpu_calls import DEVICE, torch
+
+    ran = set()
+    for name in ("measure_matrix", "measure_pairs", "differentiate_pairs", "search_points"):
+        monkeypatch.setattr(getattr(launch, name), "pre_run_hooks", [lambda *_, name=name, **__: ran.add(name)])
+
+    def run(kernel, function, *arguments):
+        given = [torch.as_tensor(one) if isinstance(one, np.ndarray) else one for one in arguments]
+        moved = [one.to(DEVICE) if isinstance(one, torch.Tensor) else one for one in given]
+        ran.clear()
+        monkeypatch.setenv("FASTGEOM_GPU", "0")
+        expected = function(*given)
+        assert not ran
+        monkeypatch.setenv("FASTGEOM_GPU", "1")
+        result = function(*moved)
+        assert ran == ({kernel} if kernel else set())
+        for one, other in zip(*(r if isinstance(r, tuple) else [r] for r in (result, expected)), strict=True):
+            assert (one.shape, one.dtype, one.device.type) == (other.shape, other.dtype, DEVICE)
+        return as_arrays(result), as_arrays(expected)
+
+    return run
