@@ -12,7 +12,7 @@ from fastgeom._drivers.fitting.tiles import move_out_of_tiles
 from fastgeom._inputs.arrays import as_real
 from fastgeom._inputs.detections import as_scores, padded_threshold, threshold_number
 from fastgeom._inputs.kinds import reading_of
-from fastgeom._inputs.labels import as_labels, dense_codes, thresholds_by_row
+from fastgeom._inputs.labels import as_labels, small_codes, thresholds_by_row
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
 from fastgeom._overlap.areas import areas_of
@@ -27,7 +27,7 @@ from fastgeom._typing import Array, ArrayLike
 _SMALLEST_SPLIT: Final = 2048  # boxes
 # Both were chosen on the simulated detector of the tests.
 _INSIDE: Final = 0.6  # the share of a fragment that a whole box must hold, to stand for it
-_AGREEMENT: Final = 0.3  # the IoU of two fragments within the area that their tiles share, to be one object
+_AGREEMENT: Final = 0.3  # how far two detections must overlap where both their tiles see, to be one object
 
 
 class _Detections(NamedTuple):
@@ -48,22 +48,17 @@ class _Detections(NamedTuple):
         threshold = self.threshold if isinstance(self.threshold, float) else self.threshold.take(rows)
         ranks, codes = self.ranks.take(self.best.take(rows)), self.groups.take(rows) if groups is None else groups
         threads = self.options["threads"]
-        return rows.take(
-            checked_nms(self.boxes.take(rows), ranks, codes, Measure.IOU, threshold, len(rows), None, threads)
-        )
+        return rows.take(checked_nms(self.boxes[rows], ranks, codes, Measure.IOU, threshold, len(rows), None, threads))
 
     def best_among(self, rows: Array, others: Array, mode: Literal["iou", "iof"]) -> tuple[Array, Array]:
-        first, second = (self.boxes.take(one).rows for one in (rows, others))
+        first, second = (self.boxes[one].rows for one in (rows, others))
         groups = self.groups.take(rows), self.groups.take(others)
         return best_overlap(first, second, mode=mode, labels1=groups[0], labels2=groups[1], **self.options)
 
-    def seen_area(self, rows: Array, viewers: Array | None) -> Array:
-        """Give the area of each row that lies in the tile of another, or with None all of it."""
-        shapes = self.boxes.take(rows)
-        if viewers is None:
-            return areas_of(shapes)
+    def seen_area(self, rows: Array, viewers: Array) -> Array:
+        """Give the area of each row that lies in the tile of another."""
         windows = box_convert(self.tiles[viewers], "xyxy", self.options["kind"])
-        return box_iou(shapes.rows, windows, mode="intersection", aligned=True, **self.options)
+        return box_iou(self.boxes[rows].rows, windows, mode="intersection", aligned=True, **self.options)
 
     def pass_on_scores(self, givers: Array, takers: Array) -> None:
         is_higher = self.ranks[self.best[givers]] > self.ranks[self.best[takers]]
@@ -175,9 +170,7 @@ def _numbers(name: str, value: ArrayLike | None, count: int) -> tuple[Array, int
     """Give labels as new numbers from 0, and a number above them all."""
     if value is None:
         return np.zeros(count, np.int64), 1
-    codes = as_labels((name, value, count))[0].copy()
-    if not 0 <= codes.min(initial=0) <= codes.max(initial=0) <= count:
-        codes = dense_codes(codes)[0]
+    codes = small_codes(as_labels((name, value, count))[0].copy(), count + 1)
     return codes, int(codes.max(initial=0)) + 1
 
 
@@ -186,7 +179,7 @@ def _not_seen_whole(found: _Detections, cut: Array, whole: Array) -> Array:
     holder, share = found.best_among(cut, whole, "iof")
     is_inside = share > _INSIDE
     inside, objects = cut[is_inside], whole[holder[is_inside]]
-    shared = share[is_inside] * found.seen_area(inside, None)
+    shared = share[is_inside] * areas_of(found.boxes[inside])
     is_inside[is_inside] = shared > _AGREEMENT * found.seen_area(objects, inside)
     found.pass_on_scores(cut[is_inside], whole[holder[is_inside]])
     return cut[~is_inside]
@@ -198,7 +191,7 @@ def _rejoined(found: _Detections, cut: Array) -> tuple[Array, Array]:
     order, same_tile = np.lexsort(keys), np.zeros(len(cut), np.int64)
     same_tile[order[1:]] = np.cumsum(np.any([np.diff(key[order]) != 0 for key in keys], axis=0))
     rows = found.suppressed(cut, same_tile)  # by falling score
-    fragments = found.boxes.take(rows).rows
+    fragments = found.boxes[rows].rows
     owner = _lowest_linked(len(rows), *_links(found, fragments, rows))
     sizes = np.bincount(owner, minlength=len(rows))
     grown = np.flatnonzero(sizes > 1)

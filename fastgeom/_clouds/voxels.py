@@ -52,8 +52,19 @@ class Voxels(_Fields):
         return self._gather(given, (width,), threads)
 
     def mean(self, values: ArrayLike, *, threads: int | None = None) -> Array:
-        """Give each voxel's mean of (P, ...) values, summed in float64. float32 and float16 give float32."""
-        return self._gather(as_real("values", values), (), threads)
+        """Give each voxel's mean of (P, ...) values, summed in float64. float32 and float16 give float32.
+
+        A structured array gives one with the mean of each field.
+        """
+        given = as_array("values", values)
+        if not given.dtype.names:
+            return self._gather(as_real("values", given), (), threads)
+        means = {name: self.mean(given[name], threads=threads) for name in given.dtype.names}
+        fields = [(name, mean.dtype, mean.shape[given.ndim :]) for name, mean in means.items()]
+        records = np.empty((len(self.offsets) - 1, *given.shape[1:]), fields)
+        for name, mean in means.items():
+            records[name] = mean
+        return records
 
     def _gather(self, values: Array, width: tuple[int, ...], threads: int | None) -> Array:
         if not values.ndim:

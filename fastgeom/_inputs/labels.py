@@ -84,6 +84,11 @@ def dense_codes(codes: Array) -> tuple[Array, Array]:
     return offsets if is_seen.all() else (np.cumsum(is_seen, dtype=_INT64) - 1).take(offsets), rows[is_seen]
 
 
+def small_codes(codes: Array, limit: int) -> Array:
+    """Renumber codes only if some are negative, or not below the limit."""
+    return codes if 0 <= codes.min(initial=0) <= codes.max(initial=0) < limit else dense_codes(codes)[0]
+
+
 def labels_at(name: str, value: ArrayLike, count: int, rows: Array) -> list[Any]:
     """Give the labels of some rows as plain values. One with several parts is a tuple."""
     parts = [_as_part(name, part, count)[rows].tolist() for part in label_parts(name, value, count)]

@@ -132,7 +132,7 @@ def _from_items(name: str, items: Any) -> Rings:
     return Rings(points, offsets_of([ring.size // 2 for ring in rings]), offsets_of(counts))
 
 
-def _rings_of(name: str, number: int, item: Any) -> Iterator[Array]:
+def _rings_of(name: str, number: int, item: Any, is_geojson: bool = False) -> Iterator[Array]:
     """Give arrays whose numbers are x, y, x, y..."""
     where = f"polygon {number} of {name}"
     if item is None:
@@ -145,17 +145,18 @@ def _rings_of(name: str, number: int, item: Any) -> Iterator[Array]:
             raise TypeError(f"{where} is a run-length mask; trace its outline first, as cv2.findContours does")
         if item.get("type") not in ("Polygon", "MultiPolygon"):
             raise TypeError(f"{where} must be a ring or a list of rings, got a mapping of type {item.get('type')!r}")
-        yield from _rings_of(name, number, item["coordinates"])
+        yield from _rings_of(name, number, item["coordinates"], is_geojson=True)
     elif length_of(item) is None:
         raise TypeError(f"{where} must be a ring or a list of rings, got {item!r}")
     elif (array := _regular_array(where, item)) is not None:
-        yield from _split(where, array)
+        has_altitudes = is_geojson and array.ndim > 1 and array.shape[-1] == 3
+        yield from _split(where, array[..., :2] if has_altitudes else array)
     else:
         lengths = {length_of(part) for part in item}
         if None in lengths or (2 in lengths and max(one or 0 for one in lengths) < 6 and length_of(item[0][0]) is None):
             raise ValueError(f"{where} must have two numbers for each corner")
         for part in item:
-            yield from _rings_of(name, number, part)
+            yield from _rings_of(name, number, part, is_geojson)
 
 
 def _regular_array(where: str, item: Any) -> Array | None:

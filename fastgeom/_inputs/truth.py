@@ -7,7 +7,7 @@ import numpy as np
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_array, as_real
 from fastgeom._inputs.detections import one_per_box
-from fastgeom._inputs.labels import are_plain_integers, as_labels, dense_codes, labels_at
+from fastgeom._inputs.labels import are_plain_integers, as_labels, dense_codes, labels_at, small_codes
 from fastgeom._inputs.warning import warn
 from fastgeom._typing import Array, ArrayLike
 
@@ -34,7 +34,7 @@ def without_padding(boxes: Boxes) -> Side:
     if not is_padding.any():
         return Side(boxes, None, len(boxes))
     rows = np.flatnonzero(~is_padding)
-    return Side(boxes.take(rows), rows, len(boxes))
+    return Side(boxes[rows], rows, len(boxes))
 
 
 def _joint_codes(name: str, item: str, found: Side, value: Any, true: Side, truth_value: Any) -> Array:
@@ -57,8 +57,7 @@ def _joint_codes(name: str, item: str, found: Side, value: Any, true: Side, trut
 
 def as_images(found: Side, images: ArrayLike | None, true: Side, truth_images: ArrayLike | None) -> Array:
     """Give the images of both sides as new numbers from 0 to below 2**31."""
-    codes = _joint_codes("images", "image", found, images, true, truth_images)
-    return codes if 0 <= codes.min(initial=0) <= codes.max(initial=0) < 2**31 else dense_codes(codes)[0]
+    return small_codes(_joint_codes("images", "image", found, images, true, truth_images), 2**31)
 
 
 def as_classes(

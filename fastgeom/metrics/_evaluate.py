@@ -114,8 +114,8 @@ def evaluate(
     groups = as_images(found, images, true, truth_images)
     groups *= len(classes)
     groups += class_of
-    if isinstance(rules.thresholds, dict) and labels is None and truth_labels is None:
-        raise ValueError("thresholds is a mapping from class to threshold, so labels must be given")
+    if labels is None and truth_labels is None:
+        rules.check_labels_are_optional()
     levels = rules.thresholds_for(classes.tolist())
     limits = rules.limits(levels[None] if levels.ndim == 1 else levels[class_of[:count]])
 

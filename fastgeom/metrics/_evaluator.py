@@ -1,5 +1,6 @@
 """Average precision, one image at a time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final, Literal
 
@@ -86,8 +87,8 @@ class Evaluator:
         kept_boxes, found = kept_shapes("boxes", on_host(boxes), self._reading, self._threads)
         kept_truth, true = kept_shapes("truth", on_host(truth), self._reading, self._threads)
         count, truth_count = len(found), len(true)
-        classes, label_type = kept_labels("labels", on_host(labels), count)
-        truth_classes, truth_label_type = kept_labels("truth_labels", on_host(truth_labels), truth_count)
+        classes, label_type = kept_labels("labels", on_host(labels), found)
+        truth_classes, truth_label_type = kept_labels("truth_labels", on_host(truth_labels), true)
         image = Image(
             kept_boxes,
             kept_scores(on_host(scores), count),
@@ -116,7 +117,7 @@ class Evaluator:
             if not isinstance(other, Evaluator):
                 raise TypeError(f"merge takes evaluators, got {type(other).__name__}")
             for name, value in self._options.items():
-                if other._options[name] != value:
+                if other._options[name] != value or _default_of(other._options[name]) != _default_of(value):
                     raise ValueError(
                         f"evaluators must have the same {name}, got {value!r} and {other._options[name]!r}"
                     )
@@ -129,22 +130,26 @@ class Evaluator:
 
     def compute(self) -> Report:
         """Score the images so far. The report's ``match`` counts the rows of all images, in their order."""
-        boxes, scores, truth, labels, truth_labels, ignore, crowd, areas = [*zip(*self._images, strict=True)] or [
-            ()
-        ] * len(Image._fields)
+        fields = zip(*self._images, strict=True) if self._images else [()] * len(Image._fields)
+        boxes, scores, truth, labels, truth_labels, ignore, crowd, areas = fields
         numbers = np.arange(len(boxes))
         has_labels = self._label_type in (int, str, bytes) or isinstance(self._rules.thresholds, dict)
+        any_label = next((part[:1] for part in labels + truth_labels if part is not None and len(part)), [0])
+
+        def labels_of_padding(shapes: Any) -> Array:
+            return np.repeat(any_label, len(shapes))
+
         return evaluate(
             stacked(boxes),
             stacked(scores),
             stacked(truth),
             images=numbers.repeat(np.fromiter(map(len, boxes), np.intp)),
             truth_images=numbers.repeat(np.fromiter(map(len, truth), np.intp)),
-            labels=stacked(labels) if has_labels else None,
-            truth_labels=stacked(truth_labels) if has_labels else None,
-            ignore=_filled(ignore, truth, _no_marks),
-            crowd=_filled(crowd, truth, _no_marks),
-            truth_areas=_filled(areas, truth, lambda shapes: areas_of(read_set("truth", shapes, self._reading))),
+            labels=_filled(labels, boxes, labels_of_padding) if has_labels else None,
+            truth_labels=_filled(truth_labels, truth, labels_of_padding) if has_labels else None,
+            ignore=_filled(ignore, truth, _no_marks) if _is_given(ignore) else None,
+            crowd=_filled(crowd, truth, _no_marks) if _is_given(crowd) else None,
+            truth_areas=_filled(areas, truth, self._own_areas) if _is_given(areas) else None,
             threads=self._threads,
             **self._options,
         )
@@ -163,8 +168,11 @@ class Evaluator:
     def _check_thresholds(self, shapes: Boxes, classes: Array | None) -> None:
         if classes is not None:
             self._rules.thresholds_for(list(set(without_padding(shapes).select(classes).tolist())))
-        elif len(shapes):
-            raise ValueError("thresholds is a mapping from class to threshold, so labels must be given")
+        elif len(without_padding(shapes).boxes):
+            self._rules.check_labels_are_optional()
+
+    def _own_areas(self, truth: Any) -> Array:
+        return areas_of(read_set("truth", truth, self._reading))
 
 
 def _joint_type(name: str, new: type | None, before: type | None) -> type | None:
@@ -177,11 +185,17 @@ def _joint_type(name: str, new: type | None, before: type | None) -> type | None
     return new or before
 
 
-def _filled(parts: Sequence[Array | None], truth: Sequence[Any], default: Callable[[Any], Array]) -> Any:
-    """Stack what some images gave for their truth, with the default for the others."""
-    if all(part is None for part in parts):
-        return None
-    return stacked([default(shapes) if part is None else part for part, shapes in zip(parts, truth, strict=True)])
+def _default_of(option: Any) -> Any:
+    return option.default_factory() if isinstance(option, defaultdict) and option.default_factory else None
+
+
+def _is_given(parts: Sequence[Array | None]) -> bool:
+    return any(part is not None for part in parts)
+
+
+def _filled(parts: Sequence[Array | None], shapes: Sequence[Any], default: Callable[[Any], Array]) -> Any:
+    """Stack what some images gave for their shapes, with the default for the others."""
+    return stacked([default(one) if part is None else part for part, one in zip(parts, shapes, strict=True)])
 
 
 def _no_marks(shapes: Any) -> Array:

@@ -11,6 +11,7 @@ from fastgeom._inputs.arrays import as_exact_array
 from fastgeom._inputs.detections import as_scores
 from fastgeom._inputs.kinds import POLYGON, Reading
 from fastgeom._inputs.labels import are_plain_integers, labels_at
+from fastgeom._inputs.truth import without_padding
 from fastgeom._shapes.polygons import Polygons, as_polygons, joined
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array
@@ -63,10 +64,11 @@ def kept_scores(value: Any, count: int) -> Array:
     return (checked if checked is value else as_exact_array("scores", value).reshape(-1)).copy()
 
 
-def kept_labels(name: str, value: Any, count: int) -> tuple[Array | None, type | None]:
+def kept_labels(name: str, value: Any, shapes: Boxes) -> tuple[Array | None, type | None]:
     """Give int64 or plain objects; and their type, which is NoneType if they are left out, or None with no boxes."""
     if value is None:
-        return None, type(None) if count else None
+        return None, type(None) if len(without_padding(shapes).boxes) else None
+    count = len(shapes)
     if are_plain_integers([(name, value, count)]):
         return value.astype(np.int64), int if count else None
     labels = labels_at(name, value, count, np.arange(count))

@@ -36,6 +36,10 @@ class Rules(NamedTuple):
     max_detections: int | None
     area_ranges: dict[Any, tuple[float, float]]
 
+    def check_labels_are_optional(self) -> None:
+        if isinstance(self.thresholds, dict):
+            raise ValueError("thresholds is a mapping from class to threshold, so labels must be given")
+
     def thresholds_for(self, classes: list[Any]) -> Array:
         """Give the shape (T,), or where each class has its own threshold (C, 1)."""
         if isinstance(self.thresholds, list):

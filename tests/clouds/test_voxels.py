@@ -76,6 +76,14 @@ def test_pad_and_mean(rng, max_points, dtype, shape):
     np.testing.assert_allclose(voxels.mean(np.asfortranarray(values), threads=2), means, rtol=1e-7)
 
 
+def test_the_mean_of_records_is_records():
+    fields = [("intensity", "u1"), ("x", "f4"), ("y", "f4"), ("z", "f4"), ("colour", "u2", 3)]
+    points = np.array([(255, 0, 0, 0, (1, 2, 3)), (7, 5, 5, 5, 0), (254, 0.5, 0, 0, (3, 3, 3))], fields)
+    expected = [(254.5, 0.25, 0, 0, (2, 2.5, 3)), (7, 5, 5, 5, 0)]
+    dtype = [("intensity", "f8"), *fields[1:4], ("colour", "f8", 3)]
+    np.testing.assert_array_equal(fastgeom.voxelize(points, 1).mean(points), np.array(expected, dtype), strict=True)
+
+
 def test_it_unpacks_and_pickles_with_its_width():
     voxels = fastgeom.voxelize(np.eye(3), 1, max_points=7)
     assert len(voxels) == 3

@@ -30,6 +30,7 @@ FORMS = {
     "coco": [[ring] for ring in FLAT],
     "geojson": [[ring + ring[:1]] for ring in RINGS],
     "mappings": [shapely.geometry.mapping(one) for one in SHAPES],
+    "mappings with z": [shapely.geometry.mapping(shapely.force_3d(one, 5)) for one in SHAPES],
     "padded": PADDED,
     "padded lists": PADDED.tolist(),
     "padded rows": np.asfortranarray(PADDED.reshape(3, 12)).astype(">i2"),
@@ -61,7 +62,8 @@ def test_holes_parts_and_empty_polygons():
     holed, far = shapely.Polygon(FRAME[0], FRAME[1:]), shapely.box(9, 9, 10, 10)
     shapes = [None, holed, shapely.Polygon(), far, shapely.MultiPolygon([holed, far]), shapely.GeometryCollection()]
     lists = [None, FRAME, [], [9, 9, 10, 9, 10, 10, 9, 10], [*FRAME, [9, 9, 10, 9, 10, 10, 9, 10]], [[0, 0], [1, 1]]]
-    for polygons in (shapes, lists, pd.Series(lists), [*shapes[:3], *lists[3:]]):
+    with_z = [shapely.geometry.mapping(shapely.force_3d(one, 5)) if one else None for one in shapes]
+    for polygons in (shapes, with_z, lists, pd.Series(lists), [*shapes[:3], *lists[3:]]):
         assert fastgeom.box_area(polygons, kind="polygon").tolist() == [0, 14, 0, 1, 15, 0]
         assert fastgeom.box_iou(polygons, polygons, kind="polygon").diagonal().tolist() == [0, 1, 0, 1, 1, 0]
         assert fastgeom.box_nms(polygons, range(6), 0.5, kind="polygon").tolist() == [5, 4, 3, 2, 0]

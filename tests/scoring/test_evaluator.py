@@ -2,6 +2,7 @@
 
 import pickle
 import pickletools
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -132,6 +133,23 @@ def test_what_only_some_images_give():
     evaluator.update([], [], [BOX, BOX, [0] * 5], ignore=[1, 0, 0], truth_areas=[1, 11, -1])
     report = evaluator.compute()
     assert (report.recall.item(), report.by_area["small"].recall.item()) == (0.5, 1)
+
+
+@pytest.mark.parametrize(("label", "thresholds"), [(7, None), ("car", None), ("car", {"car": 0.5})])
+def test_padding_needs_no_labels(label, thresholds):
+    evaluator, padding = Evaluator(thresholds=thresholds), np.zeros((2, 5))
+    evaluator.update(padding, [0, 0], padding)
+    assert np.isnan(evaluator.compute().mean_ap)
+    evaluator.update([BOX], [1], [BOX], labels=[label], truth_labels=[label])
+    report = evaluator.compute()
+    assert (report.classes.tolist(), report.match.ravel().tolist()) == ([label], [-1, -1, 2])
+
+
+def test_merging_compares_default_thresholds():
+    first, same, other = (Evaluator(thresholds=defaultdict(lambda one=one: one)) for one in (0.5, 0.5, 0.7))
+    first.merge(same)
+    with pytest.raises(ValueError, match="the same thresholds"):
+        first.merge(other)
 
 
 def test_merging(rng):

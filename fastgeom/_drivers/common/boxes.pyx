@@ -6,6 +6,8 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from fastgeom._drivers.common.validation cimport first_invalid, is_plain_floats
 from fastgeom._kernels.shapes.table cimport POLYGON, format_of
 
+import numpy as np
+
 cnp.import_array()
 
 
@@ -28,11 +30,10 @@ cdef class Boxes:
         return len(self.rows)
 
     def __getitem__(self, key):
+        # `take` is several times as fast as an index, but would first copy a whole array that is not contiguous.
+        if type(key) is np.ndarray and key.dtype.kind == "i" and cnp.PyArray_IS_C_CONTIGUOUS(self.rows):
+            return self.with_rows(self.rows.take(key, 0))
         return self.with_rows(self.rows[key])
-
-    def take(self, indices):
-        """Several times as fast as an index."""
-        return self.with_rows(self.rows.take(indices, 0))
 
     def with_rows(self, rows):
         return Boxes(rows, self.reading, self.source)

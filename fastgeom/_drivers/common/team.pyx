@@ -120,10 +120,6 @@ cpdef void record_wave(double wall, double busy) noexcept:
     balance, gains = OPENING_BALANCE, 0
 
 
-def is_backing_off():
-    return wall_seconds() < serial_until
-
-
 def backoff_seconds():
     """What is left of the back-off."""
     return max(serial_until - wall_seconds(), 0)
