@@ -67,6 +67,9 @@ def results():
     truth, boxes = [[0, 0, 4, 2, 0], [9, 9, 4, 2, 0]], [[0, 0, 4, 1.5, 0], [9, 9, 2, 2, 0], [0, 0, 4, 2, 0]]
     labels = {"labels": ["car", "van", "car"], "truth_labels": ["car", "van"]}
     report = fastgeom.metrics.evaluate(boxes, [0.75, 0.5, 0.25], truth, protocol="coco", **labels)
+    evaluator = fastgeom.metrics.Evaluator(protocol="coco", kind="polygon", area_ranges={"small": (0, 9)})
+    polygons = fastgeom.Polygons([[[0, 0, 4, 0, 4, 4, 0, 4], [1, 1, 3, 1, 1, 3]], None, [9, 9, 13, 9, 9, 13]])
+    evaluator.update(polygons, [0.75, 0.5, 0.25], polygons[::2], crowd=[0, 0], truth_areas=[8, 10], **labels)
     return {
         "Report": report,
         "Curve": report.curve("car", 0.8),
@@ -75,6 +78,10 @@ def results():
         "OverlapGrad": fastgeom.box_iou_grad([0, 0, 4, 2, 0], [2, 1, 4, 2, 0], mode="intersection"),
         "IouPlan": fastgeom.tiling.plan_iou(10, 3, cores=4),
         "TransposePlan": fastgeom.tiling.plan_transpose((64, 48), (1, 0), 4, cores=2),
+        "Voxels": fastgeom.voxelize(np.eye(3)[[0, 1, 0]], 1, max_points=5),
+        "Polygons": polygons,
+        "Evaluator": evaluator,
+        "Report by area": evaluator.compute(),
     }
 
 
@@ -91,6 +98,39 @@ def model():
     import torch
 
     import fastgeom.torch as ops
+    from fastgeom.compat import mmcv, pcdet
+
+    def regular(solids, scores, flat, labels, ends, quads):
+        rows = {"rotated": flat, "xyxy": ends[:, :4], "quadri": quads, "3d": solids}
+        rows |= {"polygon": quads.view(-1, 4, 2), "cuboid": torch.cat([solids, solids[:, 3:6]], 1)}
+        for kind, shapes in rows.items():
+            yield ops.box_iou(shapes.detach(), shapes.detach(), kind=kind)
+            yield ops.box_nms(shapes, scores, 0.1, kind=kind)
+        for mode in ("iof", "ios", "intersection", "giou"):
+            yield ops.box_iou(solids, solids.flip(0), kind="3d", mode=mode, aligned=True, z_origin="center")
+        yield from ops.box_nms(flat, scores, {0: 0.1, 1: 0.3}, labels=labels, mode="ios", return_owner=True)
+
+    def of_features(solids, flat, ends):
+        maps = solids[:3, :6].reshape(1, 2, 3, 3).repeat(1, 1, 2, 2)
+        upright, turned = (torch.cat([0 * flat[:, :1], one], 1) for one in (ends[:, :4], flat))
+        yield from (mmcv.roi_align(maps, upright, 2, 0.1, 2, mode) for mode in ("avg", "max"))
+        yield mmcv.roi_pool(maps, upright, 2, 0.1)
+        yield (pooled := mmcv.roi_align_rotated(maps, turned, 2, 0.1, 2))
+        yield torch.ops.fastgeom.pool_rois_backward(pooled, None, turned, [1, 2, 6, 6], "avg", [2, 2], 0.1, 2, True)
+
+    def of_points(solids, points, quads):
+        cloud, sets = points[0], torch.cat([quads, quads + 4, quads[:, :2] - 3], 1)
+        yield mmcv.convex_iou(sets, quads)
+        yield from mmcv.convex_giou(sets, quads.flip(0))
+        yield mmcv.ball_query(0, 15, 3, points, points)
+        yield mmcv.knn(2, points)
+        yield mmcv.furthest_point_sample(points, 3)
+        yield mmcv.furthest_point_sample_with_dist((points - cloud[:, None]).abs().sum(2)[None], 3)
+        yield from mmcv.voxelization(cloud, [16, 16, 8], [0, 0, -4, 48, 48, 4], 2)
+        yield from mmcv.dynamic_scatter(cloud, (cloud / 16).int(), "max")
+        yield from mmcv.RoIPointPool3d(2)(points, points, solids[None])
+        yield mmcv.RoIAwarePool3d(2)(solids, cloud, cloud)
+        yield pcdet.points_in_boxes_gpu(points, solids[None])
 
     class EveryOperator(torch.nn.Module):
         def forward(self, solids, scores):
@@ -119,6 +159,9 @@ def model():
                 ops.points_in_boxes_all(points, solids[None]),
                 ops.points_in_polygons(flat[:, :2] + 3, quads),
                 ops.min_area_polygons(quads),
+                *regular(solids, scores, flat, labels, ends, quads),
+                *of_features(solids.double(), flat.double(), ends.double()),  # float32 sums vary with the CPU
+                *of_points(solids, points, quads),
             )
 
     return EveryOperator()
