@@ -11,6 +11,7 @@ from fastgeom._typing import Array, ArrayLike
 FLOAT32: Final = np.dtype(np.float32)
 FLOAT64: Final = np.dtype(np.float64)
 _MAX_BROADCAST_AXES: Final = 32
+_ALLOWS_RAGGED: Final = np.__version__.startswith("1.23.")  # it only warns
 
 
 def is_masked(value: object) -> bool:
@@ -27,13 +28,24 @@ def length_of(value: Any) -> float | None:
     return len(value) if isinstance(value, Sized) and not isinstance(value, str | bytes) else None
 
 
+def rectangular(value: Any) -> Array:
+    """``np.asarray``, with a ValueError for ragged lists in every NumPy."""
+    if _ALLOWS_RAGGED and not hasattr(value, "__array__"):
+        try:
+            np.asarray(value, bool)  # a dtype turns the warning into the error; a warning filter is not thread-safe
+        except (TypeError, ValueError) as error:
+            if "inhomogeneous" in str(error):
+                raise
+    return np.asarray(value)
+
+
 def as_array(name: str, value: ArrayLike) -> Array:
     if type(value) is np.ndarray:
         return value
     if is_masked(value) or (isinstance(value, list | tuple) and any(map(is_masked, value))):
         raise ValueError(f"{name} has masked values, and its mask would be ignored; drop or fill them first")
     try:
-        return np.asarray(value)
+        return rectangular(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array{_ragged_hint(value)}: {error}") from error
     except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that requires grad

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid
 from fastgeom._drivers.polygons.preparing import most_corners
-from fastgeom._inputs.arrays import FLOAT64, as_array, as_real, length_of
+from fastgeom._inputs.arrays import as_array, as_real, length_of, rectangular
 from fastgeom._inputs.frames import is_column
 from fastgeom._inputs.rows import NO_SHAPE, no_rows
 from fastgeom._typing import Array
@@ -149,7 +149,7 @@ def _rings_of(name: str, number: int, item: Any, is_geojson: bool = False) -> It
     elif length_of(item) is None:
         raise TypeError(f"{where} must be a ring or a list of rings, got {item!r}")
     elif (array := _regular_array(where, item)) is not None:
-        has_altitudes = is_geojson and array.ndim > 1 and array.shape[-1] == 3
+        has_altitudes = is_geojson and array.ndim > 1 and array.shape[-1] in (3, 4)
         yield from _split(where, array[..., :2] if has_altitudes else array)
     else:
         lengths = {length_of(part) for part in item}
@@ -168,8 +168,8 @@ def _regular_array(where: str, item: Any) -> Array | None:
     if len({length_of(part) for part in item[:2]}) > 1 or any(map(_is_shapely, item[:1])):
         return None
     try:
-        array = np.asarray(item, FLOAT64 if not item else None)
-    except (ValueError, Warning):
+        array = rectangular(item)
+    except ValueError:
         return None
     return None if array.dtype == object and np.ndim(array.flat[0]) else as_real(where, array)
 

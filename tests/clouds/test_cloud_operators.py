@@ -7,6 +7,7 @@ import pytest
 
 from helpers import cloud_oracles as oracles
 from helpers import scenes
+from helpers.comparing import assert_identical
 from helpers.oracles import scipy_inside
 
 torch = pytest.importorskip("torch")
@@ -32,7 +33,7 @@ def test_voxels(rng):
     each = np.full((900, 3), -1, np.int32)
     for cell, rows in oracles.voxels(points, *GRID).items():
         each[rows] = cell[::-1]
-    np.testing.assert_array_equal(ops.voxelization(torch.tensor(points), *GRID, -1, -1), each, strict=True)
+    assert_identical(ops.voxelization(torch.tensor(points), *GRID, -1, -1), each)
 
 
 def test_the_range_is_rounded_to_whole_voxels():

@@ -6,6 +6,7 @@ from scipy.spatial import cKDTree
 
 import fastgeom
 from helpers import cloud_oracles as oracles
+from helpers.comparing import assert_identical
 
 each_layout = pytest.mark.parametrize("layout", oracles.LAYOUTS)
 
@@ -26,8 +27,8 @@ def test_nearest_points(isa, rng, layout, count, k):
     for radius in (None, 2.0):
         indices, distances = fastgeom.nearest_points(points, queries, k, radius=radius, threads=2)
         expected = oracles.nearest(points, queries, k, radius)
-        np.testing.assert_array_equal(indices, expected[0], strict=True)
-        np.testing.assert_array_equal(distances, expected[1].astype(points.dtype), strict=True)
+        assert_identical(indices, expected[0])
+        assert_identical(distances, expected[1].astype(points.dtype))
 
 
 @each_layout

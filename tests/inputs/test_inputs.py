@@ -129,7 +129,6 @@ def test_result_dtype(first, second, expected):
         ({"threads": 1.5}, TypeError, "threads must be an integer, got 1.5"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Creating an ndarray from ragged")  # NumPy before 1.24
 def test_bad_arguments_leave_out_alone(arguments, error, message):
     out = np.full((3, 3), -1.0)
     with pytest.raises(error, match=message):
@@ -241,7 +240,6 @@ def test_over_32_axes():
         (lambda: fastgeom.soft_nms([], [], iou_threshold={0: 0.3}), "iou_threshold must hold real numbers, got {0"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Creating an ndarray from ragged")  # NumPy before 1.24
 def test_a_likely_mistake_is_named(call, hint):
     with pytest.raises((TypeError, ValueError), match=hint):
         call()

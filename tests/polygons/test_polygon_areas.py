@@ -144,4 +144,5 @@ def test_lvis_agrees_with_shapely(shared):
     polygons, shapes = polygons[is_valid], shapes[is_valid]
     np.testing.assert_allclose(fastgeom.box_area(polygons, kind="polygon"), shapely.area(shapes), rtol=1e-7)
     matrix = fastgeom.box_iou(shapes[::25], shapes, kind="polygon", mode="intersection")
-    np.testing.assert_allclose(matrix, shapely.area(shapely.intersection(shapes[::25, None], shapes)), atol=1e-8)
+    some = shapes[::25, None].copy()  # with NumPy 1.23, shapely fails on a view beside its base
+    np.testing.assert_allclose(matrix, shapely.area(shapely.intersection(some, shapes)), atol=1e-8)
