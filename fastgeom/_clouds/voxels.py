@@ -59,7 +59,9 @@ class Voxels(_Fields):
         given = as_array("values", values)
         if not given.dtype.names:
             return self._gather(as_real("values", given), (), threads)
-        means = {name: self.mean(given[name], threads=threads) for name in given.dtype.names}
+        means = {
+            name: self._gather(as_real(f"values[{name!r}]", given[name]), (), threads) for name in given.dtype.names
+        }
         fields = [(name, mean.dtype, mean.shape[given.ndim :]) for name, mean in means.items()]
         records = np.empty((len(self.offsets) - 1, *given.shape[1:]), fields)
         for name, mean in means.items():

@@ -37,9 +37,12 @@ def as_cloud(points: Any, axes: int, name: str = "points") -> Array:
         as_real(name, cloud)  # a Series of rows gets its own message, not one about its shape
     if cloud.dtype.names is None:
         return cloud
+    fields = coordinate_fields(cloud.dtype, axes, name)
+    if cloud.dtype.hasobject:  # NumPy cannot view such records
+        return np.stack([cloud[field] for field in fields], axis=-1)
     from numpy.lib.recfunctions import structured_to_unstructured  # slow to import
 
-    return structured_to_unstructured(cloud[coordinate_fields(cloud.dtype, axes, name)])
+    return structured_to_unstructured(cloud[fields])
 
 
 def coordinate_fields(dtype: np.dtype[Any], axes: int, name: str = "points") -> list[str]:

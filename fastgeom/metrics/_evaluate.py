@@ -115,7 +115,7 @@ def evaluate(
     groups *= len(classes)
     groups += class_of
     if labels is None and truth_labels is None:
-        rules.check_labels_are_optional()
+        rules.check_needs_no_labels()
     levels = rules.thresholds_for(classes.tolist())
     limits = rules.limits(levels[None] if levels.ndim == 1 else levels[class_of[:count]])
 

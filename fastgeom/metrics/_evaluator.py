@@ -1,6 +1,5 @@
 """Average precision, one image at a time."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final, Literal
 
@@ -117,10 +116,13 @@ class Evaluator:
             if not isinstance(other, Evaluator):
                 raise TypeError(f"merge takes evaluators, got {type(other).__name__}")
             for name, value in self._options.items():
-                if other._options[name] != value or _default_of(other._options[name]) != _default_of(value):
+                if other._options[name] != value:
                     raise ValueError(
                         f"evaluators must have the same {name}, got {value!r} and {other._options[name]!r}"
                     )
+            own, theirs = self._rules.default_threshold(), other._rules.default_threshold()
+            if own != theirs:
+                raise ValueError(f"evaluators must have the same default threshold, got {own} and {theirs}")
             label_type = _joint_type("labels", other._label_type, label_type)
         if len(set(map(id, [self, *evaluators]))) <= len(evaluators):
             raise ValueError("merge got one evaluator twice, or this one, whose images would then count twice")
@@ -169,7 +171,7 @@ class Evaluator:
         if classes is not None:
             self._rules.thresholds_for(list(set(without_padding(shapes).select(classes).tolist())))
         elif len(without_padding(shapes).boxes):
-            self._rules.check_labels_are_optional()
+            self._rules.check_needs_no_labels()
 
     def _own_areas(self, truth: Any) -> Array:
         return areas_of(read_set("truth", truth, self._reading))
@@ -183,10 +185,6 @@ def _joint_type(name: str, new: type | None, before: type | None) -> type | None
             f"{name} must be like the other labels, which are {_LABEL_TYPES[before]}, got {_LABEL_TYPES[new]}"
         )
     return new or before
-
-
-def _default_of(option: Any) -> Any:
-    return option.default_factory() if isinstance(option, defaultdict) and option.default_factory else None
 
 
 def _is_given(parts: Sequence[Array | None]) -> bool:

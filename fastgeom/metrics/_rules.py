@@ -36,9 +36,13 @@ class Rules(NamedTuple):
     max_detections: int | None
     area_ranges: dict[Any, tuple[float, float]]
 
-    def check_labels_are_optional(self) -> None:
+    def check_needs_no_labels(self) -> None:
         if isinstance(self.thresholds, dict):
             raise ValueError("thresholds is a mapping from class to threshold, so labels must be given")
+
+    def default_threshold(self) -> float | None:
+        factory = getattr(self.thresholds, "default_factory", None)
+        return None if factory is None else threshold_number("the default of thresholds", factory())
 
     def thresholds_for(self, classes: list[Any]) -> Array:
         """Give the shape (T,), or where each class has its own threshold (C, 1)."""

@@ -6,6 +6,7 @@ import pytest
 
 import fastgeom
 from helpers import cloud_oracles as oracles
+from helpers.comparing import assert_identical
 
 
 def members(voxels):
@@ -60,7 +61,7 @@ def test_a_mean_does_not_drift():
     x = np.tile(np.float32(206494 + 0.05 * np.arange(20)), 20)
     points = np.column_stack([x, 0 * x, 0 * x])
     mean = fastgeom.voxelize(points, 1).mean(points)
-    np.testing.assert_array_equal(mean, np.float32([[206494.475, 0, 0]]), strict=True)
+    assert_identical(mean, np.float32([[206494.475, 0, 0]]))
 
 
 @pytest.mark.parametrize("max_points", [None, 2, 70])
@@ -71,7 +72,7 @@ def test_pad_and_mean(rng, max_points, dtype, shape):
     padded = np.zeros((len(lists), max_points or max(map(len, lists)), *shape), dtype)
     for voxel, rows in enumerate(lists):
         padded[voxel, : len(rows)] = values[rows]
-    np.testing.assert_array_equal(voxels.pad(values, threads=2), padded, strict=True)
+    assert_identical(voxels.pad(values, threads=2), padded)
     means = (padded.sum(1, float).T / np.diff(voxels.offsets)).T
     np.testing.assert_allclose(voxels.mean(np.asfortranarray(values), threads=2), means, rtol=1e-7)
 
@@ -81,7 +82,16 @@ def test_the_mean_of_records_is_records():
     points = np.array([(255, 0, 0, 0, (1, 2, 3)), (7, 5, 5, 5, 0), (254, 0.5, 0, 0, (3, 3, 3))], fields)
     expected = [(254.5, 0.25, 0, 0, (2, 2.5, 3)), (7, 5, 5, 5, 0)]
     dtype = [("intensity", "f8"), *fields[1:4], ("colour", "f8", 3)]
-    np.testing.assert_array_equal(fastgeom.voxelize(points, 1).mean(points), np.array(expected, dtype), strict=True)
+    assert_identical(fastgeom.voxelize(points, 1).mean(points), np.array(expected, dtype))
+
+
+@pytest.mark.parametrize("dtype", [object, "U3"])
+def test_records_with_a_field_that_has_no_mean(dtype):
+    points = np.array([(0, 1, 2, "car"), (3, 4, 5, "van")], [("x", "f4"), ("y", "f4"), ("z", "f4"), ("name", dtype)])
+    voxels = fastgeom.voxelize(points, 1)
+    assert voxels.cells.tolist() == [[0, 1, 2], [3, 4, 5]]
+    with pytest.raises(TypeError, match=r"values\['name'\] must hold real numbers"):
+        voxels.mean(points)
 
 
 def test_it_unpacks_and_pickles_with_its_width():

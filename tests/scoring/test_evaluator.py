@@ -146,9 +146,9 @@ def test_padding_needs_no_labels(label, thresholds):
 
 
 def test_merging_compares_default_thresholds():
-    first, same, other = (Evaluator(thresholds=defaultdict(lambda one=one: one)) for one in (0.5, 0.5, 0.7))
+    first, same, other = (Evaluator(thresholds=defaultdict(lambda one=one: one)) for one in (0.7, np.float32(0.7), 0.5))
     first.merge(same)
-    with pytest.raises(ValueError, match="the same thresholds"):
+    with pytest.raises(ValueError, match=r"the same default threshold, got 0\.7 and 0\.5"):
         first.merge(other)
 
 

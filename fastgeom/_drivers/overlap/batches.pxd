@@ -1,4 +1,4 @@
-# The pairs whose bounds meet, for a run of queries. They come in batches, so that the kernel gets full vectors.
+# The pairs that `find_near` lists, for a run of queries. They come in batches, so that the kernel gets full vectors.
 
 from libc.stdint cimport int64_t
 
@@ -22,7 +22,7 @@ cdef struct Walk:
     Range waiting  # the queries that have not been started
     double inset
     bint looks_only_ahead  # within one set, so that each pair comes once
-    Range label_range, unsearched  # of the query before those
+    Range label_range, unsearched  # of the query in progress
 
 
 cdef inline Walk walk_over(

@@ -19,7 +19,7 @@ cdef struct Index:
     Shapes shapes
     int32_t* rows  # of each position
     int64_t* labels  # of each position; NULL if there are none
-    bint is_slanted  # many shapes are long and slanted; a tree that is never searched may still lack strips
+    bint is_slanted  # many shapes are long and slanted
     Tree tree
 
 cdef enum:
@@ -34,18 +34,19 @@ cdef Range same_label(const Index* index, const Index* queries, Py_ssize_t query
 cdef inline double inset_for(const Shapes* shapes, Measure measure, double threshold) noexcept nogil:
     """How far into a shape's bounds another's must reach, as a share of them, to overlap it above the threshold.
 
-    A box is thickest in its middle. So an outer share of its bounds, up to a half, holds at most that share of it.
+    A box is thickest in its middle. So the outer 30% of its bounds, on any one side, holds at most 30% of it, and a
+    neighbour that stays there cannot pass an IoU of 0.3. The same is true of any share up to a half.
     """
     if shapes.format.geometry in (QUADRILATERAL, POLYGON) or measure not in (Measure.IOU, Measure.GIOU):
         return 0
-    return min(threshold, 0.5) - 1.0 / 64  # far more than an overlap's rounding error
+    return max(min(threshold, 0.5) - 1.0 / 64, 0)  # room for the rounding error of shapes with an aspect below 1e12
 
 
 cdef inline Py_ssize_t find_near(
     const Index* index, const Index* queries, Py_ssize_t query, double inset, Range* within, int64_t* found,
     Py_ssize_t capacity,
 ) noexcept nogil:
-    """List the positions in `within` whose bounds meet the query's. `within` becomes the part not yet searched."""
+    """List the positions in `within` whose bounds meet the query's, less its inset. `within` becomes the rest."""
     cdef TurnedBox box
     cdef const TurnedBox* turned = NULL
     if index.is_slanted or queries.is_slanted:

@@ -198,8 +198,8 @@ cdef inline bint run_ahead(Sweep* sweep, double* x, double next_chain) noexcept 
         segment = strands[first].segment + 1
         if least >= next_chain or segment == strands[first].end:
             break
-        at, low = least, min(segment[-1].last_height, segment.first_height)
-        high = max(segment[-1].last_height, segment.first_height)
+        at, low = least, min(strands[first].segment.last_height, segment.first_height)
+        high = max(strands[first].segment.last_height, segment.first_height)
         crosses |= (first > 0) & (height_at(strands[first - (first > 0)].segment, at) > low)
         crosses |= (first + 1 < count) & (height_at(strands[first + (first + 1 < count)].segment, at) < high)
         set_piece(sweep.pieces.data, number, segment, first & 1, at, segment.first_height)

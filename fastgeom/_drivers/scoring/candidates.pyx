@@ -64,7 +64,7 @@ cdef void start_block(const Job* job, Progress* progress, Py_ssize_t start, Py_s
     for i in range(count):
         if is_cut(&job.turns, start + i):
             progress.leaves[i // FAN_OUT].left[i % FAN_OUT] = INFINITY  # so that it meets nothing
-    cdef double inset = inset_for(&block.shapes, Measure.IOF if job.is_crowd else Measure.IOU, job.least)
+    cdef double inset = 0 if job.is_crowd else inset_for(&block.shapes, Measure.IOU, job.least)  # a crowd's is no IoU
     progress.walk = walk_over(&job.targets, block, Range(0, count), inset, False)
 
 
