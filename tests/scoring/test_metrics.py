@@ -96,8 +96,13 @@ def test_the_manuals_recipe_for_dotas_files(shared, python, tmp_path):
     images, classes = named(found, "image", "image_names"), named(found, "labels", "class_names")
     for image, name, confidence, quad in zip(images, classes, found["scores"], found["quads"], strict=True):
         write("results", f"Task1_{name}", image, confidence, *quad)
-    start = f"import sys; sys.argv[1:] = {[str(tmp_path / name) for name in ('labels', 'results')]}\n"
-    assert python(start + recipe.read_text(encoding="utf-8")).split()[-1] == "0.570"
+
+    def given(*folders):
+        start = f"import sys; sys.argv[1:] = {[str(tmp_path / name) for name in folders]}\n"
+        return start + recipe.read_text(encoding="utf-8")
+
+    assert python(given("labels", "results")).split()[-1] == "0.570"
+    assert python(given("labels", "typo"), fails=True).endswith("typo holds no .txt files")
 
 
 def test_icdar(shared):
