@@ -27,7 +27,7 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     ----------
     boxes : array_like, shape (..., columns)
     in_fmt, out_fmt : str
-        Names from the table in :doc:`formats`. Each kind of shape is one.
+        Names from the table in :doc:`formats`. Every kind but ``"polygon"`` is one.
 
     Returns
     -------
@@ -50,6 +50,8 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     for name, value in [("in_fmt", in_fmt), ("out_fmt", out_fmt)]:
         if isinstance(value, str) and value == "xywhr":
             raise ValueError(f"{name} 'xywhr' is ambiguous; pass 'rotated' for Ultralytics', or 'torchvision_xywhr'")
+        if isinstance(value, str) and value == "polygon":
+            raise ValueError(f"{name} 'polygon' is no format; min_area_rect fits boxes, and 'quadri' rows are polygons")
     source, target = choice("in_fmt", in_fmt, FORMATS), choice("out_fmt", out_fmt, FORMATS)
     if source.kind == "rotated" != target.kind:
         raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
@@ -97,7 +99,7 @@ def box_corners_3d(
     -------
     ndarray, shape (..., 8, 3)
         Corners 0 to 3 are the bottom, anticlockwise from above: on the box's own x and y they are at (-, -), (+, -),
-        (+, +) and (-, +). Corners 4 to 7 are the top, in the same order. A cuboid's turn with it.
+        (+, +) and (-, +). Corners 4 to 7 are the top, in the same order. A cuboid's axes tilt with it.
 
     See Also
     --------

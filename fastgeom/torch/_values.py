@@ -82,6 +82,6 @@ def warn_if_training(first: Tensor, second: Tensor) -> None:
 @functools.cache
 def _warn_once() -> None:
     warn(
-        "this overlap has no gradient, so a loss made from it trains nothing; use fastgeom.torch.iou_loss for that, or "
-        "detach the boxes"
+        "this overlap has no gradient, so a loss made from it trains nothing; detach the boxes, or for any kind but "
+        "cuboids use fastgeom.torch.iou_loss"
     )

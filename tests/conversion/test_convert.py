@@ -138,6 +138,8 @@ def test_bad_arguments():
         box_convert([], "rotated", "yolo")
     with pytest.raises(ValueError, match="in_fmt 'xywhr' is ambiguous"):
         box_convert([], "xywhr", "rotated")
+    with pytest.raises(ValueError, match="in_fmt 'polygon' is no format; min_area_rect"):
+        box_convert([], "polygon", "rotated")
     with pytest.raises(ValueError, match="a 2D format cannot become a 3D one"):
         box_convert([], "rotated", "lidar")
     with pytest.raises(ValueError, match=r"boxes must have shape \(n, 4\), got \(2, 5\)"):
