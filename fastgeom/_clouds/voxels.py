@@ -32,9 +32,11 @@ class Voxels(_Fields):
     Attributes
     ----------
     cells : ndarray of int64, shape (V, 3)
-        Each voxel's place in the grid, as ``x, y, z``. Sparse convolutions take ``cells[:, ::-1]``.
-    offsets, indices : ndarray of int64
-        Voxel k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend. ``np.diff(offsets)`` counts them.
+        Each voxel's place in the grid, as ``x, y, z``. Sparse convolutions take ``cells[:, [2, 1, 0]]``.
+    offsets : ndarray of int64, shape (V + 1,)
+        Where each voxel's points start in ``indices``. ``np.diff(offsets)`` counts them.
+    indices : ndarray of int64
+        Voxel k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend.
     """
 
     _max_points: int | None = None

@@ -18,7 +18,7 @@ from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
 @public_in("fastgeom")
 class OverlapGrad(NamedTuple):
-    """The overlap of each pair, and its derivatives by the numbers in the pair's two rows."""
+    """Each pair's overlap, ``value``, and its derivatives by the numbers in its two rows, ``grad1`` and ``grad2``."""
 
     value: Array
     grad1: Array

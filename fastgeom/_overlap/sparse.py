@@ -29,8 +29,10 @@ class Pairs(NamedTuple):
 
     Attributes
     ----------
-    row, col : ndarray of int64
-        Indices into the first and the second set.
+    row : ndarray of int64
+        Indices into the first set.
+    col : ndarray of int64
+        Indices into the second set.
     value : ndarray
         The same bits as in the matrix.
     """

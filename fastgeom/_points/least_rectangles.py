@@ -21,7 +21,8 @@ def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
     points : array_like, shape (..., K, 2), or a list or a frame's column of sets of any lengths
         A set may be an OpenCV contour, so the shape (..., K, 1, 2) means K points, and not K sets of one. Points in
         line give a rectangle with a side of 0, and a set with no points gives a row of zeros.
-        :doc:`Polygons <polygons>` in any form are sets too, each with the corners of all its rings.
+        :doc:`Polygons <polygons>` are sets too, each with the corners of all its rings. Pass lists of rings as
+        :class:`Polygons`: where they happen to form an array, each ring would be a set.
     threads : int, optional
         By default, OpenMP's current maximum.
 

@@ -33,8 +33,12 @@ class Polygons(Sequence[list[Array]]):
 
     Attributes
     ----------
-    points, ring_offsets, polygon_offsets : ndarray
-        Read-only, as :meth:`from_offsets` takes them.
+    points : ndarray, shape (P, 2)
+        The corners of all rings. The three arrays are read-only, and :meth:`from_offsets` takes them.
+    ring_offsets : ndarray of int64
+        Where each ring starts in ``points``, and where the last ends.
+    polygon_offsets : ndarray of int64
+        Where each polygon starts among the rings, and where the last ends.
 
     Examples
     --------

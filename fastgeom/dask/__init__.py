@@ -1,6 +1,6 @@
 """Lazy overlaps and points in boxes, for data that outgrows one machine.
 
-Each function has the arguments of its namesake in :mod:`fastgeom`, less ``out``, and gives exactly the same results. It
+Each function has the arguments of its namesake in ``fastgeom``, less ``out``, and gives exactly the same results. It
 takes Dask arrays, NumPy arrays, and stored ones (memory maps, h5py, Zarr), which it reads a chunk at a time. Each task
 uses one thread, unless ``threads`` says otherwise.
 

@@ -22,7 +22,7 @@ _HALF: Final = 0.5 * THRESHOLD_PADDING
 
 @public_in("fastgeom.metrics")
 class HMean(NamedTuple):
-    """Precision, recall and their harmonic mean."""
+    """``precision``, ``recall``, and their harmonic mean, ``hmean``."""
 
     precision: float
     recall: float

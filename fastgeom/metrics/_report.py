@@ -33,7 +33,7 @@ class Ranking(NamedTuple):
 
 @public_in("fastgeom.metrics")
 class Curve(NamedTuple):
-    """One point for each counted detection, by falling score."""
+    """The arrays ``recall``, ``precision`` and ``score``: a point for each counted detection, by falling score."""
 
     recall: Array
     precision: Array
@@ -52,8 +52,10 @@ class Report:
         The labels of both sides, sorted. With no labels there is one class, 0.
     thresholds : ndarray, shape (T,)
         Where each class has its own, the shape is (C, 1).
-    ap, recall : ndarray, shape (C, T)
+    ap : ndarray, shape (C, T)
         NaN for a class with no counted truth.
+    recall : ndarray, shape (C, T)
+        With all counted detections. NaN where ``ap`` is.
     match : ndarray of int64, shape (N, T)
         The row of ``truth`` that each detection took, an ignored one too, or -1.
     by_area : dict

@@ -118,7 +118,7 @@ def iou_loss(
     Returns
     -------
     Tensor, shape (..., N), or a scalar
-        It has the wider of the two dtypes, and is float32 under autocast.
+        It has the wider of the two dtypes, and is at least float32 under autocast.
 
     See Also
     --------

@@ -58,6 +58,12 @@ def test_forms(form):
     np.testing.assert_allclose(fastgeom.box_area(fastgeom.min_area_rect(polygons)), [16, 16, 6])
 
 
+def test_rings_of_equal_length_get_one_rectangle_only_as_polygons():
+    holed = [[[[0, 0], [4, 0], [4, 4], [0, 4]], [[1, 1], [3, 1], [3, 3], [1, 3]]]]
+    assert fastgeom.box_area(fastgeom.min_area_rect(fastgeom.Polygons(holed))).tolist() == [16]
+    assert fastgeom.box_area(fastgeom.min_area_rect(holed)).tolist() == [[16, 4]]
+
+
 def test_holes_parts_and_empty_polygons():
     holed, far = shapely.Polygon(FRAME[0], FRAME[1:]), shapely.box(9, 9, 10, 10)
     shapes = [None, holed, shapely.Polygon(), far, shapely.MultiPolygon([holed, far]), shapely.GeometryCollection()]
