@@ -1,7 +1,7 @@
 """Record what the installed fastgeom promises: `python tests/released/record.py FOLDER`, once for each release.
 
-The folder gets the public signatures, the operators' schemas, pickled results and two saved models with their results.
-It is never written again.
+The folder gets the public signatures, the operators' schemas, pickled results and layers, and two saved models with
+their results. It is never written again.
 """
 
 import enum
@@ -83,6 +83,51 @@ def results():
         "Evaluator": evaluator,
         "Report by area": evaluator.compute(),
     }
+
+
+def layers():
+    """What ``torch.save(model)`` pickles by name: each layer, and each function that a model may hold."""
+    import torch
+
+    from fastgeom.compat import mmcv
+
+    grid = [16, 16, 8], [0, 0, -4, 48, 48, 4]
+    holder = torch.nn.ModuleDict(
+        {
+            "RoIAlign": mmcv.RoIAlign((2, 3), 0.125, 2, "max", False),
+            "RoIAlignRotated": mmcv.RoIAlignRotated(2, 0.125, 2, clockwise=True),
+            "RoIAwarePool3d": mmcv.RoIAwarePool3d((2, 1, 2), 4, "avg"),
+            "RoIPointPool3d": mmcv.RoIPointPool3d(3),
+            "Voxelization": mmcv.Voxelization(*grid, 2, (5, 4)),
+            "DynamicScatter": mmcv.DynamicScatter(*grid, True),
+        }
+    )
+    modules = [importlib.import_module(f"fastgeom.{name}") for name in ("compat.mmcv", "compat.pcdet", "torch")]
+    public = {f"{one.__name__}:{name}": getattr(one, name) for one in modules for name in one.__all__}
+    holder.functions = {name: one for name, one in public.items() if inspect.isfunction(one)}
+    return holder
+
+
+def outputs_of_layers(holder):
+    import torch
+
+    solids, _ = model_inputs(2, 9)
+    cloud, maps = solids[:, :3] + 0.5, solids[:6, :6].reshape(1, 1, 6, 6)
+    rois = torch.cat([0 * solids[:, :1], solids[:, [0, 1, 3, 4, 6]]], 1)
+    return [
+        holder["RoIAlign"](maps, rois[:, :5]),
+        holder["RoIAlignRotated"](maps, rois),
+        holder["RoIAwarePool3d"](solids, cloud, cloud),
+        *holder["RoIPointPool3d"](cloud[None], cloud[None], solids[None]),
+        *holder["Voxelization"](cloud),
+        *holder["DynamicScatter"](cloud, (cloud / 16).int()),
+    ]
+
+
+def save_layers(folder):
+    import torch
+
+    torch.save({"layers": layers(), "outputs": outputs_of_layers(layers())}, folder / "layers.pt")
 
 
 def model_inputs(seed, count):
@@ -200,6 +245,7 @@ def main(folder):
     (folder / "signatures.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
     (folder / "schemas.txt").write_text("\n".join(schemas()) + "\n", encoding="utf-8")
     (folder / "results.pickle").write_bytes(pickle.dumps(results(), protocol=4))
+    save_layers(folder)
     save_models(folder)
 
 

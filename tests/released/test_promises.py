@@ -139,6 +139,24 @@ def test_new_pickles_name_only_public_modules():
     assert {word for word in words if "fastgeom" in word} == {"fastgeom", "fastgeom.metrics", "fastgeom.tiling"}
 
 
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*/layers.pt")), ids=lambda path: path.parent.name)
+def test_pickled_layers_open_before_fastgeom_is_imported(path, python):
+    pytest.importorskip("torch")
+    program = f"""
+        import importlib, sys, torch
+        saved = torch.load({str(path)!r}, weights_only=False)
+        sys.path.append({str(path.parents[2])!r})
+        from released import record
+        torch.testing.assert_close(record.outputs_of_layers(saved["layers"]), saved["outputs"])
+        assert repr(saved["layers"]) == repr(record.layers())
+        current = set(record.layers().functions.values())
+        for key, function in saved["layers"].functions.items():
+            assert function in current and function.__name__ == key.partition(":")[2], key
+        print(len(saved["layers"].functions))
+    """
+    assert int(python(program)) > 50
+
+
 @each_release
 @pytest.mark.parametrize("name", ["traced.pt", "exported.pt2"])
 def test_saved_models_run(release, name, python, tmp_path):
