@@ -11,6 +11,7 @@ from fastgeom._drivers.clouds.tree import Forest
 from fastgeom._drivers.common.team import Team
 from fastgeom._inputs.arrays import allocate
 from fastgeom._inputs.clouds import as_frames, cloud_and_queries, square_of_radius
+from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit, too_many_pairs
 from fastgeom._inputs.options import integer
 from fastgeom._runtime.threads import team_for
 from fastgeom._typing import Array, ArrayLike
@@ -69,7 +70,13 @@ def nearest_points(
 
 
 def points_in_balls(
-    points: ArrayLike, centres: ArrayLike, radius: float, *, max_points: int | None = None, threads: int | None = None
+    points: ArrayLike,
+    centres: ArrayLike,
+    radius: float,
+    *,
+    max_points: int | None = None,
+    max_pairs: int = MAX_PAIRS,
+    threads: int | None = None,
 ) -> tuple[Array, Array]:
     """List the points that are nearer than ``radius`` to each centre.
 
@@ -84,6 +91,8 @@ def points_in_balls(
         A point at exactly this distance is outside.
     max_points : int, optional
         A ball keeps this many of its points: those with the lowest indices, as in PointNet++, and not the nearest.
+    max_pairs : int
+        More indices than this are a ``ValueError``. Each takes up to 16 bytes while the call runs.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -105,15 +114,18 @@ def points_in_balls(
     """
     cloud, places = cloud_and_queries(points, "centres", centres)
     most = sys.maxsize if max_points is None else min(integer("max_points", max_points, 0), sys.maxsize)
-    return search_shells(cloud, places, 0, square_of_radius("radius", radius), most, threads)
+    return search_shells(cloud, places, 0, square_of_radius("radius", radius), most, pair_limit(max_pairs), threads)
 
 
 def search_shells(
-    cloud: Array, centres: Array, least_square: float, square: float, most: int, threads: int | None
+    cloud: Array, centres: Array, least_square: float, square: float, most: int, max_pairs: int, threads: int | None
 ) -> tuple[Array, Array]:
     """Search balls, less the points between the centre and ``least_square``."""
     team = _team(cloud, centres, threads)
-    return list_balls(Forest(as_frames(cloud), team), as_frames(centres), least_square, square, most, team)
+    found = list_balls(Forest(as_frames(cloud), team), as_frames(centres), least_square, square, most, max_pairs, team)
+    if found is None:
+        raise too_many_pairs(max_pairs, "points lie in the balls", "lower the radius, pass max_points")
+    return found
 
 
 def _team(cloud: Array, places: Array, threads: int | None) -> Team:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastgeom._drivers.clouds.farthest import fill_samples
 from fastgeom._drivers.clouds.tree import Forest
-from fastgeom._inputs.clouds import as_frames, read_cloud
+from fastgeom._inputs.clouds import as_frames, check_distances_fit, read_cloud
 from fastgeom._inputs.options import integer
 from fastgeom._runtime.threads import team_for
 from fastgeom._typing import Array, ArrayLike
@@ -48,6 +48,7 @@ def farthest_points(points: ArrayLike, count: int, *, start: int = 0, threads: i
     array([0, 3, 2])
     """
     cloud, count = read_cloud("points", points), integer("count", count, 0)
+    check_distances_fit("points", cloud)
     frames = as_frames(cloud)
     start = integer("start", start, 0, max(frames.shape[1] - 1, 0))
     if start and not np.isfinite(frames[:, start]).all():

@@ -1,8 +1,9 @@
 """Points grouped by the cells of a grid."""
 
+import functools
 import math
 import sys
-from typing import Final, NamedTuple
+from typing import Any, ClassVar, Final, NamedTuple
 
 import numpy as np
 
@@ -39,7 +40,14 @@ class Voxels(_Fields):
         Voxel k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend.
     """
 
-    _max_points: int | None = None
+    # It belongs to a subclass, as `_replace` and a DataLoader build a new tuple from only the type and the fields.
+    _max_points: ClassVar[int | None] = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Voxels, tuple(self), {"_max_points": self._max_points}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__class__ = _voxels_of_width(state["_max_points"])
 
     def pad(self, values: ArrayLike, *, threads: int | None = None) -> Array:
         """Give (V, ``max_points``, ...) from (P, ...) values, with zeros after each voxel's points.
@@ -50,7 +58,7 @@ class Voxels(_Fields):
         given = as_real("values", given) if given.dtype == object else given
         if given.dtype.hasobject:
             raise TypeError(f"values must hold plain data, got dtype {given.dtype}")
-        width = self._max_points or int(np.diff(self.offsets).max(initial=0))
+        width = self._max_points or int(np.diff(self._lists()[0]).max(initial=0))
         return self._gather(given, (width,), threads)
 
     def mean(self, values: ArrayLike, *, threads: int | None = None) -> Array:
@@ -65,15 +73,22 @@ class Voxels(_Fields):
             name: self._gather(as_real(f"values[{name!r}]", given[name]), (), threads) for name in given.dtype.names
         }
         fields = [(name, mean.dtype, mean.shape[given.ndim :]) for name, mean in means.items()]
-        records = np.empty((len(self.offsets) - 1, *given.shape[1:]), fields)
+        records = np.empty((len(self._lists()[0]) - 1, *given.shape[1:]), fields)
         for name, mean in means.items():
             records[name] = mean
         return records
 
+    def _lists(self) -> tuple[Array, Array]:
+        """A DataLoader makes tensors of them, and may put a batch axis in front."""
+        offsets, indices = (np.require(one, np.int64, ("C", "A")) for one in (self.offsets, self.indices))
+        if offsets.size != offsets.shape[-1]:
+            raise ValueError(f"these are the voxels of a batch of {offsets.shape[:-1]}; pad each cloud before batching")
+        return offsets.ravel(), indices.ravel()
+
     def _gather(self, values: Array, width: tuple[int, ...], threads: int | None) -> Array:
         if not values.ndim:
             raise ValueError(f"values must have a row for each point, got {values!r}")
-        offsets, indices = (np.require(one, np.int64, ("C", "A")).ravel() for one in (self.offsets, self.indices))
+        offsets, indices = self._lists()
         rows = values.reshape(len(values), math.prod(values.shape[1:]))
         rows = rows if rows.strides[1] == rows.itemsize else np.ascontiguousarray(rows)
         shape = len(offsets) - 1, *width
@@ -82,6 +97,15 @@ class Voxels(_Fields):
         if not gather_members(offsets, indices, rows, out, not width, team):
             raise ValueError(f"values must have a row for each point that the voxels list, got shape {values.shape}")
         return out.reshape(*shape, *values.shape[1:])
+
+
+@functools.cache
+def _voxels_of_width(max_points: int | None) -> type[Voxels]:
+    return (
+        Voxels
+        if max_points is None
+        else type("Voxels", (Voxels,), {"_max_points": max_points, "__module__": "fastgeom"})
+    )
 
 
 def voxelize(
@@ -146,7 +170,6 @@ def group_by_grid(
     most_voxels = sys.maxsize if max_voxels is None else integer("max_voxels", max_voxels, 0)
     team = team_for(threads, len(cloud) >= _SMALLEST_SPLIT, len(cloud) < _BRIEF)
     limits = min(most_points, len(cloud)), min(most_voxels, len(cloud))
-    voxels = Voxels(*group_points(cloud[np.newaxis], grid, *limits, team))
-    if max_points is not None:
-        voxels._max_points = most_points
-    return voxels
+    return _voxels_of_width(None if max_points is None else most_points)(
+        *group_points(cloud[np.newaxis], grid, *limits, team)
+    )

@@ -9,9 +9,9 @@ from fastgeom._conversion.formats import FORMATS
 from fastgeom._conversion.plane_geometry import corners
 from fastgeom._inputs.arrays import as_array, is_masked, length_of
 from fastgeom._inputs.axes import MAX_RANK
-from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, reading_of
+from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, XYXY, reading_of
 from fastgeom._inputs.options import choice
-from fastgeom._inputs.rows import as_valid_rows, result_dtype, row_name
+from fastgeom._inputs.rows import as_valid_rows, in_order, result_dtype, row_name
 from fastgeom._kernels.enums import Layout
 from fastgeom._shapes.reader import read_boxes
 from fastgeom._typing import Array, ArrayLike, ZOrigin
@@ -20,8 +20,8 @@ from fastgeom._typing import Array, ArrayLike, ZOrigin
 def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     """Convert boxes from one format to another.
 
-    A 3D box converts to a 2D format as its footprint. A cuboid converts to an upright or a 2D format by keeping its
-    centre, its sizes and its heading, and **dropping its tilt**.
+    A 3D box or a cuboid converts to a 2D format as the box round its footprint. A cuboid converts to a yaw-only format
+    by keeping its centre and its sizes, and turning its most nearly vertical axis straight up.
 
     Parameters
     ----------
@@ -55,7 +55,10 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     source, target = choice("in_fmt", in_fmt, FORMATS), choice("out_fmt", out_fmt, FORMATS)
     if source.kind == "rotated" != target.kind:
         raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
-    rows = as_valid_rows("boxes", _flatten_rotated_rects(boxes) if in_fmt == "opencv" else boxes, source.row)
+    row = source.row._replace(fields="" if source.corner_order else source.fields)
+    rows = as_valid_rows(
+        "boxes", _flatten_rotated_rects(in_order("boxes", boxes, row)) if in_fmt == "opencv" else boxes, row
+    )
     fields = cuboids_from_corners("boxes", rows, in_fmt).T if source.corner_order else _fields(rows)
     if source.anchor is not None and target.anchor is not None:  # corners would round the sizes
         start = fields[:2] - source.anchor * fields[2:] * (fields[2:] < 0)  # an inside-out box becomes its first corner
@@ -63,7 +66,11 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
         return _rows([*(start + (target.anchor - source.anchor) * sizes), *sizes], rows)
     if source.to_corners and target.from_corners:
         return _rows(target.from_corners(np.asarray(source.to_corners(fields))), rows)
-    ours = _as_kind(np.asarray(source.to_ours(fields)), source.kind, target.kind)
+    ours = np.asarray(source.to_ours(fields))
+    if source.kind == "cuboid" and target.from_corners and target.row is XYXY.row:
+        return _rows(target.from_corners(solid_geometry.to_outline(ours)), rows)
+    # Of nuScenes' and MMDetection3D's corners, the first four are a car's front or back.
+    ours = _as_kind(ours, source.kind, target.kind, faces_ahead=in_fmt == "corners")
     if target.from_corners is None:
         if target.angles and rows.dtype == np.float32:  # its pi / 2 is a little over, and would wrap
             eighth_turns = np.rint(ours[4] / (np.pi / 4)).clip(-8, 8) * (np.pi / 4)
@@ -164,13 +171,14 @@ def _flatten_rotated_rects(value: Any) -> Any:
     return [_flatten_rotated_rects(item) for item in value]
 
 
-def _as_kind(fields: Array, kind: str, wanted: str) -> Array:
+def _as_kind(fields: Array, kind: str, wanted: str, faces_ahead: bool) -> Array:
     if kind == wanted:
         return fields
     if wanted == "cuboid":
         return solid_geometry.from_upright(fields)
-    upright = solid_geometry.to_upright(fields) if kind == "cuboid" else fields
-    return upright if wanted == "3d" else upright[[0, 1, 3, 4, 6]]
+    if kind == "3d":
+        return fields[[0, 1, 3, 4, 6]]
+    return (solid_geometry.to_upright if wanted == "3d" else solid_geometry.to_footprint)(fields, faces_ahead)
 
 
 def _keep_squares_square(rotated: Array, coordinates: Array, epsilon: float) -> None:

@@ -58,12 +58,33 @@ def from_upright(lidar: Array) -> Array:
     return np.array([x, y, z + dz / 2, dx, dy, dz, np.cos(yaw / 2), 0 * dx + 0.0, 0 * dx + 0.0, np.sin(yaw / 2)])
 
 
-def to_upright(cuboids: Array) -> Array:
-    """Keep the centre, the sizes and the heading of the x axis. Where that is vertical, the y axis gives it."""
+def to_upright(cuboids: Array, faces_ahead: bool) -> Array:
+    """Keep the centre and the sizes. The most nearly vertical axis becomes the height.
+
+    The x axis gives the heading, unless it is that one. With ``faces_ahead``, a z axis that lies down gives it.
+    """
     sizes, quaternion = _sizes_and_turn(cuboids)
-    ahead, left, _ = _axes_of(quaternion)
-    yaw = np.where(np.hypot(*ahead[:2]) > 1e-9, np.arctan2(ahead[1], ahead[0]), np.arctan2(-left[0], left[1]))
-    return np.array([*cuboids[:2], cuboids[2] - sizes[2] / 2, *sizes, yaw])
+    axes = _axes_of(quaternion)
+    up = 2 - np.abs(axes[::-1, 2]).round(12).argmax(axis=0)  # at 45 degrees, z stays up
+    ahead = np.where((up == 0) | ((up == 1) & faces_ahead), 2, 0)
+    x, y = np.take_along_axis(axes[:, :2], ahead[None, None], 0)[0] * np.where(up == 0, -np.sign(axes[0, 2]), 1)
+    dx, dy, dz = np.take_along_axis(sizes, np.array([ahead, 3 - up - ahead, up]), 0)
+    return np.array([*cuboids[:2], cuboids[2] - dz / 2, dx, dy, dz, np.arctan2(y + 0.0, x)])
+
+
+def to_footprint(cuboids: Array, faces_ahead: bool) -> Array:
+    """Return the rectangle round all that is seen from above, along the heading. An empty cuboid stays empty."""
+    upright, (sizes, quaternion) = to_upright(cuboids, faces_ahead), _sizes_and_turn(cuboids)
+    x, y, z = _axes_of(quaternion).swapaxes(0, 1)
+    cos, sin = np.cos(upright[6]), np.sin(upright[6])
+    extents = [np.sum(np.abs(along) * np.maximum(sizes, 0), axis=0) for along in (x * cos + y * sin, y * cos - x * sin)]
+    is_level = np.count_nonzero(z, axis=0) == 1  # then the sizes are exact
+    return np.array([*cuboids[:2], *np.where(is_level | (sizes < 0).any(axis=0), upright[3:5], extents), upright[6]])
+
+
+def to_outline(cuboids: Array) -> Array:
+    """Return the x and y of all eight corners."""
+    return to_corners(cuboids).reshape(8, 3, -1)[:, :2].reshape(16, -1)
 
 
 def from_euler(boxes: Array) -> Array:

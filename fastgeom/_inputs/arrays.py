@@ -1,6 +1,7 @@
 """Arrays of any meaning: reading them, and providing for a result."""
 
 import math
+import sys
 from collections.abc import Collection, Mapping, Sized
 from typing import Any, Final
 
@@ -44,12 +45,27 @@ def as_array(name: str, value: ArrayLike) -> Array:
         return value
     if is_masked(value) or (isinstance(value, list | tuple) and any(map(is_masked, value))):
         raise ValueError(f"{name} has masked values, and its mask would be ignored; drop or fill them first")
+    _check_not_traced(name, value)
     try:
         return rectangular(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array{_ragged_hint(value)}: {error}") from error
     except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that requires grad
         raise TypeError(f"{name} must be something that np.asarray takes: {error}") from error
+
+
+def _check_not_traced(name: str, value: Any) -> None:
+    """A trace cannot see NumPy's steps, and would store their result as a constant."""
+    torch: Any = sys.modules.get("torch")
+    if not hasattr(torch, "jit") or torch.jit.is_tracing() is not True:
+        return
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    if isinstance(value, torch.Tensor):
+        raise TypeError(
+            f"{name} is a tensor that torch.jit.trace is following, and a function on arrays would leave its result "
+            "in the model as a constant; use fastgeom.torch or fastgeom.compat.mmcv, or call this outside the model"
+        )
 
 
 def _ragged_hint(value: Any) -> str:

@@ -6,11 +6,12 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_real
-from fastgeom._inputs.points import as_cloud, warn_if_transposed
-from fastgeom._inputs.rows import NO_SHAPE
+from fastgeom._inputs.points import as_cloud
+from fastgeom._inputs.rows import NO_SHAPE, row_name
 from fastgeom._typing import Array, ArrayLike
 
 _MAX_POINTS: Final = 2**31 - 1
+_LARGEST: Final = 1e153
 _ROUNDING: Final = 4  # epsilons, by which a grid may miss a whole number of voxels
 
 
@@ -25,7 +26,6 @@ def read_cloud(name: str, value: ArrayLike, allows_batch: bool = True) -> Array:
         raise ValueError(f"{name} must have shape (p, 3 or more){batch}, got {cloud.shape}{hint}")
     if cloud.shape[-2] > _MAX_POINTS:
         raise ValueError(f"{name} must have at most {_MAX_POINTS:,} rows, got {cloud.shape[-2]:,}")
-    warn_if_transposed(cloud.shape, name)
     return as_real(name, cloud[..., :3])
 
 
@@ -36,12 +36,26 @@ def cloud_and_queries(points: ArrayLike, name: str, value: ArrayLike) -> tuple[A
         cloud = np.empty((*queries.shape[:-2], 0, 3), cloud.dtype)
     if queries.shape == (0, 3):
         queries = np.empty((*cloud.shape[:-2], 0, 3), queries.dtype)
+    check_distances_fit("points", cloud)
+    check_distances_fit(name, queries)
     if cloud.shape[:-2] != queries.shape[:-2]:
         axes = "q" if cloud.ndim == 2 else f"{len(cloud)}, q"
         raise ValueError(
             f"{name} must have shape ({axes}, 3 or more) for points of shape {np.shape(points)}, got {np.shape(value)}"
         )
     return cloud, queries
+
+
+def check_distances_fit(name: str, cloud: Array) -> None:
+    """Beyond the limit, a squared distance would overflow. A point that is not finite takes no part."""
+    if cloud.dtype == FLOAT32 or not ((cloud > _LARGEST).any() or (cloud < -_LARGEST).any()):
+        return
+    is_huge = (np.abs(cloud) > _LARGEST).any(axis=-1) & np.isfinite(cloud).all(axis=-1)
+    if is_huge.any():
+        place = row_name(int(is_huge.argmax()), is_huge.shape)
+        raise ValueError(
+            f"{name} must be at most 1e153 in magnitude, but {place} is not; mark a missing point with NaN"
+        )
 
 
 def as_frames(cloud: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid
 from fastgeom._inputs.arrays import as_array, as_real, length_of
+from fastgeom._inputs.columns import POINT_FIELDS, has_names, read_columns
 from fastgeom._inputs.frames import is_column
 from fastgeom._typing import Array
 
@@ -23,7 +24,16 @@ def as_point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
     return points, offsets, shape
 
 
+def _by_name(value: Any) -> Any:
+    return read_columns("points", value, POINT_FIELDS[:2]) if has_names(value) else value
+
+
 def _read(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
+    value = (
+        list(map(_by_name, value))
+        if isinstance(value, list | tuple) and any(map(has_names, value[:1]))
+        else _by_name(value)
+    )
     if is_column(value) and ((column := as_array("points", value)).dtype == object or column.ndim > 1):
         value = [_unnested(row) for row in column]
         if any(row.ndim > 1 and _is_one_set(row.shape) for row in value):  # even sets of one point each

@@ -18,3 +18,7 @@ def columns_of(frame: Any) -> list[Any]:
     by_position = getattr(frame, "iloc", frame)
     # `columns` holds their names, or in Arrow the columns themselves.
     return [by_position[:, k] if isinstance(one, Hashable) else one for k, one in enumerate(frame.columns)]
+
+
+def names_of(frame: Any) -> tuple[str, ...]:
+    return tuple(map(str, frame.column_names if hasattr(type(frame), "column_names") else frame.columns))

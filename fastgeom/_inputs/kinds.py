@@ -28,9 +28,10 @@ Job: TypeAlias = Literal[
 
 
 class RowShape(NamedTuple):
-    """The numbers in one row, or 0 for any, and the shapes in which it may also come as a list of corners."""
+    """The numbers in one row, or 0 for any; their names; and the shapes in which it may also come as corners."""
 
     columns: int
+    fields: str = ""
     as_corners: tuple[tuple[int, ...], ...] = ()
 
 
@@ -48,6 +49,8 @@ class ShapeKind(NamedTuple):
     anticlockwise: Layout | None
     #: The time for one pair, where that of two rotated boxes is 1.
     pair_cost: float = 1
+    #: The columns that hold sizes.
+    sizes: range = range(0)
 
 
 class Reading(NamedTuple):
@@ -64,17 +67,18 @@ def _jobs(*more: Job) -> frozenset[Job]:
 
 ROTATED: Final = ShapeKind(
     name="rotated",
-    row=RowShape(5),
+    row=RowShape(5, "cx, cy, w, h, angle"),
     axes=2,
     jobs=_jobs("GIoU", "a gradient", "merging", "tiles", "a margin"),
     layout=Layout.ROTATED,
     with_z_at_centre=Layout.ROTATED,
     with_bev=Layout.ROTATED,
     anticlockwise=Layout.ROTATED_ANTICLOCKWISE,
+    sizes=range(2, 4),
 )
 XYXY: Final = ShapeKind(
     name="xyxy",
-    row=RowShape(4),
+    row=RowShape(4, "x1, y1, x2, y2"),
     axes=2,
     jobs=_jobs("GIoU", "a gradient", "merging", "tiles", "a margin"),
     layout=Layout.XYXY,
@@ -85,7 +89,8 @@ XYXY: Final = ShapeKind(
 )
 QUADRI: Final = ShapeKind(
     name="quadri",
-    row=RowShape(8, ((4, 2), (4, 1, 2), (5, 2), (5, 1, 2))),  # plain or as OpenCV's contour, and open or closed
+    # Its corners are plain or as in OpenCV's contours, and open or closed.
+    row=RowShape(8, "x1, y1, ..., x4, y4", ((4, 2), (4, 1, 2), (5, 2), (5, 1, 2))),
     axes=2,
     jobs=_jobs("a gradient", "merging", "tiles"),
     layout=Layout.QUADRI,
@@ -105,17 +110,18 @@ POLYGON: Final = ShapeKind(
 )
 BOX_3D: Final = ShapeKind(
     name="3d",
-    row=RowShape(7),
+    row=RowShape(7, "x, y, z, dx, dy, dz, yaw"),
     axes=3,
     jobs=_jobs("GIoU", "a gradient", "merging", "a margin", "eight corners"),
     layout=Layout.BOX_FROM_BOTTOM,
     with_z_at_centre=Layout.BOX_FROM_CENTER,
     with_bev=Layout.FOOTPRINT,
     anticlockwise=None,
+    sizes=range(3, 6),
 )
 CUBOID: Final = ShapeKind(
     name="cuboid",
-    row=RowShape(10),
+    row=RowShape(10, "x, y, z, dx, dy, dz, qw, qx, qy, qz"),
     axes=3,
     jobs=_jobs("a margin", "eight corners"),
     layout=Layout.ROTATED_3D,
@@ -123,11 +129,12 @@ CUBOID: Final = ShapeKind(
     with_bev=None,
     anticlockwise=None,
     pair_cost=32,
+    sizes=range(3, 6),
 )
 KINDS: Final[dict[str, ShapeKind]] = {kind.name: kind for kind in (ROTATED, XYXY, QUADRI, POLYGON, BOX_3D, CUBOID)}
 
 #: Not a kind, but a format of cuboids.
-EIGHT_CORNERS: Final = RowShape(24, ((8, 3),))
+EIGHT_CORNERS: Final = RowShape(24, as_corners=((8, 3),))
 
 MODES: Final = {
     "iou": Measure.IOU,

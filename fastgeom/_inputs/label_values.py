@@ -2,8 +2,11 @@
 
 import datetime
 import enum
+import itertools
 import math
 import os
+import re
+from collections.abc import Collection, Mapping
 from typing import Any, Final
 
 import numpy as np
@@ -48,3 +51,27 @@ def checked_value(name: str, label: Any) -> int | str | bytes:
     if not (isinstance(value, int) or (math.isfinite(value) and value == int(value))):
         raise ValueError(f"{name} {RULE}, got {label!r}")
     return int(value)
+
+
+def check_spelled_alike(values_by_set: Mapping[str, Collection[Any]]) -> None:
+    """Refuse a label that one of two sets lacks, where that set has it in another spelling."""
+    for (name, values), (other_name, others) in itertools.permutations(values_by_set.items()):
+        if lacked := set(values).difference(others):
+            spellings = {_spelling(label): label for label in others}
+            if twins := [label for label in lacked if _spelling(label) in spellings]:
+                label = min(twins)
+                raise ValueError(
+                    f"{name} has {label!r} where {other_name} has {spellings[_spelling(label)]!r}, so they could never "
+                    "match; spell them alike, or pass numbers if they do differ"
+                )
+
+
+def _spelling(label: int | str | bytes) -> int | str:
+    """Leave out case, outer spaces, the kind of separator and a file's suffix. Single letters differ by case."""
+    if isinstance(label, int):
+        return label
+    text = (label.decode(errors="surrogateescape") if isinstance(label, bytes) else label).strip().lstrip("\ufeff")
+    if len(text) == 1:
+        return text
+    text = re.sub(r"\.(png|jpe?g|tiff?|bmp|webp|txt|bin|pcd)$", "", text.casefold())
+    return re.sub(r"[\s_-]", " ", re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])", "", text))

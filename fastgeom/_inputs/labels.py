@@ -1,6 +1,6 @@
-"""Labels, as int64 codes that are equal where the labels are equal."""
+"""Labels, as int64 codes that are equal where the labels are equal, and sort as they do."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Final
 
 import numpy as np
@@ -8,8 +8,7 @@ import numpy as np
 from fastgeom._inputs.arrays import as_exact_array, length_of
 from fastgeom._inputs.detections import one_per_box, padded_threshold
 from fastgeom._inputs.frames import columns_of, is_frame
-from fastgeom._inputs.label_values import RULE, checked_value, plain_value, times_as_text
-from fastgeom._inputs.warning import warn
+from fastgeom._inputs.label_values import RULE, check_spelled_alike, checked_value, plain_value, times_as_text
 from fastgeom._typing import Array, ArrayLike
 
 _INT64: Final = np.dtype(np.int64)
@@ -160,18 +159,10 @@ def _codes(arrays: Mapping[str, Array]) -> list[Array]:
     if len({isinstance(label, str) + 2 * isinstance(label, bytes) for label in codes}) > 1:
         raise TypeError(f"{' and '.join(arrays)} must be all numbers, all str or all bytes, got a mixture")
     if len(values_by_set) == 2:
-        _warn_if_spelled_apart(values_by_set)
-    return results
-
-
-def _warn_if_spelled_apart(values_by_set: Mapping[str, Collection[Any]]) -> None:
-    def by_spelling(values: Collection[Any]) -> dict[Any, Any]:
-        return {value.strip().lower(): value for value in values if not isinstance(value, int)}
-
-    (name1, name2), (values1, values2) = values_by_set, map(set, values_by_set.values())
-    only1, only2 = by_spelling(values1 - values2), by_spelling(values2 - values1)
-    if (word := min(only1.keys() & only2.keys(), default=None)) is not None:
-        warn(f"{name1} has {only1[word]!r} where {name2} has {only2[word]!r}, and those count as different")
+        check_spelled_alike(values_by_set)
+    ranks = np.empty(len(codes), _INT64)  # so that the codes sort as the labels do
+    ranks[[codes[value] for value in sorted(codes)]] = np.arange(len(codes))
+    return [ranks.take(result) for result in results]
 
 
 def _fits_int64(labels: Array) -> bool:

@@ -6,13 +6,15 @@ import numpy as np
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_array, as_real, is_masked
+from fastgeom._inputs.columns import POINT_FIELDS, has_names, read_columns
 from fastgeom._inputs.kinds import ShapeKind, require
 from fastgeom._inputs.rows import NO_SHAPE, check_row_count
-from fastgeom._inputs.warning import warn
 from fastgeom._typing import Array, ArrayLike, DTypeLike
 
 # So that a box's index, and the grid's links, fit in int32.
 MAX_BOXES: Final = 2**27
+_USUAL_FIELDS: Final = 20  # of a point; radar has 18
+_MOST_FIELDS: Final = 32
 
 
 def points_and_boxes(points: ArrayLike, boxes: Boxes) -> tuple[Array, Boxes]:
@@ -22,45 +24,30 @@ def points_and_boxes(points: ArrayLike, boxes: Boxes) -> tuple[Array, Boxes]:
     if boxes.source is not None and cloud.ndim == 3:
         raise ValueError(f"points must have shape (p, 2 or more), as polygons have no batch axis, got {cloud.shape}")
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
-    warn_if_transposed(cloud_shape)
     cloud = cloud.reshape(cloud_shape)[..., :axes]
     return cloud if cloud.dtype == np.float16 else as_real("points", cloud), boxes.with_rows(rows.reshape(boxes_shape))
 
 
 def as_cloud(points: Any, axes: int, name: str = "points") -> Array:
-    """Give points as rows. Records are read by their fields x, y and z, and a masked coordinate becomes NaN."""
+    """Return points as rows. Named columns are read by name, and a masked coordinate becomes NaN."""
     if is_masked(points):
         cloud, mask = as_cloud(points.data, axes, name), as_cloud(np.ma.getmaskarray(points), axes, name)
         return np.where(mask[..., :axes], np.nan, as_real(name, cloud[..., :axes])) if cloud.ndim > 1 else cloud
-    cloud = as_array(name, points)
+    cloud = as_array(name, read_columns(name, points, POINT_FIELDS[:axes]) if has_names(points) else points)
     if cloud.dtype == object and cloud.ndim == 1:
         as_real(name, cloud)  # a Series of rows gets its own message, not one about its shape
-    if cloud.dtype.names is None:
-        return cloud
-    fields = coordinate_fields(cloud.dtype, axes, name)
-    if cloud.dtype.hasobject:  # NumPy cannot view such records
-        return np.stack([cloud[field] for field in fields], axis=-1)
-    from numpy.lib.recfunctions import structured_to_unstructured  # slow to import
-
-    return structured_to_unstructured(cloud[fields])
+    check_not_transposed(name, cloud.shape, axes)
+    return cloud
 
 
-def coordinate_fields(dtype: np.dtype[Any], axes: int, name: str = "points") -> list[str]:
-    names, lower, upper = dtype.names or (), list("xyz"[:axes]), list("XYZ"[:axes])
-    if set(lower) <= set(names):
-        return lower
-    if not set(upper) <= set(names):
-        wanted = "x, y and z" if axes == 3 else "x and y"
-        raise ValueError(f"{name} is a structured array, so it must have the fields {wanted}, got {names}")
-    if dtype["X"].kind in "iu":
-        raise ValueError(f"{name} has LAS's raw integers X, Y and Z; apply the file's scales and offsets first")
-    return upper
-
-
-def warn_if_transposed(shape: tuple[int, ...], name: str = "points") -> None:
-    if 0 < shape[-2] <= 8 and shape[-1] > 512:
-        advice = f"{name}.T" if len(shape) == 2 else f"{name}.swapaxes(1, 2)"
-        warn(f"{name} of shape {shape} are read as {shape[-2]} points; pass {advice} if each column is a point")
+def check_not_transposed(name: str, shape: tuple[int, ...], axes: int) -> None:
+    """A few rows, each far longer than a point with its usual extras, are more likely the fields of many points."""
+    if len(shape) in (2, 3) and axes <= shape[-2] <= _MOST_FIELDS and shape[-1] > max(8 * shape[-2], _USUAL_FIELDS):
+        transposed = f"{name}.T" if len(shape) == 2 else f"{name}.swapaxes(1, 2)"
+        raise ValueError(
+            f"{name} must have a row for each point, got shape {shape}; pass {transposed} if each column is a point, "
+            f"or {name}[..., :{axes}] if there are only {shape[-2]}"
+        )
 
 
 def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real
+from fastgeom._inputs.columns import has_names, read_columns
 from fastgeom._inputs.kinds import EIGHT_CORNERS, KINDS, RowShape
 from fastgeom._typing import Array, ArrayLike
 
@@ -40,7 +41,7 @@ def invalid_rows(boxes: Array) -> Array | None:
 
 def as_rows(name: str, value: ArrayLike, row: RowShape, max_rows: int = sys.maxsize) -> Array:
     """Do as ``as_valid_rows`` does, but let any number through."""
-    given = as_array(name, value)
+    given = as_array(name, in_order(name, value, row))
     if given.size > max_rows:  # refused before anything is copied or scanned
         check_row_count(name, rows_shape(name, given.shape, row), max_rows)
     rows = as_real(name, given)
@@ -51,6 +52,11 @@ def as_rows(name: str, value: ArrayLike, row: RowShape, max_rows: int = sys.maxs
         rows = _open_rings(name, rows.reshape(*shape[:-1], 5, 2))
     rows = rows.reshape(shape)
     return rows if rows.flags.carray else np.require(rows, requirements=("C", "A"))
+
+
+def in_order(name: str, value: Any, row: RowShape) -> Any:
+    """Pick the columns of a frame or of records by their names. Leave anything else as it is."""
+    return read_columns(name, value, row.fields) if row.fields and has_names(value) else value
 
 
 def is_closed_ring(shape: tuple[int, ...], row: RowShape) -> bool:
@@ -101,6 +107,8 @@ def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
             return f"; upright boxes are the kind 'xyxy', or convert them with box_convert({name}, 'xyxy', {target!r})"
         case 4, 5:
             return f"; {trimmed} the last column is a score, but an angle needs the kind 'rotated'"
+    if len(shape) == 2 and shape[0] == columns and given > 10:
+        return f"; pass {name}.T if each column is a box"
     if given == columns + 1:
         return f"; {trimmed} the last column is a score"
     return next((f", which suits the kind {kind!r}" for kind in KINDS if KINDS[kind].row.columns == given > 0), "")

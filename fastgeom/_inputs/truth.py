@@ -7,8 +7,9 @@ import numpy as np
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_array, as_real
 from fastgeom._inputs.detections import one_per_box
+from fastgeom._inputs.kinds import XYXY
 from fastgeom._inputs.labels import are_plain_integers, as_labels, dense_codes, labels_at, small_codes
-from fastgeom._inputs.warning import warn
+from fastgeom._kernels.enums import Layout
 from fastgeom._typing import Array, ArrayLike
 
 
@@ -27,17 +28,47 @@ class Side(NamedTuple):
         return places if self.rows is None else self.rows[places]
 
 
-def without_padding(boxes: Boxes) -> Side:
+def without_padding(boxes: Boxes, scores: ArrayLike | None = None) -> Side:
+    """A row of zeros with a score above 0 is a detection. The scores have been checked."""
     is_padding = boxes.rows[:, 2] == 0  # one column rules out nearly every row, and far more quickly
     if is_padding.any():
         is_padding[is_padding] = ~boxes.rows[is_padding].any(axis=1)
+        if scores is not None:
+            is_padding &= as_real("scores", scores).reshape(-1) <= 0
     if not is_padding.any():
         return Side(boxes, None, len(boxes))
     rows = np.flatnonzero(~is_padding)
     return Side(boxes[rows], rows, len(boxes))
 
 
-def _joint_codes(name: str, item: str, found: Side, value: Any, true: Side, truth_value: Any) -> Array:
+def check_true_sizes(truth: Boxes) -> None:
+    kind, rows = truth.reading.kind, truth.rows
+    columns = kind.sizes[:2] if truth.reading.layout == Layout.FOOTPRINT else kind.sizes
+    sizes = (
+        np.subtract(rows[:, 2:], rows[:, :2], dtype=float) if kind is XYXY else rows[:, columns.start : columns.stop]
+    )
+    if sizes.min(initial=0) < 0:
+        row, advice = (sizes < 0).any(axis=1).argmax(), "drop such rows, or make them zeros if they are padding"
+        if kind is XYXY:
+            advice = "if the rows are COCO's, use box_convert(truth, 'xywh', 'xyxy')"
+        raise ValueError(f"truth must have no negative size, but row {row} is {rows[row].tolist()}; {advice}")
+
+
+def check_some_in_common(name: str, codes: Array, found: Side, value: Any, true: Side, truth_value: Any) -> None:
+    """Take the codes of both sides, the detections first."""
+    count = len(found.boxes)
+    if 0 < count < len(codes) and codes[0] not in codes[count:] and not np.isin(codes[:count], codes[count:]).any():
+        examples = [
+            repr(labels_at(name, labels, side.given_count, side.given_rows(np.zeros(1, np.int64)))[0])
+            for labels, side in [(value, found), (truth_value, true)]
+        ]
+        raise ValueError(
+            f"{name} and truth_{name} have no value in common, so nothing can match; write them alike, as they start "
+            f"with {examples[0]} and {examples[1]}"
+        )
+
+
+def _joint_codes(name: str, found: Side, value: Any, true: Side, truth_value: Any) -> Array:
     """Give new codes for both sides, the detections first. A side with no boxes may leave its labels out."""
     count, truth_count, truth_name = len(found.boxes), len(true.boxes), f"truth_{name}"
     if value is None and truth_value is None:
@@ -49,22 +80,19 @@ def _joint_codes(name: str, item: str, found: Side, value: Any, true: Side, trut
     given = [one for one in [(name, value, found), (truth_name, truth_value, true)] if one[1] is not None]
     sets = [(side_name, labels, side.given_count) for side_name, labels, side in given]
     coded = [labels for _, labels, _ in sets] if are_plain_integers(sets) else as_labels(*sets)
-    codes = np.concatenate([side.select(one) for one, (*_, side) in zip(coded, given, strict=True)], dtype=np.int64)
-    if count and truth_count and codes[0] not in codes[count:] and not np.isin(codes[:count], codes[count:]).any():
-        warn(f"{name} and {truth_name} have no {item} in common, so nothing can match")
-    return codes
+    return np.concatenate([side.select(one) for one, (*_, side) in zip(coded, given, strict=True)], dtype=np.int64)
 
 
 def as_images(found: Side, images: ArrayLike | None, true: Side, truth_images: ArrayLike | None) -> Array:
-    """Give the images of both sides as new numbers from 0 to below 2**31."""
-    return small_codes(_joint_codes("images", "image", found, images, true, truth_images), 2**31)
+    """Return the images of both sides as new numbers from 0 to below 2**31, which sort as the images do."""
+    return small_codes(_joint_codes("images", found, images, true, truth_images), 2**31)
 
 
 def as_classes(
     found: Side, labels: ArrayLike | None, true: Side, truth_labels: ArrayLike | None
 ) -> tuple[Array, Array]:
     """Give the sorted classes, and the place among them of each box of both sides. With no labels, the class is 0."""
-    codes, rows = dense_codes(_joint_codes("labels", "class", found, labels, true, truth_labels))
+    codes, rows = dense_codes(_joint_codes("labels", found, labels, true, truth_labels))
     if labels is None and truth_labels is None:
         return np.zeros(1, np.int64), codes
     names = np.empty(len(rows), object)
@@ -78,11 +106,10 @@ def as_classes(
             if isinstance(seen[0], tuple):
                 raise ValueError(f"{name} must have one class for each box, got {len(seen[0])} parts")
             names[here] = seen
-    order = np.argsort(names, kind="stable")
+    if len(names) and not isinstance(names[0], int):  # numbers cannot be misspelled
+        check_some_in_common("labels", codes, found, labels, true, truth_labels)
     is_huge = any(isinstance(name, int) and abs(name) >= 2**63 for name in names)
-    classes = names[order] if is_huge else np.array(names[order].tolist(), None if len(names) else np.int64)
-    is_in_order = np.array_equal(order, np.arange(len(order)))
-    return classes, codes if is_in_order else np.argsort(order).astype(np.int64).take(codes)
+    return names if is_huge else np.array(names.tolist(), None if len(names) else np.int64), codes
 
 
 def as_marks(name: str, value: ArrayLike | None, true: Side) -> Array:

@@ -1,7 +1,6 @@
 """Overlaps without the matrix."""
 
 import math
-import sys
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from fastgeom._drivers.overlap.sparse import OverlapSearch
 from fastgeom._inputs.detections import padded_threshold
 from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
 from fastgeom._inputs.labels import labels_of_sets
-from fastgeom._inputs.options import integer
+from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit, too_many_pairs
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
 from fastgeom._pickling import public_in
@@ -54,7 +53,7 @@ def overlapping_pairs(
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
     clockwise: bool = True,
-    max_pairs: int = 100_000_000,
+    max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> Pairs:
     """List the pairs whose overlap is above a threshold.
@@ -105,18 +104,18 @@ def overlapping_pairs(
     least = padded_threshold("threshold", threshold, math.inf if measure == Measure.INTERSECTION else 1)
     if isinstance(boxes2, float):
         raise TypeError(f"boxes2 must be an array of boxes or None, got {boxes2}; pass it as threshold={boxes2}")
-    max_pairs = integer("max_pairs", max_pairs, 0)
+    max_pairs = pair_limit(max_pairs)
     search, _, dtype = _search(boxes1, boxes2, reading, measure, labels1, labels2, threads)
     if search is None:
         return Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, dtype))
-    found = search.pairs(least, min(max_pairs, sys.maxsize), dtype)
+    found = search.pairs(least, max_pairs, dtype)
     if found is None:
-        raise too_many_pairs(max_pairs)
+        raise too_many_overlaps(max_pairs)
     return Pairs(*found)
 
 
-def too_many_pairs(max_pairs: int) -> ValueError:
-    return ValueError(f"more than max_pairs={max_pairs:,} pairs overlap; raise the threshold or max_pairs")
+def too_many_overlaps(max_pairs: int) -> ValueError:
+    return too_many_pairs(max_pairs, "pairs overlap", "raise the threshold")
 
 
 def best_overlap(

@@ -7,6 +7,7 @@ import numpy as np
 from fastgeom._drivers.points.search import PointSearch
 from fastgeom._inputs.arrays import allocate, check_out
 from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit, too_many_pairs
 from fastgeom._inputs.points import MAX_BOXES, as_margin, mask_dtype, points_and_boxes
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.reader import read_containers
@@ -203,6 +204,7 @@ def points_in_boxes_indices(
     clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
+    max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
     """List the points in each box.
@@ -223,6 +225,8 @@ def points_in_boxes_indices(
         Where in a ``"3d"`` box z lies.
     margin : float, or one for each axis
         Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
+    max_pairs : int
+        More indices than this are a ``ValueError``. Each takes 16 bytes while the call runs.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -245,7 +249,15 @@ def points_in_boxes_indices(
     >>> fastgeom.points_in_boxes_indices([], boxes)
     (array([0, 0, 0]), array([], dtype=int64))
     """
-    return _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)[0].indices()
+    search, _ = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    found = search.indices(pair_limit(max_pairs))
+    if found is None:
+        raise too_many_points(max_pairs)
+    return found
+
+
+def too_many_points(max_pairs: int) -> ValueError:
+    return too_many_pairs(max_pairs, "points lie in the boxes", "use points_in_boxes_count or points_in_boxes_part")
 
 
 def _search(

@@ -5,7 +5,8 @@ from typing import Any, Final
 
 from fastgeom._drivers.fitting.rectangles import fit_rectangles
 from fastgeom._inputs.contours import as_point_sets
-from fastgeom._inputs.rings import has_form_of_polygons
+from fastgeom._inputs.frames import is_column
+from fastgeom._inputs.outlines import has_form_of_polygons
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.polygons import Polygons, as_polygons
 from fastgeom._typing import Array, DTypeLike
@@ -21,8 +22,8 @@ def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
     points : array_like, shape (..., K, 2), or a list or a frame's column of sets of any lengths
         A set may be an OpenCV contour, so the shape (..., K, 1, 2) means K points, and not K sets of one. Points in
         line give a rectangle with a side of 0, and a set with no points gives a row of zeros.
-        :doc:`Polygons <polygons>` are sets too, each with the corners of all its rings. Pass lists of rings as
-        :class:`Polygons`: where they happen to form an array, each ring would be a set.
+        :doc:`Polygons <polygons>` are sets too, each with the corners of all its rings. A batch of sets must be one
+        array, as nested lists could be the rings of polygons.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -52,10 +53,18 @@ def _point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
     """What is no array or list of point sets may still be polygons."""
     if not isinstance(value, Polygons):
         try:
-            return as_point_sets(value)
+            points, offsets, shape = as_point_sets(value)
         except (TypeError, ValueError):
             if not has_form_of_polygons(value):
                 raise
+        else:
+            if len(shape) < 2 or not (isinstance(value, list | tuple) or is_column(value)):
+                return points, offsets, shape
+            if not is_column(value):
+                raise ValueError(
+                    f"points could be {shape[0]} polygons of {shape[1]} rings, or a batch of {shape} sets; pass "
+                    "Polygons(points) for a rectangle round each polygon, or np.array(points) for one round each set"
+                )
     polygons = as_polygons("points", value, sys.maxsize)
     return polygons.points, polygons.ring_offsets[polygons.polygon_offsets], (len(polygons),)
 

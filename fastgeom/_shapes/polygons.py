@@ -9,7 +9,8 @@ import numpy as np
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.polygons.preparing import Store
 from fastgeom._inputs.kinds import Reading
-from fastgeom._inputs.rings import Rings, offsets_of, read_rings, rings_from_offsets
+from fastgeom._inputs.outlines import read_rings
+from fastgeom._inputs.rings import Rings, offsets_of, rings_from_offsets
 from fastgeom._inputs.rows import check_row_count
 from fastgeom._pickling import public_in
 from fastgeom._runtime.threads import team_for
@@ -34,15 +35,17 @@ class Polygons(Sequence[list[Array]]):
     Attributes
     ----------
     points : ndarray, shape (P, 2)
-        The corners of all rings. The three arrays are read-only, and :meth:`from_offsets` takes them.
+        The corners of all rings. The four arrays are read-only, and :meth:`from_offsets` takes them.
     ring_offsets : ndarray of int64
         Where each ring starts in ``points``, and where the last ends.
     polygon_offsets : ndarray of int64
         Where each polygon starts among the rings, and where the last ends.
+    part_offsets : ndarray of int64
+        The same for each part. A polygon is the union of its parts.
 
     Examples
     --------
-    >>> frame = [[0, 0, 4, 0, 4, 4, 0, 4], [1, 1, 3, 1, 3, 3, 1, 3]]
+    >>> frame = [[[0, 0], [4, 0], [4, 4], [0, 4]], [[1, 1], [3, 1], [3, 3], [1, 3]]]
     >>> polygons = fastgeom.Polygons([frame, [[0, 0], [2, 0], [0, 2]]])
     >>> polygons, fastgeom.box_area(polygons, kind="polygon")
     (<2 polygons, with 3 rings and 11 corners>, array([12.,  2.]))
@@ -53,13 +56,18 @@ class Polygons(Sequence[list[Array]]):
 
     @classmethod
     def from_offsets(
-        cls, points: ArrayLike, ring_offsets: ArrayLike, polygon_offsets: ArrayLike | None = None
+        cls,
+        points: ArrayLike,
+        ring_offsets: ArrayLike,
+        polygon_offsets: ArrayLike | None = None,
+        part_offsets: ArrayLike | None = None,
     ) -> "Polygons":
         """Take (P, 2) corners, of which ring i has ``points[ring_offsets[i]:ring_offsets[i + 1]]``.
 
         Polygon j has the rings from ``polygon_offsets[j]`` to ``polygon_offsets[j + 1]``. By default each has one.
+        ``part_offsets`` groups the rings into parts likewise. By default each polygon is one part.
         """
-        return cls._of(rings_from_offsets(points, ring_offsets, polygon_offsets))
+        return cls._of(rings_from_offsets(points, ring_offsets, polygon_offsets, part_offsets))
 
     @classmethod
     def _of(cls, rings: Rings) -> "Polygons":
@@ -83,6 +91,11 @@ class Polygons(Sequence[list[Array]]):
     def polygon_offsets(self) -> Array:
         return _read_only(self._rings.polygon_offsets)
 
+    @property
+    def part_offsets(self) -> Array:
+        _, _, polygons, starts_part = self._rings
+        return _read_only(polygons if starts_part is None else np.union1d(polygons, np.flatnonzero(starts_part)))
+
     def __len__(self) -> int:
         return len(self._rings.polygon_offsets) - 1
 
@@ -91,20 +104,27 @@ class Polygons(Sequence[list[Array]]):
     @overload
     def __getitem__(self, key: slice | ArrayLike) -> "Polygons": ...
     def __getitem__(self, key: Any) -> "list[Array] | Polygons":
-        points, rings, polygons = self._rings
+        points, rings, polygons, starts_part = self._rings
         if not isinstance(key, slice) and np.ndim(key) == 0:
             number = range(len(self))[operator.index(key)]
             own = range(polygons[number], polygons[number + 1])
             return [_read_only(points[rings[ring] : rings[ring + 1]]) for ring in own]
+        if hasattr(key, "__array__"):  # NumPy would take a tensor of one index for that index
+            key = np.asarray(key)
         starts, stops = polygons[:-1][key], polygons[1:][key]
         if starts.ndim != 1:
             raise IndexError(f"an index of polygons must have one axis, got {starts.ndim}")
         taken, new_polygons = _ranges(starts, stops)
         corners, new_rings = _ranges(rings[taken], rings[taken + 1])
-        return self._of(Rings(points[corners], new_rings, new_polygons))
+        return self._of(
+            Rings(points[corners], new_rings, new_polygons, None if starts_part is None else starts_part[taken])
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_offsets, tuple(self._rings)
+        return type(self).from_offsets, (
+            *self._rings[:3],
+            *([] if self._rings.starts_part is None else [self.part_offsets]),
+        )
 
     def __repr__(self) -> str:
         rings, corners = len(self._rings.ring_offsets) - 1, len(self._rings.points)
@@ -123,9 +143,12 @@ def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
 
 
 def joined(sets: list[Polygons]) -> Polygons:
-    points, *offsets = zip(*(one._rings for one in sets), strict=True)
+    points, *offsets, masks = zip(*(one._rings for one in sets), strict=True)
     rings, polygons = (offsets_of(np.concatenate(list(map(np.diff, each)))) for each in offsets)
-    return Polygons._of(Rings(np.concatenate(points), rings, polygons))
+    starts_part = [
+        np.zeros(len(own) - 1, bool) if mask is None else mask for own, mask in zip(offsets[0], masks, strict=True)
+    ]
+    return Polygons._of(Rings(np.concatenate(points), rings, polygons, np.concatenate(starts_part)))
 
 
 def as_polygons(name: str, value: Any, max_rows: int) -> Polygons:
@@ -137,7 +160,8 @@ def as_polygons(name: str, value: Any, max_rows: int) -> Polygons:
 def prepared(name: str, polygons: Polygons, reading: Reading, as_pieces: bool, threads: int | None) -> Boxes:
     """Give the headers of their pieces, for areas, or else of their edges."""
     if as_pieces not in polygons._prepared:
-        points, rings, first_rings = polygons._rings
+        points, rings, first_rings, starts_part = polygons._rings
         store, team = Store(points), team_for(threads, len(points) >= _SMALLEST_SPLIT, len(points) < _BRIEF)
-        polygons._prepared[as_pieces] = Boxes(store.prepare(name, rings, first_rings, as_pieces, team), reading, store)
+        headers = store.prepare(name, rings, first_rings, starts_part, as_pieces, team)
+        polygons._prepared[as_pieces] = Boxes(headers, reading, store)
     return polygons._prepared[as_pieces]

@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from fastgeom._drivers.common.boxes import Boxes, clean_boxes
 from fastgeom._inputs.kinds import POLYGON, Reading
-from fastgeom._inputs.rings import looks_like_polygons
+from fastgeom._inputs.outlines import looks_like_polygons
 from fastgeom._inputs.rows import as_valid_rows
 from fastgeom._shapes.polygons import as_polygons, prepared
 from fastgeom._typing import ArrayLike

@@ -40,6 +40,7 @@ def soft_nms(
     ----------
     boxes : array_like, N rows
     scores : array_like, shape (N,)
+        None may be negative, so logits need a sigmoid first.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     method : {"gaussian", "linear"}
@@ -47,7 +48,7 @@ def soft_nms(
         ``iou_threshold``.
     sigma, iou_threshold : float
     min_score : float
-        A box whose score is below it, from the start or later, is dropped. It is at least 0, so logits do not suit.
+        A box whose score is below it, from the start or later, is dropped.
     labels : array_like, shape (N,) or (N, K), optional
         Only boxes with equal labels lower each other's scores.
     clockwise : bool
@@ -82,6 +83,7 @@ def soft_nms(
     found = read_set("boxes", boxes, reading, threads)
     count, given = len(found), as_real("scores", scores)
     new_scores = as_scores(given, count).astype(FLOAT64)
+    check_not_negative(new_scores)
     threshold, width = padded_threshold("iou_threshold", iou_threshold), threshold_number("sigma", sigma)
     least = threshold_number("min_score", min_score)
     if not (is_linear or 0 < width < math.inf):
@@ -96,3 +98,12 @@ def soft_nms(
         decay(found, new_scores, codes, is_linear, width, threshold, least, team)
     kept = sorted_rows(falling_keys(new_scores), np.flatnonzero(new_scores >= 0).astype(np.int64, copy=False), team)
     return kept, new_scores[kept].astype(given.dtype, copy=False)
+
+
+def check_not_negative(scores: Array) -> None:
+    """A decay would raise a negative score."""
+    if scores.min(initial=0) < 0:
+        row = (scores < 0).argmax()
+        raise ValueError(
+            f"scores must not be negative in Soft-NMS, but row {row} is {scores[row]}; pass logits through a sigmoid"
+        )

@@ -2,7 +2,7 @@
 
 Each function has the arguments of its namesake in ``fastgeom``, less ``out``, and gives exactly the same results. It
 takes Dask arrays, NumPy arrays, and stored ones (memory maps, h5py, Zarr), which it reads a chunk at a time. Each task
-uses one thread, unless ``threads`` says otherwise.
+uses one thread, unless ``threads`` says otherwise. Turn a Dask data frame or a ``Delayed`` into a Dask array first.
 
 Chunk sizes must be known, except for the number of points. A bad number in a lazy array is found when its chunk is
 computed, and its row then counts within that chunk. Dask's option ``array.query-planning`` is not supported.

@@ -4,16 +4,18 @@ import math
 from functools import partial
 from typing import Any, Final
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
 
 from fastgeom._inputs.arrays import as_array, as_exact_array
+from fastgeom._inputs.columns import POINT_FIELDS, has_fields, record_fields
 from fastgeom._inputs.detections import one_per_box
 from fastgeom._inputs.kinds import RowShape
 from fastgeom._inputs.labels import label_parts
-from fastgeom._inputs.points import as_cloud, coordinate_fields
-from fastgeom._inputs.rows import NO_SHAPE, as_valid_rows, rows_shape
+from fastgeom._inputs.points import as_cloud, check_not_transposed
+from fastgeom._inputs.rows import NO_SHAPE, as_valid_rows, in_order, rows_shape
 from fastgeom._typing import Array, ArrayLike
 
 # Rows to a chunk of an input that is not a Dask array yet.
@@ -65,6 +67,20 @@ def lazy_if_stored(value: Any, row_axes: int, rows: int) -> Any:
     return da.from_array(_Stored(value), chunks, name=False, meta=np.empty((0,) * len(chunks), value.dtype))
 
 
+def _check_not_other_collection(name: str, value: Any) -> None:
+    """NumPy would compute it at once, and hold all of it in memory."""
+    if isinstance(value, list | tuple) and any(map(dask.is_dask_collection, value[:1])):
+        raise TypeError(f"{name} must be one Dask array, got a list of lazy pieces; join them with da.concatenate")
+    if dask.is_dask_collection(value) and not isinstance(value, da.Array):
+        if isinstance(value, Delayed):
+            advice = f"da.from_delayed({name}, shape, dtype)"
+        elif hasattr(value, "to_dask_array"):
+            advice = f"{name}.to_dask_array(lengths=True), with the columns in their order"
+        else:
+            advice = "the Dask array that it holds"
+        raise TypeError(f"{name} must be a Dask array, got a {type(value).__name__}; pass {advice}")
+
+
 def _lazy_or_array(name: str, value: Any, needs_sizes: bool = True) -> Array | da.Array:
     if not isinstance(value, da.Array):
         return as_array(name, value)
@@ -86,10 +102,21 @@ def first_set(boxes1: ArrayLike, boxes2: ArrayLike | None, columns: int) -> Arra
 
 
 def _has_no_shape(value: Any) -> bool:
+    if dask.is_dask_collection(value) and not isinstance(value, da.Array):  # it is refused later
+        return False
     return value.shape in NO_SHAPE if hasattr(value, "shape") else isinstance(value, list | tuple) and not value
 
 
 def lazy_boxes(name: str, value: Any, row: RowShape, rows: int) -> da.Array:
+    _check_not_other_collection(name, value)
+    if not has_fields(value):
+        value = in_order(name, value, row)
+    elif isinstance(value := lazy_if_stored(value, 0, rows), da.Array):
+        meta = as_valid_rows(name, np.empty(0, value.dtype), row)
+        chunks = *value.chunks, row.columns
+        value = value.map_blocks(
+            partial(as_valid_rows, name, row=row), new_axis=value.ndim, chunks=chunks, dtype=meta.dtype
+        )
     if _is_stored(value) and value.shape not in NO_SHAPE:
         value = lazy_if_stored(value, len(value.shape) - len(rows_shape(name, value.shape, row)) + 1, rows)
     boxes = _lazy_or_array(name, value)
@@ -111,14 +138,15 @@ def lazy_boxes(name: str, value: Any, row: RowShape, rows: int) -> da.Array:
 
 def lazy_points(value: Any, axes: int) -> Array | da.Array:
     """Give the points as rows. Their number may be unknown, as after a filter."""
-    is_structured = getattr(getattr(value, "dtype", None), "names", None) is not None
+    _check_not_other_collection("points", value)
+    is_structured = has_fields(value)
     value = lazy_if_stored(value, 0 if is_structured else 1, ROWS)
     if not isinstance(value, da.Array):
         return as_cloud(value, axes)
     if is_structured:
-        value = da.stack(
-            [value[field] for field in coordinate_fields(value.dtype, axes)], -1, allow_unknown_chunksizes=True
-        )
+        fields = record_fields("points", value.dtype, POINT_FIELDS[:axes])
+        value = da.stack([value[field] for field in fields], -1, allow_unknown_chunksizes=True)
+    check_not_transposed("points", value.shape, axes)
     only_the_count_is_unknown = value.ndim > 1 and not math.isnan(math.prod((*value.shape[:-2], value.shape[-1])))
     return _lazy_or_array("points", value, needs_sizes=not only_the_count_is_unknown)
 
@@ -130,6 +158,8 @@ def _lazy_or_exact(name: str, value: Any) -> Array | da.Array:
 
 def lazy_labels(name: str, labels: Any, boxes: da.Array) -> list[tuple[Delayed, ...]]:
     """Give the parts of the labels for each chunk of the boxes."""
+    for part in labels if isinstance(labels, tuple) else [labels]:
+        _check_not_other_collection(name, part)
     count, chunks = len(boxes), boxes.chunks[:1]
     parts = [
         one_per_box(name, _lazy_or_exact(name, one), count) for one in label_parts(name, labels, count, _lazy_or_exact)

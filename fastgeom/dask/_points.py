@@ -11,8 +11,10 @@ from dask.delayed import Delayed
 
 import fastgeom
 from fastgeom._inputs.kinds import KINDS, reading_of
-from fastgeom._inputs.points import frame_shapes, warn_if_transposed
+from fastgeom._inputs.max_pairs import MAX_PAIRS
+from fastgeom._inputs.points import frame_shapes
 from fastgeom._inputs.rows import NO_SHAPE
+from fastgeom._points.in_boxes import too_many_points
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 from fastgeom.dask._blocks import blockwise
 from fastgeom.dask._chunks import ROWS, chunked, lazy_boxes, lazy_points
@@ -80,6 +82,7 @@ def points_in_boxes_indices(
     clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     margin: ArrayLike = 0.0,
+    max_pairs: int = MAX_PAIRS,
     threads: int | None = 1,
 ) -> Delayed:
     """Give :func:`fastgeom.points_in_boxes_indices` as a ``Delayed``, which also unpacks into its two arrays.
@@ -92,6 +95,7 @@ def points_in_boxes_indices(
         clockwise=clockwise,
         z_origin=z_origin,
         margin=margin,
+        max_pairs=max_pairs,
         threads=threads,
     )
     cloud, rows, batch = _points_and_boxes(function, points, boxes, kind)
@@ -99,7 +103,7 @@ def points_in_boxes_indices(
         cloud, rows = cloud[np.newaxis], rows[np.newaxis]
     frames = zip(cloud.to_delayed()[..., 0], rows.rechunk((cloud.chunks[0], -1, -1)).to_delayed().ravel(), strict=True)
     groups = [[dask.delayed(_lists)(function, chunk, all_boxes) for chunk in chunks] for chunks, all_boxes in frames]
-    result: Delayed = dask.delayed(_joined, nout=2)(groups)
+    result: Delayed = dask.delayed(_joined, nout=2)(groups, max_pairs)
     return result
 
 
@@ -111,7 +115,6 @@ def _points_and_boxes(
     axes = reading_of("Dask", kind).kind.axes
     cloud, rows = lazy_points(points, axes), lazy_boxes("boxes", boxes, KINDS[kind].row, ROWS)
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
-    warn_if_transposed(cloud_shape)
     if boxes_shape != rows.shape:
         rows = da.empty(boxes_shape)
     if cloud.shape in NO_SHAPE:
@@ -139,10 +142,12 @@ def _lists(function: Callable[..., tuple[Array, Array]], points: Array, boxes: A
     return _Lists(*function(points, boxes), points.shape[1])
 
 
-def _joined(groups: list[list[_Lists]]) -> tuple[Array, Array]:
+def _joined(groups: list[list[_Lists]], max_pairs: int) -> tuple[Array, Array]:
     """Each group is the chunks of points of the same frames, in order."""
     counts = [sum(np.diff(chunk.offsets) for chunk in group) for group in groups]
     offsets = np.cumsum(np.concatenate([[0], *counts]), dtype=np.int64)
+    if offsets[-1] > max_pairs:
+        raise too_many_points(max_pairs)
     indices, first_box = np.empty(offsets[-1], np.int64), 0
     for group in groups:
         box_count, first_point = len(group[0].offsets) - 1, 0

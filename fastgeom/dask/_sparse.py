@@ -12,7 +12,8 @@ from dask.delayed import Delayed
 import fastgeom
 from fastgeom._drivers.overlap.index import joint_bounds
 from fastgeom._inputs.kinds import Reading, reading_of
-from fastgeom._overlap.sparse import Pairs, too_many_pairs
+from fastgeom._inputs.max_pairs import MAX_PAIRS
+from fastgeom._overlap.sparse import Pairs, too_many_overlaps
 from fastgeom._shapes.reader import check_set, read_boxes
 from fastgeom._typing import Array, ArrayLike, Kind, SparseMode, ZOrigin
 from fastgeom.dask._chunks import ROWS, first_set, lazy_boxes, lazy_labels
@@ -30,7 +31,7 @@ def overlapping_pairs(
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
     clockwise: bool = True,
-    max_pairs: int = 100_000_000,
+    max_pairs: int = MAX_PAIRS,
     threads: int | None = 1,
 ) -> Delayed:
     """Give :func:`fastgeom.overlapping_pairs` as a ``Delayed``, with indices into the whole sets.
@@ -92,7 +93,7 @@ def _pairs(function: Callable[..., Pairs], rows: _Chunk, columns: _Chunk | None)
 
 def _merged(parts: list[Pairs], max_pairs: int, share_rows: bool) -> Pairs:
     if sum(len(part.row) for part in parts) > max_pairs:
-        raise too_many_pairs(max_pairs)
+        raise too_many_overlaps(max_pairs)
     row, col, value = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(row, kind="stable") if share_rows else slice(None)
     return Pairs(row[order], col[order], value[order])

@@ -91,10 +91,17 @@ def test_the_radius_decides_as_the_distance_does(rng):
     assert fastgeom.points_in_balls([[0, 0, 0]], [[0, 0, 0]], 1e-200)[1].tolist() == [0]
 
 
-def test_points_too_far_apart_for_a_square_are_still_found():
-    points = [[0, 0, 0], [1e300, 0, 0], [-1e308, 0, 0], [1e308, 1, 1]] * 30
-    assert sorted(fastgeom.farthest_points(points, 120)) == list(range(120))
-    assert sorted(fastgeom.nearest_points(points, [[0, 0, 0]], 120)[0][0]) == list(range(120))
+def test_points_too_far_apart_for_a_square_are_refused():
+    points = np.array([[0, 0, 0], [1e153, 1e153, 1e153], [-1e153, -1e153, -1e153], [np.inf, 1e300, 0]])
+    assert fastgeom.farthest_points(points, 3, start=1).tolist() == [1, 2, 0]
+    assert fastgeom.nearest_points(points, points[2:3], 4)[0].tolist() == [[2, 0, 1, -1]]
+    for call in (
+        lambda: fastgeom.farthest_points(-2 * points, 2),
+        lambda: fastgeom.nearest_points(points, 2 * points, 1),
+        lambda: fastgeom.points_in_balls(2 * points, points, 1),
+    ):
+        with pytest.raises(ValueError, match="must be at most 1e153 in magnitude, but row 1 is not"):
+            call()
 
 
 def test_reported_cases(shared):

@@ -137,3 +137,27 @@ def test_memory_does_not_depend_on_the_grid(rng):
 def test_errors(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_the_width_survives_a_new_tuple():
+    points = np.eye(3)[[0, 1, 0]]
+    voxels = fastgeom.voxelize(points, 1, max_points=5)
+    for same in (
+        voxels._replace(cells=voxels.cells[:, ::-1]),
+        type(voxels)(*voxels),
+        pickle.loads(pickle.dumps(voxels)),
+    ):
+        assert isinstance(same, fastgeom.Voxels)
+        assert same._replace().pad(points).shape == (2, 5, 3)
+    assert fastgeom.voxelize(points, 1).pad(points).shape == (2, 2, 3)
+
+
+def test_the_width_survives_a_data_loader_of_tensors():
+    data, points = pytest.importorskip("torch.utils.data"), np.eye(3)[[0, 1, 0]]
+    voxels = fastgeom.voxelize(points, 1, max_points=5)
+    for batch_size in (None, 1):
+        (loaded,) = data.DataLoader([voxels], batch_size)
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(loaded)).pad(points), voxels.pad(points))
+        np.testing.assert_array_equal(loaded.mean(points), voxels.mean(points))
+    with pytest.raises(ValueError, match="pad each cloud before batching"):
+        next(iter(data.DataLoader([voxels] * 2, 2))).pad(points)

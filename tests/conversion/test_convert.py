@@ -208,9 +208,42 @@ def test_cuboid_formats_agree_with_scipy(rng):
     )
 
 
+def test_a_car_is_the_same_in_every_order_of_its_corners():
+    car = np.array([3, -2, 0.5, 4, 2, 1.5, 0.7])
+    signs = np.array([(x, y, z) for z in (-1, 1) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]])
+
+    def from_order(order):
+        corners = Rotation.from_euler("z", car[6]).apply(order * car[3:6] / 2) + car[:3] + [0, 0, 0.75]
+        return box_convert(corners, "corners", "3d"), box_convert(corners, "corners", "rotated")
+
+    for axes, flips in itertools.product(itertools.permutations(range(3)), itertools.product([-1, 1], repeat=3)):
+        box, footprint = from_order(signs[:, axes] * flips)
+        np.testing.assert_allclose([box[5], oracles.shapely_overlap(box[None], car[None]).item()], [1.5, 1])
+        np.testing.assert_allclose(footprint, box[[0, 1, 3, 4, 6]])
+    nuscenes = np.transpose([[1, 1, 1, 1, -1, -1, -1, -1], [1, -1, -1, 1] * 2, [1, 1, -1, -1] * 2])
+    mmdet3d = np.transpose([[-1] * 4 + [1] * 4, [-1, -1, 1, 1] * 2, [-1, 1, 1, -1] * 2])
+    for order in (nuscenes, mmdet3d):
+        np.testing.assert_allclose(from_order(order)[0], car)
+
+
+def test_a_cuboid_becomes_the_box_round_its_shadow(rng):
+    assert box_convert([0, 0, 0, 4, 1, 3, 1, 1, 0, 0], "cuboid", "xyxy") == pytest.approx([-2, -1.5, 2, 1.5])
+    assert box_convert([0, 0, 0, 4, 1, 3, 1, 1, 0, 0], "cuboid", "3d") == pytest.approx([0, 0, -0.5, 4, 3, 1, 0])
+    turns, centres, sizes = Rotation.from_quat(rng.normal(size=(40, 4))), *rng.uniform(1, 4, (2, 40, 3))
+    steps = itertools.product([-0.5, 0.5], repeat=3)
+    shadow = np.array([turns.apply(sizes * step)[:, :2] for step in steps])
+    cuboids = np.column_stack([centres, sizes, turns.as_quat()])
+    np.testing.assert_allclose(box_convert(cuboids, "cuboid_xyzw", "cxcywh")[:, 2:], np.ptp(shadow, axis=0))
+    rotated = box_convert(cuboids, "cuboid_xyzw", "rotated")
+    local = (shadow @ [1, 1j]) * np.exp(-1j * rotated[:, 4])
+    np.testing.assert_allclose(
+        rotated[:, :4], np.c_[centres[:, :2], np.ptp(local.real, axis=0), np.ptp(local.imag, axis=0)]
+    )
+
+
 def test_a_cuboid_loses_its_tilt_and_a_box_its_height(rng):
     upright = scenes.boxes_3d(rng, 50) * [1, 1, 1, 1, 1, 1, 0.4]
-    tilts = Rotation.from_euler("ZYX", np.column_stack([upright[:, 6], rng.uniform(-1, 1, (50, 2))]))
+    tilts = Rotation.from_euler("ZYX", np.column_stack([upright[:, 6], rng.uniform(-0.6, 0.6, (50, 2))]))
     tilted = np.column_stack([scenes.centred(upright)[:, :6], tilts.as_quat()])
     np.testing.assert_allclose(box_convert(tilted, "cuboid_xyzw", "lidar"), upright, atol=1e-12)
     for name in BOXES_3D + CUBOIDS:

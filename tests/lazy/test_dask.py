@@ -249,3 +249,32 @@ def test_cuboids_and_anticlockwise_boxes(rng):
 def test_a_row_axis_of_one_broadcasts_within_a_batch(rng):
     boxes = scenes.xyxy(rng, 9)
     check("box_iou", (boxes[:, None], boxes[None]), [4, 4], kind="xyxy", mode="giou", aligned=True)
+
+
+def test_other_lazy_collections_are_refused_before_they_are_computed():
+    def never():
+        raise AssertionError
+
+    frames = pytest.importorskip("dask.dataframe")
+    meta = {"x": float, "y": float, "z": float}
+    frame, delayed, boxes = frames.from_delayed([dask.delayed(never)()], meta), dask.delayed(never)(), np.ones((1, 7))
+    for value, advice in [(frame, "to_dask_array"), (delayed, "from_delayed"), ([delayed], "concatenate")]:
+        for call in (
+            lambda value: lazy.points_in_boxes_count(value, boxes),
+            lambda value: lazy.points_in_boxes_part(boxes, value),
+            lambda value: lazy.box_iou(value, value),
+            lambda value: lazy.overlapping_pairs(value),
+            lambda value: lazy.overlapping_pairs(boxes, kind="3d", labels1=value),
+        ):
+            with pytest.raises(TypeError, match=advice):
+                call(value)
+
+
+def test_named_columns_and_the_limit_on_pairs():
+    records = np.array([(0, 4, 0, 2)] * 3, [(name, "f8") for name in ("xmin", "xmax", "ymin", "ymax")])
+    for boxes in (records, da.from_array(records, 2), pytest.importorskip("pandas").DataFrame(records)):
+        assert lazy.box_iou(boxes, [0, 0, 2, 2], kind="xyxy").compute().tolist() == [0.5] * 3
+    with pytest.raises(ValueError, match="more than max_pairs=11 "):
+        lazy.points_in_boxes_indices(da.ones((4, 2), chunks=1), records, kind="xyxy", max_pairs=11).compute()
+    with pytest.raises(ValueError, match=r"pass points\.T"):
+        lazy.points_in_boxes_count(da.ones((4, 900)), np.ones((1, 7)))

@@ -174,6 +174,6 @@ def test_anticlockwise_boxes(rng):
         )
 
 
-def test_labels_that_differ_only_in_case_warn():
-    with pytest.warns(UserWarning, match="labels1 has 'Car' where labels2 has 'car'"):
+def test_labels_that_differ_only_in_case_are_refused():
+    with pytest.raises(ValueError, match="labels1 has 'Car' where labels2 has 'car'"):
         fastgeom.best_overlap(np.ones((1, 5)), np.ones((1, 5)), labels1=["Car"], labels2=["car"])

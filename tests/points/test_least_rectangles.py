@@ -76,12 +76,12 @@ def test_contours_as_opencv_gives_them():
 def test_shapes_dtypes_and_errors(rng):
     points = rng.random((2, 3, 9, 2), np.float32)
     assert_identical(min_area_rect(points), min_area_rect(points.astype(float)).astype(np.float32))
-    assert_identical(min_area_rect(list(points)), min_area_rect(np.asfortranarray(points)))
+    assert_identical(min_area_rect(list(points[0])), min_area_rect(np.asfortranarray(points))[0])
     assert_identical(min_area_rect([points[0, 0], []]), np.float32([min_area_rect(points[0, 0]), [0] * 5]))
     assert_identical(min_area_rect(np.empty((3, 0, 2))), np.zeros((3, 5)))
     for bad, message in [
         (np.ones((4, 3)), r"points must have shape \(..., k, 2\)"),
-        ([np.ones((4, 2)), np.ones((5, 3))], r"points\[1\] must have shape"),
+        ([np.ones((4, 2)), np.ones((5, 4))], r"points\[1\] must have shape"),
         ([[[0, 0]], [[1, 1], [np.inf, 2]]], r"set 1 holds \[inf, 2.0\]"),
         ([np.ones((4, 2)), np.ones((5, 2), bool)], "must hold real numbers"),
     ]:

@@ -127,12 +127,23 @@ def test_records_and_masked_points(rng):
     check(scan, boxes, expected & ~mask[:, :3].any(axis=1, keepdims=True))
 
 
-def test_points_that_look_transposed_get_a_warning():
-    with pytest.warns(UserWarning, match=r"\(4, 34688\) are read as 4 points; pass points.T") as caught:
-        assert fastgeom.points_in_boxes_count(np.zeros((4, 34688)), [CUBE]).tolist() == [4]
-    assert caught[0].filename == __file__
-    for shape in [(9, 513), (8, 512)]:
-        assert fastgeom.points_in_boxes_count(np.zeros(shape), [CUBE]).tolist() == [shape[0]]
+@pytest.mark.parametrize("shape", [(4, 30_000), (3, 400), (3, 30), (18, 900), (2, 5, 100)])
+def test_points_that_look_transposed_are_refused(shape):
+    points, queries = np.zeros(shape), np.zeros((*shape[:-2], 1, 3))
+    for call in (
+        lambda: fastgeom.points_in_boxes_count(points, np.broadcast_to(CUBE, (*shape[:-2], 1, 7))),
+        lambda: fastgeom.farthest_points(points, 1),
+        lambda: fastgeom.nearest_points(queries, points, 1),
+        lambda: fastgeom.points_in_balls(points, queries, 1),
+        lambda: fastgeom.voxelize(points, 1),
+    ):
+        with pytest.raises(ValueError, match=r"a row for each point.* pass \w+.(T|swapaxes\(1, 2\)) if each column"):
+            call()
+
+
+@pytest.mark.parametrize("shape", [(3, 18), (2, 400), (8, 64), (40, 1024)])
+def test_a_few_points_may_have_many_features(shape):
+    assert fastgeom.points_in_boxes_count(np.zeros(shape), [CUBE]).tolist() == [shape[0]]
 
 
 def test_two_towns_under_many_giants():
@@ -241,7 +252,7 @@ def test_out_and_dtype(rng, dtype):
         ({"points": np.ones((4, 3), complex)}, TypeError, "points must hold real numbers"),
         ({"points": np.ones((2, 4, 3))}, ValueError, r"boxes must have shape \(2, t, 7\).*got \(1, 7\)"),
         ({"points": np.zeros(4, [("X", "i4"), ("Y", "i4"), ("Z", "i4")])}, ValueError, "LAS's raw integers"),
-        ({"points": np.zeros(4, "f4,f4,f4")}, ValueError, "must have the fields x, y and z, got"),
+        ({"points": np.zeros(4, "f4,f4,f4")}, ValueError, "must have the columns x, y, z, got"),
         ({"points": pd.Series([[1, 2, 3]] * 4)}, TypeError, r"pass np.stack\(points\)"),
         ({"boxes": np.ones((1, 10))}, ValueError, "a velocity and a score, but a quaternion needs the kind 'cuboid'"),
         ({"boxes": CUBE}, ValueError, r"boxes must have shape \(t, 7\)"),

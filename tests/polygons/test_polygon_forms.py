@@ -18,8 +18,27 @@ PADDED = np.array([ring + ring[-1:] * (6 - len(ring)) for ring in RINGS], float)
 FLAT = [np.ravel(ring).tolist() for ring in RINGS]
 SHAPES = [shapely.Polygon(ring) for ring in RINGS]
 FRAME = [[[0, 0], [4, 0], [4, 4], [0, 4]], [[1, 1], [3, 1], [1, 3]]]
+FEATURES = [{"type": "Feature", "properties": {}, "geometry": one.__geo_interface__} for one in SHAPES]
+MASK = np.pad(np.ones((4, 4), np.uint8), 2)
+
+
+class Mapped:
+    def __init__(self, mapping):
+        self.__geo_interface__ = mapping
+
 
 FORMS = {
+    "features": FEATURES,
+    "feature collection": {"type": "FeatureCollection", "features": FEATURES},
+    "geo interfaces": [Mapped(one) for one in FEATURES],
+    "one geo interface": Mapped({"type": "FeatureCollection", "features": FEATURES}),
+    "geometry column": pd.DataFrame({"name": list("abc"), "geometry": SHAPES}),
+    "collections": [shapely.GeometryCollection([one.exterior, one, one]) for one in SHAPES],
+    "altitudes": [[[*corner, 7] for corner in ring] for ring in RINGS],
+    "some altitudes": [[[[*ring[0], 7], *ring[1:]]] for ring in RINGS],
+    "padded with altitudes": np.pad(PADDED, [(0, 0), (0, 0), (0, 1)]),
+    "named corners": pd.DataFrame({f"{'XY'[axis]}{k}": PADDED[:, k, axis] for axis in (1, 0) for k in range(6)}),
+    "a frame for each": [pd.DataFrame(ring, columns=["x", "y"])[["y", "x"]] for ring in RINGS],
     "rings": RINGS,
     "tuples": tuple(tuple(map(tuple, ring)) for ring in RINGS),
     "closed": [ring + ring[:1] for ring in RINGS],
@@ -58,10 +77,32 @@ def test_forms(form):
     np.testing.assert_allclose(fastgeom.box_area(fastgeom.min_area_rect(polygons)), [16, 16, 6])
 
 
-def test_rings_of_equal_length_get_one_rectangle_only_as_polygons():
+def test_rings_of_equal_length_never_get_a_rectangle_each():
     holed = [[[[0, 0], [4, 0], [4, 4], [0, 4]], [[1, 1], [3, 1], [3, 3], [1, 3]]]]
-    assert fastgeom.box_area(fastgeom.min_area_rect(fastgeom.Polygons(holed))).tolist() == [16]
-    assert fastgeom.box_area(fastgeom.min_area_rect(holed)).tolist() == [[16, 4]]
+    for polygons in (
+        fastgeom.Polygons(holed),
+        pd.Series(holed),
+        pl.Series(holed),
+        [np.reshape(holed, (2, 8)).tolist()],
+    ):
+        assert fastgeom.box_area(fastgeom.min_area_rect(polygons)).tolist() == [16]
+    assert fastgeom.box_area(fastgeom.min_area_rect(np.array(holed))).tolist() == [[16, 4]]
+    with pytest.raises(ValueError, match=r"pass Polygons\(points\) for a rectangle round each polygon"):
+        fastgeom.min_area_rect(holed)
+
+
+def test_an_index_may_be_one_of_the_tensors():
+    torch, polygons = pytest.importorskip("torch"), fastgeom.Polygons(RINGS)
+    for key in (torch.tensor([1]), torch.tensor([False, True, False])):
+        assert fastgeom.box_area(polygons[key], kind="polygon").tolist() == [8]
+    assert polygons[torch.tensor(1)][0].tolist() == RINGS[1]
+
+
+def test_a_repaired_outline_has_its_area():
+    repaired = shapely.make_valid(shapely.Polygon([(0, 0), (2, 2), (2, 0), (0, 2), (0, 0), (-3, 0)]))
+    assert repaired.geom_type == "GeometryCollection"
+    for one in (repaired, repaired.__geo_interface__, Mapped(repaired.__geo_interface__)):
+        assert fastgeom.box_area([one, SHAPES[0]], kind="polygon").tolist() == [2, 10]
 
 
 def test_holes_parts_and_empty_polygons():
@@ -124,7 +165,21 @@ def test_polygons_is_a_sequence_that_owns_its_corners():
         ([[FLAT[0]], {"counts": "b", "size": [9, 9]}], TypeError, "polygon 1 of boxes is a run-length mask"),
         ([SHAPES[0], SHAPES[1].exterior], TypeError, "polygon 1 of boxes must be a Polygon .* LinearRing"),
         ([RINGS[0], shapely.LineString(RINGS[1])], TypeError, "polygon 1 of boxes must be a Polygon .* LineString"),
-        ([RINGS[0], np.ones((4, 3))], ValueError, "polygon 1 of boxes must have two numbers for each corner"),
+        ([RINGS[0], np.ones((4, 4))], ValueError, "polygon 1 of boxes must have two numbers for each corner"),
+        *(([one.exterior.xy], ValueError, "the xs and ys of one") for one in SHAPES),
+        *(([list(one.exterior.xy)], ValueError, "the xs and ys of one") for one in SHAPES),
+        *(([np.transpose(ring)], ValueError, "the xs and ys of one") for ring in (*RINGS, PADDED[0])),
+        (SHAPES[0].exterior.xy, ValueError, "the xs and ys of one"),
+        (PADDED.swapaxes(1, 2), ValueError, r"must have shape \(n, k, 2\)"),
+        *((masks, TypeError, "findContours") for masks in (MASK, 255 * MASK, [MASK], [MASK > 0], [MASK.tolist()])),
+        (MASK[None], ValueError, "findContours"),
+        ([MASK * np.arange(8)], ValueError, "findContours"),
+        *((boxes, ValueError, "the kind 'xyxy'") for boxes in (np.ones((3, 4)), [[0, 0, 4, 2]], [np.ones(4)])),
+        (
+            pd.DataFrame(np.ones((2, 6)), columns=["xmin", "ymin", "xmax", "ymax", "score", "class"]),
+            ValueError,
+            "columns",
+        ),
         ([RINGS[0], [[0, 0], [1], [2, 2]]], ValueError, "polygon 1 of boxes must have two numbers for each corner"),
         ([RINGS[0], "POLYGON"], TypeError, "polygon 1 of boxes must be a ring"),
         (RINGS[0], ValueError, "one ring"),
@@ -147,6 +202,7 @@ def test_errors(polygons, error, words):
         (([0, 5, 8],), "from 0 to the number of points, 12"),
         (([0, 5, 8, 12], [0, 2, 1, 3]), "polygon 1 runs from 2 to 1"),
         (([0, 5, 8, 12], [0, 4]), "number of rings, 3"),
+        (([0, 5, 8, 12], [0, 1, 3], [0, 2, 3]), "part_offsets lacks ring 1"),
     ],
 )
 def test_wrong_offsets(offsets, words):

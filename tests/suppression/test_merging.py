@@ -104,7 +104,7 @@ def soft_nms_by_a_loop(overlaps, scores, method, least):
 @pytest.mark.parametrize("method", ["gaussian", "linear"])
 @pytest.mark.parametrize("classes", [0, 3])
 def test_soft_nms(rng, isa, kind, method, classes):
-    boxes, scores = scenes.detections(rng, kind, 150), rng.integers(-1, 40, 150) / 40
+    boxes, scores = scenes.detections(rng, kind, 150), rng.integers(0, 40, 150) / 40
     labels = rng.integers(classes, size=150) if classes else None
     overlaps = oracles.shapely_overlap(boxes, boxes) * (1 if labels is None else labels == labels[:, None])
     options = {"kind": kind, "method": method, "sigma": 0.4, "min_score": 0.05, "labels": labels}
@@ -185,3 +185,8 @@ def test_the_mean_takes_the_form_with_the_nearest_corners(rng):
         forms = forms[abs(forms[:, 4] - winner[4]) < np.pi]
         nearest = forms[np.square(scenes.corners(forms) - scenes.corners(winner[None])).sum(axis=1).argmin()]
         np.testing.assert_allclose(fastgeom.merge_boxes([winner, member], [0], [0, 0])[0], (winner + nearest) / 2)
+
+
+def test_soft_nms_refuses_logits():
+    with pytest.raises(ValueError, match=r"must not be negative in Soft-NMS, but row 1 is -0.5; .* sigmoid"):
+        fastgeom.soft_nms([[0, 0, 1, 1, 0], [9, 9, 1, 1, 0]], [2, -0.5])

@@ -11,7 +11,10 @@ from fastgeom._drivers.clouds.queries cimport Queries, plan_queries, read_query,
 from fastgeom._drivers.clouds.tree cimport Forest
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.dispatch cimport kernels
-from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, run, should_pause
+from fastgeom._drivers.common.tally cimport Tally, add_to_tally, is_over_limit, start_tally
+from fastgeom._drivers.common.team cimport (
+    FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Team, Worker, run, should_pause,
+)
 from fastgeom._kernels.clouds.table cimport LEAF_POINTS, CloudTree, Neighbour, Walk, start_walk
 from fastgeom._kernels.compiler cimport ceil_div, lowest_bit
 from fastgeom._kernels.ranges cimport Range
@@ -23,6 +26,7 @@ cnp.import_array()
 cdef enum:
     FEW = 32  # hits that are sorted by counting the lower ones
     WORDS_PER_HIT = 16  # up to this, sorting through a bit for each point is quicker than comparing
+    TALLIED_AT_ONCE = 1 << 14  # hits; the threads share the tally
 
 cdef cppclass Job:
     const CloudTree* trees
@@ -32,12 +36,13 @@ cdef cppclass Job:
     vector[Buffer[int64_t]] hits  # of each task
     int64_t* offsets  # at first, each ball's count is where its end will be
     int64_t* indices
+    Tally tally
 
 # What a task has to keep when it pauses. A bit for each point follows it.
 cdef struct Progress:
     Walk walk
     bint is_walking
-    Py_ssize_t first_hit
+    Py_ssize_t first_hit, tallied
 
 
 cdef void sort_few(int64_t* hits, Py_ssize_t count) noexcept nogil:
@@ -83,7 +88,7 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     cdef double place[3]
     cdef bint is_finite
     if worker.cursor == 0:
-        progress.is_walking, progress.first_hit = False, 0
+        progress.is_walking, progress.first_hit, progress.tallied = False, 0, 0
     while progress.is_walking or turns.start + worker.cursor < turns.stop:
         if not progress.is_walking:
             is_finite = read_query(&job.queries, frame, turns.start + worker.cursor, place)
@@ -115,6 +120,10 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
             job.offsets[row_of(&job.queries, frame, turns.start + worker.cursor - 1) + 1] = walk.found
             progress.is_walking, progress.first_hit = False, progress.first_hit + walk.found
             effort += 8 * walk.found
+            if progress.first_hit - progress.tallied >= TALLIED_AT_ONCE or turns.start + worker.cursor == turns.stop:
+                if not add_to_tally(&job.tally, progress.first_hit - progress.tallied):
+                    return STOPPED
+                progress.tallied = progress.first_hit
         if should_pause(worker, effort + 1):
             return PAUSED
     return FINISHED
@@ -138,10 +147,13 @@ cdef Outcome copy_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
     return FINISHED
 
 
-def list_balls(Forest forest, cnp.ndarray centres, double least_square, double square, Py_ssize_t most, Team team):
+def list_balls(
+    Forest forest, cnp.ndarray centres, double least_square, double square, Py_ssize_t most, Py_ssize_t max_pairs,
+    Team team,
+):
     """Give the offsets and the rows of up to `most` points in each ball. Each is at a squared distance below `square`.
 
-    One that is nearer than `least_square` is left out, unless it is at the centre.
+    One that is nearer than `least_square` is left out, unless it is at the centre. Give None for over `max_pairs`.
     """
     cdef Job job
     job.trees, job.least_square, job.square = forest.trees.data(), least_square, square
@@ -151,7 +163,10 @@ def list_balls(Forest forest, cnp.ndarray centres, double least_square, double s
     cdef cnp.ndarray offsets = np.zeros(centres.shape[0] * centres.shape[1] + 1, np.int64)
     job.offsets = <int64_t*>cnp.PyArray_DATA(offsets)
     job.hits.resize(tasks)
+    start_tally(&job.tally, max_pairs)
     run(search_task, &job, tasks, team, sizeof(Progress) + job.words * sizeof(uint32_t))
+    if is_over_limit(&job.tally):
+        return None
     np.cumsum(offsets, out=offsets)
     cdef cnp.ndarray indices = np.empty(job.offsets[offsets.shape[0] - 1], np.int64)
     job.indices = <int64_t*>cnp.PyArray_DATA(indices)

@@ -3,13 +3,13 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
-from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arguments cimport holds_float32
 from fastgeom._drivers.common.boxes cimport Boxes, team_to_measure
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.sorting cimport Keyed, bit_length, sort_by_key
+from fastgeom._drivers.common.tally cimport Tally, add_to_tally, is_over_limit, start_tally
 from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Team, Worker, alone, run, should_pause,
 )
@@ -49,8 +49,8 @@ cdef cppclass Job:
     bint is_float32
     # For pairs. Each thread has its own bands. An item's payload is the bits of the pair's value.
     int threads, column_bits, band_shift
-    Py_ssize_t band_count, max_pairs
-    atomic[Py_ssize_t] total
+    Py_ssize_t band_count
+    Tally found
     vector[Buffer[Keyed]] bands
     vector[Py_ssize_t] band_starts
 
@@ -76,7 +76,7 @@ cdef Outcome keep_passing(Job* job, Batch* pairs, int slot) noexcept nogil:
     for i in range(pairs.count):
         pairs.first[passed], pairs.second[passed], pairs.value[passed] = pairs.first[i], pairs.second[i], pairs.value[i]
         passed += pairs.value[i] > job.threshold
-    if job.total.fetch_add(passed) + passed > job.max_pairs:
+    if not add_to_tally(&job.found, passed):
         return STOPPED
     for i in range(passed):
         key = <uint64_t>job.first.rows[pairs.first[i]] << job.column_bits | job.second.rows[pairs.second[i]]
@@ -119,7 +119,7 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
             arrange_within_one_set(job, &progress.pairs)
         measure_listed(&progress.walk, &progress.pairs, job.measure)
         outcome = keep_best(job, &progress.pairs) if job.wants_best else keep_passing(job, &progress.pairs, worker.slot)
-        if outcome != FINISHED or job.total.load() > job.max_pairs:
+        if outcome != FINISHED or is_over_limit(&job.found):
             return outcome
         if has_more and should_pause(worker, 16 * CANDIDATES):
             return PAUSED
@@ -168,7 +168,6 @@ cdef class OverlapSearch:
         else:
             self.second_memory = build_index(&job.second, second, second_labels, team)
         job.queries_per_task = max(min(job.first.shapes.count // (4 * team.size), <Py_ssize_t>QUERIES_PER_TASK), 1)
-        job.total.store(0)
 
     cdef int search(self) except -1:
         cdef Py_ssize_t tasks = (self.job.first.shapes.count - 1) // self.job.queries_per_task + 1
@@ -181,7 +180,8 @@ cdef class OverlapSearch:
 
     def fill_best(self, columns, values):
         """Fill `columns` and `values`, which must start as -1 and 0."""
-        self.job.wants_best, self.job.threshold, self.job.max_pairs = True, 0, 0
+        self.job.wants_best, self.job.threshold = True, 0
+        start_tally(&self.job.found, 0)
         self.set_outputs(columns, values)
         self.search()
 
@@ -196,14 +196,15 @@ cdef class OverlapSearch:
     cdef object find_pairs(self, double threshold, Py_ssize_t max_pairs, dtype):
         cdef Job* job = &self.job
         cdef Py_ssize_t band, slot, total = 0, longest = 0
-        job.wants_best, job.threshold, job.max_pairs = False, threshold, max_pairs
+        job.wants_best, job.threshold = False, threshold
+        start_tally(&job.found, max_pairs)
         job.column_bits = bit_length(job.second.shapes.count - 1)
         cdef uint64_t last_key = (<uint64_t>job.first.shapes.count << job.column_bits) - 1
         job.band_shift = max(bit_length(last_key) - BAND_BITS, <int>NARROWEST_BAND)
         job.band_count = (last_key >> job.band_shift) + 1
         job.bands.resize(job.threads * job.band_count)
         self.search()
-        if job.total.load() > max_pairs:
+        if is_over_limit(&job.found):
             return None
         job.band_starts.push_back(0)
         for band in range(job.band_count):

@@ -10,8 +10,9 @@ from fastgeom._drivers.common.boxes cimport Boxes, shapes_of
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport SmallKeyed, bit_length, counting_sort
+from fastgeom._drivers.common.tally cimport Tally, add_to_tally, is_over_limit, start_tally
 from fastgeom._drivers.common.team cimport (
-    FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, run, should_pause,
+    FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Team, Worker, alone, run, should_pause,
 )
 from fastgeom._drivers.points.grid cimport OwnedGrid, build_grid, view_of
 from fastgeom._kernels.compiler cimport static_assert
@@ -58,6 +59,7 @@ cdef cppclass Job:
     char one[8]  # what the mask holds for a hit
     int64_t* counts  # for each task and box
     vector[Buffer[Hit]] hits  # of each task
+    Tally tally  # of those
 
 
 cdef Outcome grid_task(void* context, Py_ssize_t frame, Worker* worker) noexcept nogil:
@@ -147,6 +149,8 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
             kernels().points.test_next_boxes(block[0], grid, job.form == FIRST_BOX, &progress.search)
             if not record(job, task, rows, offset, progress):
                 return OUT_OF_MEMORY
+            if job.form == INDICES and progress.search.hits and not add_to_tally(&job.tally, progress.search.hits):
+                return STOPPED
         if progress.search.active == 0:
             if progress.rounds_with_hits > 1 and not sort_by_point(job.hits[task], progress.first_hit):
                 return OUT_OF_MEMORY
@@ -228,9 +232,14 @@ cdef class PointSearch:
     def counts(self):
         return self.count_by_task(COUNTS).sum(axis=1)
 
-    def indices(self):
+    def indices(self, Py_ssize_t max_pairs):
+        """The offsets and the indices, or None if there are too many."""
         self.job.hits.resize(self.tasks)
+        start_tally(&self.job.tally, max_pairs)
         cdef cnp.ndarray counts = self.count_by_task(INDICES)
+        if is_over_limit(&self.job.tally):
+            self.job.hits.clear()
+            return None
         cdef Py_ssize_t width = self.job.boxes.count, ranges = self.job.ranges.size(), box, share
         cdef cnp.ndarray offsets = np.zeros(self.job.frames * width + 1, np.int64)
         cdef int64_t* count

@@ -5,7 +5,7 @@ from libc.math cimport fabs
 from libcpp.algorithm cimport reverse, sort
 
 from fastgeom._drivers.common.buffers cimport Buffer
-from fastgeom._drivers.polygons.rings cimport Rings, corner_at, corner_count, is_ring
+from fastgeom._drivers.polygons.rings cimport Rings, corner_at, corner_count, is_ring, starts_part
 from fastgeom._kernels.fitting.table cimport Vector2
 
 
@@ -16,6 +16,7 @@ cdef struct Segment:
 cdef struct Chain:
     double start
     int first, end  # its segments
+    int part
 
 
 cdef inline bint starts_sooner(const Chain& a, const Chain& b) noexcept nogil:
@@ -30,7 +31,7 @@ cdef inline Segment segment_between(Vector2 left, Vector2 right) noexcept nogil:
 
 
 cdef inline bint add_chain(
-    Buffer[Chain]* chains, Segment* segments, int first, int end, bint is_reversed
+    Buffer[Chain]* chains, Segment* segments, int first, int end, int part, bint is_reversed
 ) noexcept nogil:
     if first == end:
         return True
@@ -38,7 +39,7 @@ cdef inline bint add_chain(
         return False
     if is_reversed:
         reverse(segments + first, segments + end)
-    chains.data[chains.size - 1] = Chain(segments[first].start, first, end)
+    chains.data[chains.size - 1] = Chain(segments[first].start, first, end, part)
     return True
 
 
@@ -47,13 +48,14 @@ cdef inline bint find_chains(
 ) noexcept nogil:
     """Give them about the origin, by rising start. False means that memory ran out."""
     cdef Py_ssize_t ring, i
-    cdef int count = 0, first
+    cdef int count = 0, part = 0, first
     cdef Vector2 corner, before
     cdef bint goes_left = False
     chains.size = 0
     if not segments.resize(corner_count(rings)):
         return False
     for ring in range(rings.count):
+        part += starts_part(rings, ring)
         if not is_ring(rings, ring):
             continue
         before, first = corner_at(rings, rings.starts[ring + 1] - 1), count
@@ -63,13 +65,13 @@ cdef inline bint find_chains(
             corner = Vector2(corner.x - origin.x, corner.y - origin.y)
             if corner.x != before.x:
                 if (corner.x < before.x) != goes_left:
-                    if not add_chain(chains, segments.data, first, count, goes_left):
+                    if not add_chain(chains, segments.data, first, count, part, goes_left):
                         return False
                     first, goes_left = count, not goes_left
                 segments.data[count] = segment_between(corner, before) if goes_left else segment_between(before, corner)
                 count += 1
             before = corner
-        if not add_chain(chains, segments.data, first, count, goes_left):
+        if not add_chain(chains, segments.data, first, count, part, goes_left):
             return False
     sort(chains.data, chains.data + chains.size, starts_sooner)
     return True

@@ -2,17 +2,17 @@
 
 cimport numpy as cnp
 from libc.math cimport INFINITY, copysign, fabs
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 
 from fastgeom._drivers.common.arena cimport allocate
-from fastgeom._drivers.common.arguments cimport holds_float32
+from fastgeom._drivers.common.arguments cimport data_of, holds_float32
 from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, STOPPED, Outcome, Team, Worker, is_cancelled, run
 from fastgeom._drivers.polygons.chains cimport find_chains
 from fastgeom._drivers.polygons.records cimport Space, free_extras, lay_out, write_edges, write_pieces
-from fastgeom._drivers.polygons.rings cimport Rings, corner_at, corner_count, is_ring
+from fastgeom._drivers.polygons.rings cimport Rings, corner_at, corner_count, is_ring, part_count
 from fastgeom._drivers.polygons.sweep cimport NO_MEMORY, NONE, TOO_TANGLED, Failure, Sweep, cut_into_pieces
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.fitting.table cimport Vector2
@@ -96,7 +96,7 @@ cdef Failure prepare_one(const Rings* rings, Header* header, Space* space, Sweep
         return NONE if header.prepared else NO_MEMORY
     if not find_chains(rings, Vector2(header.left, header.bottom), &sweep.segments, &sweep.chains):
         return NO_MEMORY
-    failure = cut_into_pieces(sweep)
+    failure = cut_into_pieces(sweep, part_count(rings))
     if failure != NONE:
         return failure
     header.area = area_of(sweep.pieces.data, sweep.piece_count)
@@ -107,14 +107,22 @@ cdef Failure prepare_one(const Rings* rings, Header* header, Space* space, Sweep
     return NONE if header.prepared else NO_MEMORY
 
 
+cdef inline Rings rings_of(const Job* job, Py_ssize_t polygon) noexcept nogil:
+    cdef Rings rings = job.rings
+    cdef Py_ssize_t first = job.first_rings[polygon]
+    rings.starts, rings.count = rings.starts + first, job.first_rings[polygon + 1] - first
+    rings.starts_part = rings.starts_part + first if rings.starts_part else NULL
+    return rings
+
+
 cdef Outcome prepare_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Sweep* sweep = &job.sweeps[worker.slot * SWEEP_SPACING] if job.as_pieces else NULL
-    cdef Rings rings = job.rings
+    cdef Rings rings
     cdef Py_ssize_t i, start = job.task_starts[task], stop = job.task_starts[task + 1], known
     cdef Failure failure
     for i in range(start, stop):
-        rings.starts, rings.count = job.rings.starts + job.first_rings[i], job.first_rings[i + 1] - job.first_rings[i]
+        rings = rings_of(job, i)
         failure = prepare_one(&rings, &job.headers[i], &job.spaces[task], sweep)
         known = job.first_tangle.load()
         while failure == TOO_TANGLED and i < known and not job.first_tangle.compare_exchange_weak(known, i):
@@ -140,17 +148,19 @@ cdef class Store:
         for i in range(self.spaces.size()):
             free_extras(&self.spaces[i])
 
-    def prepare(self, name, cnp.ndarray rings, cnp.ndarray polygons, bint as_pieces, Team team):
-        """Give the headers, from the checked offsets of the rings and of the polygons."""
+    def prepare(self, name, cnp.ndarray rings, cnp.ndarray polygons, starts_part, bint as_pieces, Team team):
+        """Give the headers, from the checked offsets of the rings and of the polygons, and a mask of rings or None."""
         static_assert(sizeof(Header) == 8 * sizeof(double))
         cdef Job job
-        cdef Py_ssize_t count = len(polygons) - 1, i, due = 0, work, corners, size = 0
+        cdef Py_ssize_t count = len(polygons) - 1, i, due = 0, work, size = 0
+        cdef Rings own
         cdef vector[Py_ssize_t] offsets
         cdef Prepared head
         cdef double* base
         cdef cnp.ndarray headers = np.empty((count, 8))
         job.rings = Rings(
-            cnp.PyArray_BYTES(self.points), holds_float32(self.points), <int64_t*>cnp.PyArray_DATA(rings), 0
+            cnp.PyArray_BYTES(self.points), holds_float32(self.points), <int64_t*>cnp.PyArray_DATA(rings),
+            <uint8_t*>data_of(starts_part), 0,
         )
         job.first_rings, job.as_pieces = <int64_t*>cnp.PyArray_DATA(polygons), as_pieces
         for i in range(count):
@@ -159,8 +169,11 @@ cdef class Store:
                 job.task_starts.push_back(i)
                 offsets.push_back(size)
                 due = work + TASK_CORNERS
-            corners = job.rings.starts[job.first_rings[i + 1]] - job.rings.starts[job.first_rings[i]]
-            size += lay_out(&head, corners, sizeof(Pieces) if as_pieces else sizeof(Edges))
+            own = rings_of(&job, i)
+            if as_pieces:
+                size += lay_out(&head, corner_count(&own), sizeof(Pieces), False)
+            else:
+                size += lay_out(&head, corner_count(&own), sizeof(Edges), part_count(&own) > 1)
         job.task_starts.push_back(count)
         offsets.push_back(size)
         self.memory = allocate(size * sizeof(double), <char**>&base)

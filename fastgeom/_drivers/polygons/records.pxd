@@ -2,12 +2,13 @@
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from fastgeom._drivers.polygons.rings cimport Rings, corner_at, is_ring
+from fastgeom._drivers.polygons.rings cimport Rings, corner_at, is_ring, part_count, starts_part
 from fastgeom._kernels.compiler cimport ceil_div, static_assert
 from fastgeom._kernels.fitting.table cimport Vector2
-from fastgeom._kernels.polygons.table cimport BUNDLE, Edges, Pieces, Prepared, Spans, branch_at
+from fastgeom._kernels.polygons.table cimport BUNDLE, Edges, Pieces, Prepared, Spans, branch_at, parts_of
 
 
 # Where one task writes. Only an outline that crosses itself can need more than was set aside.
@@ -17,22 +18,23 @@ cdef struct Space:
     void* extras  # a list of allocations, each of which starts with the address of the next
 
 
-cdef inline Py_ssize_t lay_out(Prepared* head, Py_ssize_t count, size_t bundle_size) noexcept nogil:
+cdef inline Py_ssize_t lay_out(Prepared* head, Py_ssize_t count, size_t bundle_size, bint lists_parts) noexcept nogil:
     """Give the size of a record, in doubles."""
     static_assert(sizeof(Prepared) % sizeof(double) == 0)
     cdef Py_ssize_t width = ceil_div(count, BUNDLE)
     cdef Py_ssize_t size = (sizeof(Prepared) + width * bundle_size) // sizeof(double)
-    head.count, head.top = count, -1
+    head.count, head.top = <int32_t>count, -1
     while head.top < 0 or width > 1:
         head.top, width = head.top + 1, ceil_div(width, BUNDLE)
         head.levels[head.top], size = <int>size, size + width * (sizeof(Spans) // sizeof(double))
-    return size
+    head.parts = <int32_t>size if lists_parts else 0
+    return size + lists_parts * ceil_div(count, 2)
 
 
-cdef inline Prepared* add_record(Space* space, Py_ssize_t count, size_t bundle_size) noexcept nogil:
+cdef inline Prepared* add_record(Space* space, Py_ssize_t count, size_t bundle_size, bint lists_parts) noexcept nogil:
     """Make room for one or more pieces or edges. NULL means that memory ran out."""
     cdef Prepared head
-    cdef Py_ssize_t size = lay_out(&head, count, bundle_size)
+    cdef Py_ssize_t size = lay_out(&head, count, bundle_size, lists_parts)
     cdef double* record = space.start
     if size <= space.stop - space.start:
         space.start += size
@@ -83,7 +85,7 @@ cdef inline void grow_tree(Prepared* record, int axes) noexcept nogil:
 
 
 cdef inline Prepared* write_pieces(Space* space, const Pieces* pieces, Py_ssize_t count) noexcept nogil:
-    cdef Prepared* record = add_record(space, count, sizeof(Pieces))
+    cdef Prepared* record = add_record(space, count, sizeof(Pieces), False)
     cdef Py_ssize_t i, bundles = ceil_div(count, BUNDLE)
     if not record:
         return NULL
@@ -98,21 +100,24 @@ cdef inline Prepared* write_pieces(Space* space, const Pieces* pieces, Py_ssize_
 
 cdef inline Prepared* write_edges(Space* space, const Rings* rings, Py_ssize_t count) noexcept nogil:
     """Edge i runs from corner i of the `count` that belong to rings."""
-    cdef Prepared* record = add_record(space, count, sizeof(Edges))
+    cdef Prepared* record = add_record(space, count, sizeof(Edges), part_count(rings) > 1)
     if not record:
         return NULL
     cdef Edges* edges = <Edges*>(record + 1)
     cdef size_t edge = 0
     cdef Py_ssize_t ring, i, start, stop
     cdef Vector2 corner
-    cdef int end
+    cdef int end, part = 0
     for ring in range(rings.count):
+        part += starts_part(rings, ring)
         start, stop = rings.starts[ring], rings.starts[ring + 1]
         for i in range(start, stop if is_ring(rings, ring) else start):
             for end in range(2):
                 corner = corner_at(rings, i + end if i + end < stop else start)
                 edges[edge // BUNDLE].x[end][edge % BUNDLE] = corner.x
                 edges[edge // BUNDLE].y[end][edge % BUNDLE] = corner.y
+            if record.parts:
+                (<int32_t*>parts_of(record))[edge] = part
             edge += 1
     for i in range((count - 1) % BUNDLE + 1, BUNDLE):
         for end in range(2):

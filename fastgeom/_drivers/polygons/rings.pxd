@@ -1,6 +1,6 @@
 # Polygons as they are stored: rings of corners.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 from fastgeom._kernels.fitting.table cimport Vector2
 
@@ -9,6 +9,7 @@ cdef struct Rings:
     const char* points  # contiguous pairs
     bint is_float32
     const int64_t* starts  # of each ring, and the end of the last
+    const uint8_t* starts_part  # whether each ring starts another part of its polygon; NULL if none does
     Py_ssize_t count
 
 
@@ -24,3 +25,14 @@ cdef inline bint is_ring(const Rings* rings, Py_ssize_t ring) noexcept nogil:
 
 cdef inline Py_ssize_t corner_count(const Rings* rings) noexcept nogil:
     return rings.starts[rings.count] - rings.starts[0]
+
+
+cdef inline bint starts_part(const Rings* rings, Py_ssize_t ring) noexcept nogil:
+    return rings.starts_part and rings.starts_part[ring]
+
+
+cdef inline Py_ssize_t part_count(const Rings* rings) noexcept nogil:
+    cdef Py_ssize_t ring, count = 1
+    for ring in range(rings.count if rings.starts_part else 0):
+        count += starts_part(rings, ring)
+    return count

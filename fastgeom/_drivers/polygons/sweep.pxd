@@ -2,9 +2,11 @@
 #
 # The chains that the line meets are kept in one order, and their signs alternate along it. So whatever rounding does
 # to that order, the signs cancel in pairs, and a wrong order costs only the area between two all but coincident edges.
+# Where a polygon has several parts, a chain that lies inside another part is hidden, and the others alternate.
 
 from libc.math cimport INFINITY
-from libc.string cimport memcpy
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy, memset
 from libcpp.algorithm cimport pop_heap, push_heap, sort
 
 from fastgeom._drivers.common.buffers cimport Buffer
@@ -24,13 +26,22 @@ cdef enum:
     FEW_STRANDS = 16
     LONGEST_RUN = 1 << 12  # corners
 
+# What a chain does to the polygon, going up the line.
+cdef enum Role:
+    ENTERS
+    LEAVES
+    HIDDEN
+
 # A chain that the line meets.
 cdef struct Strand:
     const Segment* segment
     const Segment* end
     double height, next_height  # at the line, and at its next stop
     int piece  # the one that is open; -1 if its segment has none yet
-    int parity  # of its place in the order when that piece was opened
+    Role role  # when that piece was opened
+    int part
+    int depth  # the number of parts that cover the place just below it; kept only for several parts
+    bint leaves_part  # likewise
 
 # Two neighbours that are in the wrong order at the next stop.
 cdef struct Swap:
@@ -45,6 +56,7 @@ cdef cppclass Sweep:
     Buffer[Strand] strands, spare
     Buffer[Swap] swaps
     Buffer[Pieces] pieces
+    Buffer[uint8_t] is_in_part  # all false, except within `find_depths`
     Py_ssize_t piece_count, crossings, effort
 
 
@@ -57,24 +69,54 @@ cdef inline bint is_lower(const Strand& a, const Strand& b) noexcept nogil:
     return (a.height < b.height) | ((a.height == b.height) & (a.next_height < b.next_height))
 
 
+cdef inline void find_depths(Sweep* sweep) noexcept nogil:
+    """The line leaves each part as often as it enters it."""
+    cdef Py_ssize_t i
+    cdef Strand* strand
+    cdef int depth = 0
+    for i in range(sweep.strands.size):
+        strand = &sweep.strands[i]
+        strand.depth, strand.leaves_part = depth, sweep.is_in_part[strand.part]
+        sweep.is_in_part[strand.part] = not strand.leaves_part
+        depth += 1 - 2 * strand.leaves_part
+
+
+cdef inline void swap_neighbours(Strand* lower) noexcept nogil:
+    cdef Strand* upper = lower + 1
+    lower[0], upper[0] = upper[0], lower[0]
+    if lower.part == upper.part:
+        lower.leaves_part, upper.leaves_part = upper.leaves_part, lower.leaves_part
+    lower.depth = upper.depth
+    upper.depth += 1 - 2 * lower.leaves_part
+
+
+cdef inline Role role_at(const Sweep* sweep, Py_ssize_t place) noexcept nogil:
+    if sweep.is_in_part.size == 1:
+        return <Role>(place & 1)
+    cdef const Strand* strand = &sweep.strands.data[place]
+    return <Role>strand.leaves_part if strand.depth == strand.leaves_part else HIDDEN
+
+
 cdef inline void set_piece(
-    Pieces* pieces, size_t number, const Segment* segment, int parity, double x, double height
+    Pieces* pieces, size_t number, const Segment* segment, Role role, double x, double height
 ) noexcept nogil:
     cdef Pieces* bundle = &pieces[number // BUNDLE]
     cdef size_t slot = number % BUNDLE
     bundle.start[slot], bundle.stop[slot], bundle.height[slot] = x, segment.stop, height
-    bundle.slope[slot], bundle.sign[slot] = segment.slope, (parity - 0.5) * 0.0
+    bundle.slope[slot], bundle.sign[slot] = segment.slope, (<int>role - 0.5) * 0.0
 
 
-cdef inline bint open_piece(Sweep* sweep, Strand* strand, int parity, double x, double height) noexcept nogil:
+cdef inline bint open_piece(Sweep* sweep, Strand* strand, Role role, double x, double height) noexcept nogil:
     """A piece runs to the end of its segment, unless a later one cuts it short."""
     cdef size_t number = sweep.piece_count
     if not sweep.pieces.resize(number // BUNDLE + 1):
         return False
     if strand.piece >= 0:
         sweep.pieces.data[strand.piece // BUNDLE].stop[strand.piece % BUNDLE] = x
-    set_piece(sweep.pieces.data, number, strand.segment, parity, x, height)
-    strand.piece, strand.parity, sweep.piece_count = <int>number, parity, number + 1
+    strand.piece, strand.role = -1, role
+    if role != HIDDEN:
+        set_piece(sweep.pieces.data, number, strand.segment, role, x, height)
+        strand.piece, sweep.piece_count = <int>number, number + 1
     return True
 
 
@@ -151,9 +193,9 @@ cdef inline Failure cross_between(Sweep* sweep, double x, double next_x) noexcep
         if sweep.crossings % 4096 == 0 and is_cancelled():
             return CANCELLED
         at = max(at, swap.x)
-        strands[swap.place], strands[swap.place + 1] = strands[swap.place + 1], strands[swap.place]
+        swap_neighbours(&strands[swap.place])
         for i in range(swap.place, swap.place + 2):
-            if not open_piece(sweep, &strands[i], i & 1, at, height_at(strands[i].segment, at)):
+            if not open_piece(sweep, &strands[i], role_at(sweep, i), at, height_at(strands[i].segment, at)):
                 return NO_MEMORY
         if not (plan_swap(sweep, swap.place - 1, x, next_x) and plan_swap(sweep, swap.place + 1, x, next_x)):
             return NO_MEMORY
@@ -196,13 +238,13 @@ cdef inline bint run_ahead(Sweep* sweep, double* x, double next_chain) noexcept 
         for i in range(1, count):
             first, least = first + (i - first & -<size_t>(stops[i] < least)), min(least, stops[i])
         segment = strands[first].segment + 1
-        if least >= next_chain or segment == strands[first].end:
+        if least >= next_chain or segment == strands[first].end or strands[first].role == HIDDEN:
             break
         at, low = least, min(strands[first].segment.last_height, segment.first_height)
         high = max(strands[first].segment.last_height, segment.first_height)
         crosses |= (first > 0) & (height_at(strands[first - (first > 0)].segment, at) > low)
         crosses |= (first + 1 < count) & (height_at(strands[first + (first + 1 < count)].segment, at) < high)
-        set_piece(sweep.pieces.data, number, segment, first & 1, at, segment.first_height)
+        set_piece(sweep.pieces.data, number, segment, strands[first].role, at, segment.first_height)
         strands[first].segment, strands[first].piece, stops[first] = segment, <int>number, segment.stop
         number += 1
     if number == <size_t>sweep.piece_count:
@@ -216,7 +258,7 @@ cdef inline bint run_ahead(Sweep* sweep, double* x, double next_chain) noexcept 
     return not crosses
 
 
-cdef inline Failure cut_into_pieces(Sweep* sweep) noexcept nogil:
+cdef inline Failure cut_into_pieces(Sweep* sweep, Py_ssize_t parts) noexcept nogil:
     """Turn the sweep's chains into its pieces."""
     cdef const Chain* chain = sweep.chains.data
     cdef const Chain* last_chain = chain + sweep.chains.size
@@ -226,6 +268,9 @@ cdef inline Failure cut_into_pieces(Sweep* sweep) noexcept nogil:
     cdef double x = chain.start if sweep.chains.size else 0, next_x
     cdef bint crosses
     cdef Failure failure
+    if not sweep.is_in_part.resize(parts):
+        return NO_MEMORY
+    memset(sweep.is_in_part.data, 0, parts)
     sweep.strands.size = sweep.pieces.size = sweep.piece_count = sweep.crossings = 0
     while sweep.strands.size or chain != last_chain:
         old = count = sweep.strands.size
@@ -238,7 +283,9 @@ cdef inline Failure cut_into_pieces(Sweep* sweep) noexcept nogil:
             if not sweep.strands.resize(count + 1):
                 return NO_MEMORY
             segment = sweep.segments.data + chain.first
-            sweep.strands[count] = Strand(segment, sweep.segments.data + chain.end, segment.first_height, 0, -1, 0)
+            sweep.strands[count] = Strand(
+                segment, sweep.segments.data + chain.end, segment.first_height, 0, -1, ENTERS, chain.part, 0, False
+            )
             chain, count = chain + 1, count + 1
         strands, next_x = sweep.strands.data, chain.start if chain != last_chain else INFINITY
         for i in range(count):
@@ -251,11 +298,13 @@ cdef inline Failure cut_into_pieces(Sweep* sweep) noexcept nogil:
             return TOO_TANGLED
         if count > old and not merge_new(sweep, old):
             return NO_MEMORY
+        if parts > 1:
+            find_depths(sweep)
         crosses = False
         for i in range(count):
             crosses |= strands[i - (i > 0)].next_height > strands[i].next_height
-            if (strands[i].piece < 0) | (strands[i].parity != i & 1):
-                if not open_piece(sweep, &strands[i], i & 1, x, strands[i].height):
+            if (strands[i].piece < 0) | (strands[i].role != role_at(sweep, i)):
+                if not open_piece(sweep, &strands[i], role_at(sweep, i), x, strands[i].height):
                     return NO_MEMORY
         if crosses:
             failure = cross_between(sweep, x, next_x)

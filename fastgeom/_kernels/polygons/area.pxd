@@ -70,7 +70,7 @@ cdef inline void meet_narrow(
             continue
         part = between_bundles(
             sum, wide, <const Pieces*>(sum.narrow + 1) + child,
-            <int>min(sum.narrow.count - child * BUNDLE, <long long>BUNDLE)
+            <int>min(sum.narrow.count - child * BUNDLE, <Py_ssize_t>BUNDLE)
         )
         total = sum.total + part
         sum.total, sum.error = total, sum.error + rounding_error(sum.total, part, total)

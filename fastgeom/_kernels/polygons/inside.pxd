@@ -1,15 +1,22 @@
-# Whether a point is in a polygon, decided exactly: an odd number of edges pass below it, and none through it.
+# Whether a point is in a polygon, decided exactly: an odd number of one part's edges pass below it, and none of them
+# through it.
 
 from libc.float cimport DBL_EPSILON
 
 from fastgeom._kernels.compiler cimport lowest_bit
-from fastgeom._kernels.polygons.table cimport BUNDLE, Edges, Prepared, Spans, branch_at
+from fastgeom._kernels.polygons.table cimport BUNDLE, Edges, Prepared, Spans, branch_at, parts_of
 from fastgeom._kernels.shapes.corner_order cimport exact_turn
 from fastgeom._kernels.simd.vector cimport *
 
 
 cdef enum:
-    ON_OUTLINE = 1 << BUNDLE
+    ON_OUTLINE = 1 << BUNDLE  # the lowest of the bits for the edges that pass through the point
+
+# The edges are met in their order, and so one part after another.
+cdef struct Count:
+    int part
+    unsigned bits  # of that part's bundles; those of the edges below are added without carry
+    bint is_in_earlier_part
 
 
 cdef inline int exact_side(const Edges* edges, int i, double x, double y) noexcept nogil:
@@ -21,8 +28,8 @@ cdef inline int exact_side(const Edges* edges, int i, double x, double y) noexce
 
 
 cdef inline unsigned edges_below(const Edges* edges, double x, double y) noexcept nogil:
-    """One bit for each, or ON_OUTLINE. An edge spans its left end, but not its right."""
-    cdef unsigned starts_left = 0, ends_left = 0, is_left = 0, unsure = 0
+    """One bit for each, and from ON_OUTLINE up one for each that holds the point. An edge spans only its left end."""
+    cdef unsigned starts_left = 0, ends_left = 0, is_left = 0, unsure = 0, holds = 0
     cdef vec x0, x1, y0, y1, plus, minus
     cdef int k, side
     for k in range(BUNDLE // LANES):
@@ -40,17 +47,37 @@ cdef inline unsigned edges_below(const Edges* edges, double x, double y) noexcep
         k, unsure = lowest_bit(unsure), unsure & unsure - 1
         side = exact_side(edges, k, x, y)
         if side == 0 and min(edges.y[0][k], edges.y[1][k]) <= y <= max(edges.y[0][k], edges.y[1][k]):
-            return ON_OUTLINE
+            holds |= <unsigned>ON_OUTLINE << k
         is_left = is_left & ~(1 << k) | (side > 0) << k
-    return (starts_left ^ ends_left) & (is_left ^ ends_left)
+    return (starts_left ^ ends_left) & (is_left ^ ends_left) | holds
 
 
-cdef inline unsigned all_below(
-    const Prepared* polygon, int level, Py_ssize_t number, double x, double y
+cdef inline unsigned joined(unsigned bits, unsigned more) noexcept nogil:
+    return (bits ^ more) | (bits | more) & ~<unsigned>(ON_OUTLINE - 1)
+
+
+cdef inline bint is_inside(unsigned bits) noexcept nogil:
+    cdef unsigned parity = bits ^ bits >> 4 & 15
+    parity ^= parity >> 2 & 3
+    return (parity ^ parity >> 1) & (bits < ON_OUTLINE)
+
+
+cdef inline void count_by_part(const Prepared* polygon, Py_ssize_t bundle, unsigned bits, Count* count) noexcept nogil:
+    cdef unsigned edges = (bits | bits >> BUNDLE) & ON_OUTLINE - 1
+    cdef int k, part
+    while edges:
+        k, edges = lowest_bit(edges), edges & edges - 1
+        part = parts_of(polygon)[bundle * BUNDLE + k]
+        if part != count.part:
+            count[0] = Count(part, 0, count.is_in_earlier_part or is_inside(count.bits))
+        count.bits = joined(count.bits, bits >> k & (ON_OUTLINE | 1))
+
+
+cdef inline void count_below(
+    const Prepared* polygon, int level, Py_ssize_t number, double x, double y, Count* count
 ) noexcept nogil:
-    """The bits of the bundles, added without carry."""
     cdef const Spans* branch = branch_at(polygon, level, number)
-    cdef unsigned met = 0, total = 0, bits
+    cdef unsigned met = 0, bits
     cdef Py_ssize_t child
     cdef int k
     for k in range(BUNDLE // LANES):
@@ -61,28 +88,24 @@ cdef inline unsigned all_below(
     while met:
         child, met = number * BUNDLE + lowest_bit(met), met & met - 1
         if level:
-            bits = all_below(polygon, level - 1, child, x, y)
+            count_below(polygon, level - 1, child, x, y, count)
+            continue
+        bits = edges_below(<const Edges*>(polygon + 1) + child, x, y)
+        if polygon.parts:
+            count_by_part(polygon, child, bits, count)
         else:
-            bits = edges_below(<const Edges*>(polygon + 1) + child, x, y)
-        if bits == ON_OUTLINE:
-            return bits
-        total ^= bits
-    return total
+            count.bits = joined(count.bits, bits)
 
 
 cdef inline int bundles_to_scan(const Prepared* polygon) noexcept nogil:
-    """One or two are quicker to test than a branch. 0 stands for more."""
-    return (polygon.count <= 2 * BUNDLE) * (1 + (polygon.count > BUNDLE))
+    """One or two are quicker to test than a branch. 0 stands for more, or for several parts."""
+    return ((polygon.count <= 2 * BUNDLE) & (polygon.parts == 0)) * (1 + (polygon.count > BUNDLE))
 
 
 cdef inline bint is_in_polygon(const Prepared* polygon, int bundles, double x, double y) noexcept nogil:
-    cdef unsigned bits, more
+    cdef const Edges* edges = <const Edges*>(polygon + 1)
+    cdef Count count = Count(0, 0, False)
     if bundles:
-        bits = edges_below(<const Edges*>(polygon + 1), x, y)
-        more = edges_below(<const Edges*>(polygon + 1) + 1, x, y) if bundles == 2 else 0
-        bits = ON_OUTLINE if (bits | more) & ON_OUTLINE else bits ^ more
-    else:
-        bits = all_below(polygon, polygon.top, 0, x, y)
-    bits ^= bits >> 4 & 15
-    bits ^= bits >> 2 & 3
-    return (bits ^ bits >> 1) & 1  # ON_OUTLINE has none of the bits that count
+        return is_inside(joined(edges_below(edges, x, y), edges_below(edges + 1, x, y) if bundles == 2 else 0))
+    count_below(polygon, polygon.top, 0, x, y, &count)
+    return count.is_in_earlier_part or is_inside(count.bits)

@@ -1,6 +1,6 @@
 # What the drivers and kernels of polygons share. docs/design.rst describes the two prepared forms.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
 from fastgeom._kernels.shapes.table cimport Shapes
 
@@ -33,7 +33,8 @@ cdef struct Spans:
 # Its bundles follow it, and then its branches. Child j of branch i is number i * BUNDLE + j of the level below, and
 # those of level 0 are bundles.
 cdef struct Prepared:
-    int64_t count  # of pieces or edges
+    int32_t count  # of pieces or edges
+    int32_t parts  # where the number of each edge's part is listed, in doubles from this struct; 0 with one part
     int32_t top
     int32_t levels[POLYGON_LEVELS]  # where each starts, in doubles from this struct
 
@@ -69,6 +70,10 @@ cdef inline const Header* header_at(const Shapes* shapes, Py_ssize_t row) noexce
 
 cdef inline const Spans* branch_at(const Prepared* polygon, int level, Py_ssize_t number) noexcept nogil:
     return <const Spans*>(<const double*>polygon + polygon.levels[level]) + number
+
+
+cdef inline const int32_t* parts_of(const Prepared* polygon) noexcept nogil:
+    return <const int32_t*>(<const double*>polygon + polygon.parts)
 
 
 cdef inline double area_noise(const Header* a, const Header* b) noexcept nogil:
