@@ -1,25 +1,49 @@
 """Average precision."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
-from fastgeom._drivers.scoring.candidates import Candidates
 from fastgeom._drivers.scoring.matching import match
 from fastgeom._drivers.scoring.precision import average_precision
 from fastgeom._inputs.arrays import as_real
 from fastgeom._inputs.detections import as_scores
-from fastgeom._inputs.kinds import reading_of
-from fastgeom._inputs.truth import Side, as_classes, as_images, as_marks, stated_areas, without_padding
-from fastgeom._overlap.areas import areas_of
+from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._inputs.max_pairs import MAX_PAIRS
+from fastgeom._inputs.truth import (
+    Side,
+    as_classes,
+    as_images,
+    as_marks,
+    check_some_in_common,
+    check_true_sizes,
+    stated_areas,
+    without_padding,
+)
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
+from fastgeom.metrics._areas import Areas
 from fastgeom.metrics._report import Ranking, Report
-from fastgeom.metrics._rules import rules_of
-from fastgeom.metrics._turns import SMALLEST_SPLIT, turns_of
+from fastgeom.metrics._rules import Rules, rules_of
+from fastgeom.metrics._turns import SMALLEST_SPLIT, candidates_of, turns_of
+
+
+class DataSet(NamedTuple):
+    """The arguments of ``evaluate`` that have these names."""
+
+    boxes: ArrayLike
+    scores: ArrayLike
+    truth: ArrayLike
+    images: ArrayLike | None
+    truth_images: ArrayLike | None
+    labels: ArrayLike | None
+    truth_labels: ArrayLike | None
+    ignore: ArrayLike | None
+    crowd: ArrayLike | None
+    truth_areas: ArrayLike | None
 
 
 def evaluate(
@@ -42,6 +66,7 @@ def evaluate(
     clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
+    max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> Report:
     """Compute the average precision of each class, and their mean.
@@ -49,9 +74,9 @@ def evaluate(
     Parameters
     ----------
     boxes, scores : array_like, N rows
-        The detections of all images. Equal scores go by rising index.
+        The detections of all images. Equal scores go by rising index, and for ``"coco"`` first by image.
     truth : array_like, M rows
-        On either side, a row of zeros is padding, and does not count.
+        On either side, a row of zeros is padding, unless it has a score above 0. No true size may be negative.
     protocol : {"voc07", "voc12", "coco"}
         :doc:`scoring` has their rules. ``"voc07"`` is DOTA's.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
@@ -68,7 +93,8 @@ def evaluate(
     thresholds : float, array_like, or a mapping from each class to a float, optional
         Of the IoU, in the place of the protocol's own.
     max_detections : int, optional
-        Count only this many of the best detections of each image and class. The others are never measured.
+        Count only this many of the best detections of each image and class. The default is 100 for
+        ``"coco"``, and otherwise all.
     area_ranges : mapping from a name to (least, greatest), optional
         Score each range too, with both its ends, into ``report.by_area``. A truth outside the range is ignored, and so
         is a detection outside it that matches nothing. The size of a 3D shape is its volume, unless ``bev``.
@@ -80,6 +106,8 @@ def evaluate(
         Where in a ``"3d"`` box z lies.
     bev : bool
         Compare only the footprints of ``"3d"`` boxes.
+    max_pairs : int
+        More pairs above the lowest threshold than this are a ``ValueError``. Each takes 16 bytes while the call runs.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -101,31 +129,43 @@ def evaluate(
     >>> fastgeom.metrics.evaluate([], [], truth).mean_ap
     0.0
     """
-    rules = rules_of(protocol, thresholds, max_detections, area_ranges)
-    reading = reading_of("scoring", kind, clockwise, z_origin, bev)
-    found = without_padding(read_set("boxes", boxes, reading, threads))
-    true = without_padding(read_set("truth", truth, reading, threads))
-    count, ranks = len(found.boxes), found.select(as_scores(scores, found.given_count))
-    crowds = as_marks("crowd", crowd, true)
-    is_ignored, is_crowd = as_marks("ignore", ignore, true) | crowds, crowds if crowds.any() else None
-    true_areas = None if truth_areas is None else true.select(stated_areas(truth_areas, true))
+    rules = rules_of(protocol, thresholds, max_detections, area_ranges, max_pairs)
+    data = DataSet(boxes, scores, truth, images, truth_images, labels, truth_labels, ignore, crowd, truth_areas)
+    return report_on(data, rules, reading_of("scoring", kind, clockwise, z_origin, bev), threads)
+
+
+def report_on(data: DataSet, rules: Rules, reading: Reading, threads: int | None, is_collected: bool = False) -> Report:
+    """An evaluator that collects the data has checked its truth, and has paired the two sides of each image."""
+    boxes, truth = read_set("boxes", data.boxes, reading, threads), read_set("truth", data.truth, reading, threads)
+    if not is_collected:
+        check_true_sizes(truth)
+    given_ranks = as_scores(data.scores, len(boxes))
+    found, true = without_padding(boxes, data.scores), without_padding(truth)
+    count, ranks = len(found.boxes), found.select(given_ranks)
+    crowds = as_marks("crowd", data.crowd, true)
+    is_ignored, is_crowd = as_marks("ignore", data.ignore, true) | crowds, crowds if crowds.any() else None
+    stated = None if data.truth_areas is None else true.select(stated_areas(data.truth_areas, true))
     team = team_for(threads, count + len(true.boxes) >= SMALLEST_SPLIT)
-    classes, class_of = as_classes(found, labels, true, truth_labels)
-    groups = as_images(found, images, true, truth_images)
+    classes, class_of = as_classes(found, data.labels, true, data.truth_labels)
+    groups = as_images(found, data.images, true, data.truth_images)
+    if not is_collected:
+        check_some_in_common("images", groups, found, data.images, true, data.truth_images)
+    needs_sort = rules.protocol.breaks_ties_by_image and (groups[:count][1:] < groups[:count][:-1]).any()
+    by_image = sorted_rows(groups[:count], None, team) if needs_sort else None
     groups *= len(classes)
     groups += class_of
-    if labels is None and truth_labels is None:
+    if data.labels is None and data.truth_labels is None:
         rules.check_needs_no_labels()
     levels = rules.thresholds_for(classes.tolist())
     limits = rules.limits(levels[None] if levels.ndim == 1 else levels[class_of[:count]])
 
     sorted_classes = np.empty(count, np.int64)
-    by_class = sorted_rows(class_of, sorted_rows(falling_keys(ranks), None, team), team, sorted_classes)
+    by_class = sorted_rows(class_of, sorted_rows(falling_keys(ranks), by_image, team), team, sorted_classes)
     starts = np.searchsorted(sorted_classes, np.arange(len(classes) + 1)).astype(np.int64, copy=False)
-    sorted_scores = as_real("scores", scores).reshape(-1).take(found.given_rows(by_class))
-    turns = turns_of(groups[:count], by_class, rules.max_detections, team)
-    near = Candidates(found.boxes, turns, true.boxes, groups[count:], is_crowd, limits.min(initial=1), team)
-    del by_class, sorted_classes, groups  # the results reuse their memory, as new pages are slow
+    sorted_scores = as_real("scores", data.scores).reshape(-1).take(found.given_rows(by_class))
+    turns, lowest = turns_of(groups[:count], by_class, rules.max_detections, team), limits.min(initial=1)
+    near = candidates_of(found.boxes, turns, true.boxes, groups[count:], is_crowd, lowest, rules.max_pairs, team)
+    del by_image, by_class, sorted_classes, groups  # the results reuse their memory, as new pages are slow
 
     def report_of(ignored: Array, is_excused: Array | None) -> Report:
         taken, verdicts = match(rules.protocol.rule, near, turns.places, limits, ignored, is_crowd, is_excused, team)
@@ -137,10 +177,9 @@ def evaluate(
 
     report = report_of(is_ignored, None)
     if rules.area_ranges:
-        areas, true_areas = areas_of(found.boxes), areas_of(true.boxes) if true_areas is None else true_areas
-        for name, (least, most) in rules.area_ranges.items():
-            is_outside = (true_areas < least) | (true_areas > most)
-            report.by_area[name] = report_of(is_ignored | is_outside, (areas < least) | (areas > most))
+        areas, true_areas = Areas(found.boxes), Areas(true.boxes, stated)
+        for name, ends in rules.area_ranges.items():
+            report.by_area[name] = report_of(is_ignored | true_areas.are_outside(*ends), areas.are_outside(*ends))
     return report
 
 

@@ -1,24 +1,36 @@
 """Average precision, one image at a time."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final, Literal
 
 import numpy as np
 
-from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.kinds import reading_of
-from fastgeom._inputs.truth import marks_of, stated_areas, without_padding
+from fastgeom._inputs.max_pairs import MAX_PAIRS
+from fastgeom._inputs.truth import Side, check_true_sizes, marks_of, stated_areas, without_padding
 from fastgeom._overlap.areas import areas_of
 from fastgeom._pickling import public_in
 from fastgeom._runtime.threads import team_size
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
-from fastgeom.metrics._evaluate import evaluate
-from fastgeom.metrics._images import Image, kept_labels, kept_scores, kept_shapes, on_host, stacked
+from fastgeom.metrics._evaluate import DataSet, report_on
+from fastgeom.metrics._images import (
+    Id,
+    Image,
+    kept_id,
+    kept_labels,
+    kept_scores,
+    kept_shapes,
+    on_host,
+    ranks_of,
+    stacked,
+)
 from fastgeom.metrics._report import Report
 from fastgeom.metrics._rules import rules_of
 
 _LABEL_TYPES: Final = {int: "numbers", str: "str", bytes: "bytes"}
+_OF_TRUTH: Final = ("truth", "truth_labels")
 
 
 @public_in("fastgeom.metrics")
@@ -47,9 +59,10 @@ class Evaluator:
         clockwise: bool = True,
         z_origin: ZOrigin = "bottom",
         bev: bool = False,
+        max_pairs: int = MAX_PAIRS,
         threads: int | None = None,
     ) -> None:
-        self._rules = rules = rules_of(protocol, thresholds, max_detections, area_ranges)
+        self._rules = rules = rules_of(protocol, thresholds, max_detections, area_ranges, max_pairs)
         self._reading = reading_of("scoring", kind, clockwise, z_origin, bev)
         team_size(threads)  # only checks it
         self._options: dict[str, Any] = {
@@ -64,6 +77,7 @@ class Evaluator:
         }
         self._threads = threads
         self._images: list[Image] = []
+        self._by_id: dict[Id, Image] = {}
         self._label_type: type | None = None
 
     def update(
@@ -77,38 +91,51 @@ class Evaluator:
         ignore: ArrayLike | None = None,
         crowd: ArrayLike | None = None,
         truth_areas: ArrayLike | None = None,
+        image: Any = None,
     ) -> None:
         """Add a copy of one image. If it is refused, the evaluator stays as it was.
 
         The arguments are :func:`evaluate`'s. They may be tensors on any device, also ones that require grad. Give
         labels for every image that has boxes, or for none.
+
+        ``image`` is its id in the data set, such as a number or a file's name. :meth:`merge` needs it. An image that
+        comes again counts once.
         """
-        kept_boxes, found = kept_shapes("boxes", on_host(boxes), self._reading, self._threads)
-        kept_truth, true = kept_shapes("truth", on_host(truth), self._reading, self._threads)
-        count, truth_count = len(found), len(true)
+        kept_boxes, given_boxes = kept_shapes("boxes", on_host(boxes), self._reading, self._threads)
+        kept_truth, given_truth = kept_shapes("truth", on_host(truth), self._reading, self._threads)
+        check_true_sizes(given_truth)
+        own_scores = kept_scores(on_host(scores), len(given_boxes))
+        found, true = without_padding(given_boxes, own_scores), without_padding(given_truth)
         classes, label_type = kept_labels("labels", on_host(labels), found)
         truth_classes, truth_label_type = kept_labels("truth_labels", on_host(truth_labels), true)
-        image = Image(
+        new = Image(
             kept_boxes,
-            kept_scores(on_host(scores), count),
+            own_scores,
             kept_truth,
             classes,
             truth_classes,
-            None if ignore is None else marks_of("ignore", on_host(ignore), truth_count),
-            None if crowd is None else marks_of("crowd", on_host(crowd), truth_count),
-            None if truth_areas is None else stated_areas(on_host(truth_areas), without_padding(true)),
+            None if ignore is None else marks_of("ignore", on_host(ignore), true.given_count),
+            None if crowd is None else marks_of("crowd", on_host(crowd), true.given_count),
+            None if truth_areas is None else stated_areas(on_host(truth_areas), true),
+            None if image is None else kept_id(image),
         )
         joint_type = _joint_type("truth_labels", truth_label_type, _joint_type("labels", label_type, self._label_type))
         if isinstance(self._rules.thresholds, dict):
             self._check_thresholds(found, classes)
             self._check_thresholds(true, truth_classes)
+        if new.image in self._by_id and new.differs_from(self._by_id[new.image], (*_OF_TRUTH, "boxes", "scores")):
+            raise ValueError(
+                f"image {image!r} was added before, with other boxes; give each image its own id, and make a new "
+                "evaluator for each epoch"
+            )
         self._label_type = joint_type
-        self._images.append(image)
+        self._add([new])
 
     def merge(self, *others: "Evaluator | Iterable[Evaluator]") -> "Evaluator":
         """Add the images of other evaluators, such as other processes', after its own. Give this evaluator.
 
-        They must have the same options, but for ``threads``. A list of them may be one argument.
+        Every image needs its id, and counts once: ``DistributedSampler`` repeats some to even out the processes. The
+        evaluators must have the same options, but for ``threads`` and ``max_pairs``. A list may be one argument.
         """
         evaluators = [one for other in others for one in (other if isinstance(other, Iterable) else [other])]
         label_type = self._label_type
@@ -124,24 +151,31 @@ class Evaluator:
             if own != theirs:
                 raise ValueError(f"evaluators must have the same default threshold, got {own} and {theirs}")
             label_type = _joint_type("labels", other._label_type, label_type)
-        if len(set(map(id, [self, *evaluators]))) <= len(evaluators):
-            raise ValueError("merge got one evaluator twice, or this one, whose images would then count twice")
+        by_id: dict[Id, Image] = {}
+        for one in (one for evaluator in (self, *evaluators) for one in evaluator._images):
+            if one.image is None:
+                raise ValueError("merge needs each image's id, or one could count twice; pass image= to every update")
+            if (first := by_id.setdefault(one.image, one)) is not one and one.differs_from(first, _OF_TRUTH):
+                raise ValueError(
+                    f"two images with other truth have the id {one.image[0] if len(one.image) == 1 else one.image!r}; "
+                    "pass each one's id in the data set, and not its place in a process's loop"
+                )
         self._label_type = label_type
-        self._images += [image for other in evaluators for image in other._images]
+        self._add(by_id.values())
         return self
 
     def compute(self) -> Report:
         """Score the images so far. The report's ``match`` counts the rows of all images, in their order."""
         fields = zip(*self._images, strict=True) if self._images else [()] * len(Image._fields)
-        boxes, scores, truth, labels, truth_labels, ignore, crowd, areas = fields
-        numbers = np.arange(len(boxes))
+        boxes, scores, truth, labels, truth_labels, ignore, crowd, areas, ids = fields
+        numbers = ranks_of(ids)
         has_labels = self._label_type in (int, str, bytes) or isinstance(self._rules.thresholds, dict)
         any_label = next((part[:1] for part in labels + truth_labels if part is not None and len(part)), [0])
 
         def labels_of_padding(shapes: Any) -> Array:
             return np.repeat(any_label, len(shapes))
 
-        return evaluate(
+        data = DataSet(
             stacked(boxes),
             stacked(scores),
             stacked(truth),
@@ -152,25 +186,38 @@ class Evaluator:
             ignore=_filled(ignore, truth, _no_marks) if _is_given(ignore) else None,
             crowd=_filled(crowd, truth, _no_marks) if _is_given(crowd) else None,
             truth_areas=_filled(areas, truth, self._own_areas) if _is_given(areas) else None,
-            threads=self._threads,
-            **self._options,
         )
+        return report_on(data, self._rules, self._reading, self._threads, is_collected=True)
 
     def __getstate__(self) -> dict[str, Any]:
-        options, images = self._options | {"threads": self._threads}, list(map(tuple, self._images))
+        options, images = (
+            self._options | {"threads": self._threads, "max_pairs": self._rules.max_pairs},
+            list(map(tuple, self._images)),
+        )
         return {"options": options, "images": images, "label_type": self._label_type}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Evaluator.__init__(self, **state["options"])
-        self._images, self._label_type = [Image(*image) for image in state["images"]], state["label_type"]
+        options = state["options"]
+        if options["protocol"] == "coco" and options["max_detections"] is None:  # from 0.3.0, where that meant all
+            options = options | {"max_detections": sys.maxsize}
+        Evaluator.__init__(self, **options)
+        self._label_type = state["label_type"]
+        self._add(Image(*image) for image in state["images"])
 
     def __repr__(self) -> str:
         return f"<Evaluator of {len(self._images):,} images, by {self._options['protocol']}>"
 
-    def _check_thresholds(self, shapes: Boxes, classes: Array | None) -> None:
+    def _add(self, images: Iterable[Image]) -> None:
+        for one in images:
+            if one.image not in self._by_id:
+                self._images.append(one)
+                if one.image is not None:
+                    self._by_id[one.image] = one
+
+    def _check_thresholds(self, side: Side, classes: Array | None) -> None:
         if classes is not None:
-            self._rules.thresholds_for(list(set(without_padding(shapes).select(classes).tolist())))
-        elif len(without_padding(shapes).boxes):
+            self._rules.thresholds_for(list(set(side.select(classes).tolist())))
+        elif len(side.boxes):
             self._rules.check_needs_no_labels()
 
     def _own_areas(self, truth: Any) -> Array:

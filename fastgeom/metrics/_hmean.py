@@ -5,17 +5,17 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from fastgeom._drivers.overlap.sparse import OverlapSearch
-from fastgeom._drivers.scoring.candidates import Candidates
 from fastgeom._drivers.scoring.matching import match
 from fastgeom._inputs.detections import THRESHOLD_PADDING, padded_threshold
 from fastgeom._inputs.kinds import reading_of
-from fastgeom._inputs.truth import as_images, as_marks, without_padding
+from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit
+from fastgeom._inputs.truth import as_images, as_marks, check_some_in_common, check_true_sizes, without_padding
 from fastgeom._kernels.enums import MatchRule, Measure
 from fastgeom._pickling import public_in
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import ArrayLike, Kind, ZOrigin
-from fastgeom.metrics._turns import SMALLEST_SPLIT, turns_of
+from fastgeom.metrics._turns import SMALLEST_SPLIT, candidates_of, turns_of
 
 _HALF: Final = 0.5 * THRESHOLD_PADDING
 
@@ -41,6 +41,7 @@ def hmean(
     clockwise: bool = True,
     z_origin: ZOrigin = "bottom",
     bev: bool = False,
+    max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> HMean:
     """Score detections that have no scores or classes, as ICDAR 2015 does.
@@ -66,6 +67,8 @@ def hmean(
         Where in a ``"3d"`` box z lies.
     bev : bool
         Compare only the footprints of ``"3d"`` boxes.
+    max_pairs : int
+        More pairs above the threshold than this are a ``ValueError``. Each takes 16 bytes while the call runs.
     threads : int, optional
         By default, OpenMP's current maximum.
 
@@ -88,8 +91,10 @@ def hmean(
     """
     reading = reading_of("scoring", kind, clockwise, z_origin, bev)
     found = without_padding(read_set("boxes", boxes, reading, threads))
-    true = without_padding(read_set("truth", truth, reading, threads))
+    check_true_sizes(given_truth := read_set("truth", truth, reading, threads))
+    true = without_padding(given_truth)
     is_ignored, groups = as_marks("ignore", ignore, true), as_images(found, images, true, truth_images)
+    check_some_in_common("images", groups, found, images, true, truth_images)
     least = padded_threshold("threshold", threshold)
     team, count = team_for(threads, len(groups) >= SMALLEST_SPLIT), len(found.boxes)
     is_text, own_groups, true_groups = ~is_ignored, groups[:count], groups[count:]
@@ -101,7 +106,7 @@ def hmean(
     is_counted = share <= _HALF
     words, detections = true.boxes[is_text], found.boxes[is_counted]
     turns, none_ignored = turns_of(true_groups[is_text], None, None, team), np.zeros(len(detections), bool)
-    near = Candidates(words, turns, detections, own_groups[is_counted], None, least, team)
+    near = candidates_of(words, turns, detections, own_groups[is_counted], None, least, pair_limit(max_pairs), team)
     taken, _ = match(MatchRule.FIRST_FREE, near, turns.places, np.array([[least]]), none_ignored, None, None, team)
     matched, count, word_count = int(np.count_nonzero(taken >= 0)), len(detections), len(words)
     return HMean(matched / max(count, 1), matched / max(word_count, 1), 2 * matched / max(count + word_count, 1))

@@ -2,23 +2,26 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastgeom._drivers.common.boxes import Boxes
-from fastgeom._inputs.arrays import as_exact_array
+from fastgeom._inputs.arrays import as_exact_array, length_of
 from fastgeom._inputs.detections import as_scores
 from fastgeom._inputs.kinds import POLYGON, Reading
+from fastgeom._inputs.label_values import checked_value
 from fastgeom._inputs.labels import are_plain_integers, labels_at
-from fastgeom._inputs.truth import without_padding
+from fastgeom._inputs.truth import Side
 from fastgeom._shapes.polygons import Polygons, as_polygons, joined
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array
 
+Id: TypeAlias = tuple[int | str | bytes, ...]
+
 
 class Image(NamedTuple):
-    """Each field is the argument of ``evaluate`` that has its name. Pickles hold them as a plain tuple."""
+    """Each field is the argument of ``Evaluator.update`` that has its name. Pickles hold them as a plain tuple."""
 
     boxes: Array | Polygons
     scores: Array
@@ -28,6 +31,31 @@ class Image(NamedTuple):
     ignore: Array | None
     crowd: Array | None
     truth_areas: Array | None
+    image: Id | None = None
+
+    def differs_from(self, other: "Image", fields: Sequence[str]) -> bool:
+        return not all(_are_equal(getattr(self, field), getattr(other, field)) for field in fields)
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    if isinstance(one, Polygons):
+        return all(map(np.array_equal, (one.points, one.ring_offsets), (other.points, other.ring_offsets)))
+    one, other = ([] if part is None or not len(part) else part for part in (one, other))
+    return np.array_equal(one, other)
+
+
+def kept_id(value: Any) -> Id:
+    """An id may have several parts, and a DataLoader puts each into a list or a tensor."""
+    if length_of(value := on_host(value)) is None:
+        return (checked_value("image", value[()] if isinstance(value, np.ndarray) else value),)
+    return tuple(part for item in value for part in kept_id(item))
+
+
+def ranks_of(ids: Sequence[Id | None]) -> Array:
+    """Return each image's place in the order of the ids, or its own place if some have none."""
+    keys = [[(type(part).__name__, part) for part in one or ()] for one in ids]
+    order = np.arange(len(ids)) if None in ids else sorted(range(len(ids)), key=keys.__getitem__)
+    return np.argsort(order)
 
 
 def on_host(value: Any) -> Any:
@@ -64,11 +92,11 @@ def kept_scores(value: Any, count: int) -> Array:
     return (checked if checked is value else as_exact_array("scores", value).reshape(-1)).copy()
 
 
-def kept_labels(name: str, value: Any, shapes: Boxes) -> tuple[Array | None, type | None]:
+def kept_labels(name: str, value: Any, side: Side) -> tuple[Array | None, type | None]:
     """Give int64 or plain objects; and their type, which is NoneType if they are left out, or None with no boxes."""
     if value is None:
-        return None, type(None) if len(without_padding(shapes).boxes) else None
-    count = len(shapes)
+        return None, type(None) if len(side.boxes) else None
+    count = side.given_count
     if are_plain_integers([(name, value, count)]):
         return value.astype(np.int64), int if count else None
     labels = labels_at(name, value, count, np.arange(count))

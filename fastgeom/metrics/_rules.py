@@ -9,6 +9,7 @@ import numpy as np
 from fastgeom._inputs.arrays import as_array, as_real
 from fastgeom._inputs.detections import THRESHOLD_PADDING, threshold_number
 from fastgeom._inputs.labels import thresholds_of_labels
+from fastgeom._inputs.max_pairs import pair_limit
 from fastgeom._inputs.options import choice, integer
 from fastgeom._kernels.enums import MatchRule
 from fastgeom._typing import Array
@@ -21,12 +22,16 @@ class Protocol(NamedTuple):
     is_inclusive: bool
     #: Each is computed as its own kit does: the fourth of VOC's is a little over 0.3.
     recall_levels: Array
+    #: For each image and class.
+    max_detections: int | None = None
+    #: Whether equal scores go by their images' order, and only then by their rows'.
+    breaks_ties_by_image: bool = False
 
 
 _PROTOCOLS: Final = {
     "voc07": Protocol(MatchRule.BEST_OF_ALL, np.array([0.5]), False, np.arange(0, 1.1, 0.1)),
     "voc12": Protocol(MatchRule.BEST_OF_ALL, np.array([0.5]), False, np.empty(0)),
-    "coco": Protocol(MatchRule.BEST_FREE, np.arange(50, 100, 5) / 100, True, np.linspace(0, 1, 101)),
+    "coco": Protocol(MatchRule.BEST_FREE, np.arange(50, 100, 5) / 100, True, np.linspace(0, 1, 101), 100, True),
 }
 
 
@@ -35,6 +40,7 @@ class Rules(NamedTuple):
     thresholds: list[float] | dict[Any, Any]
     max_detections: int | None
     area_ranges: dict[Any, tuple[float, float]]
+    max_pairs: int
 
     def check_needs_no_labels(self) -> None:
         if isinstance(self.thresholds, dict):
@@ -56,15 +62,16 @@ class Rules(NamedTuple):
         return thresholds / THRESHOLD_PADDING if self.protocol.is_inclusive else thresholds * THRESHOLD_PADDING
 
 
-def rules_of(protocol: str, thresholds: Any, max_detections: int | None, area_ranges: Any) -> Rules:
+def rules_of(protocol: str, thresholds: Any, max_detections: int | None, area_ranges: Any, max_pairs: int) -> Rules:
     if str(protocol) == "hmean":
         raise ValueError("protocol 'hmean' takes no scores, so it is a function of its own: fastgeom.metrics.hmean")
     chosen = choice("protocol", protocol, _PROTOCOLS)
     return Rules(
         chosen,
         _thresholds(chosen.thresholds if thresholds is None else thresholds, chosen),
-        None if max_detections is None else integer("max_detections", max_detections, 0),
+        chosen.max_detections if max_detections is None else integer("max_detections", max_detections, 0),
         _area_ranges({} if area_ranges is None else area_ranges),
+        pair_limit(max_pairs),
     )
 
 

@@ -15,7 +15,7 @@ def data_set(rng, kind, count=240):
         )
     else:
         truth = scenes.detections(rng, kind, count // 2, span=30)
-        truth[:, 0] += 0.01  # so that the empty shapes are not padding
+        truth[:, [0, 2] if kind == "xyxy" else 0] += 0.01  # so that the empty shapes are not padding
         boxes = np.tile(truth, (2, 1)) + rng.normal(0, 0.2, (count, truth.shape[1])) * rng.random((count, 1))
     truth_images, truth_labels = rng.integers(0, 6, count // 2), rng.integers(0, 4, count // 2)
     images, labels = (

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from fastgeom.metrics import evaluate
+from fastgeom import box_convert
+from fastgeom.metrics import Evaluator, evaluate
 from helpers import scenes, scoring_oracles
 from helpers.comparing import assert_identical, peak_memory
 from helpers.scoring_scenes import data_set, score
@@ -101,3 +102,37 @@ def test_a_threshold_for_each_class(rng, protocol):
 def test_the_cap_bounds_the_work(rng):
     boxes, truth = (rng.uniform([0, 0, 50, 50, 0], [9, 9, 60, 60, 1], (count, 5)) for count in (15_000, 1500))
     assert peak_memory(evaluate, boxes, rng.random(15_000), truth, protocol="coco", max_detections=100) < 20e6
+
+
+def test_cocos_cap_is_the_protocols_default():
+    boxes = np.arange(150)[:, None] * [9, 0, 9, 0] + [0, 0, 5, 5]
+    evaluator = Evaluator(protocol="coco", kind="xyxy")
+    evaluator.update(boxes, np.ones(150), boxes)
+    score = partial(evaluate, boxes, np.ones(150), boxes, kind="xyxy")
+    assert score(protocol="coco").mean_ap == evaluator.compute().mean_ap == pytest.approx(67 / 101)
+    assert score(protocol="coco", max_detections=150).mean_ap == score(protocol="voc12").mean_ap == pytest.approx(1)
+
+
+@pytest.mark.parametrize("names", [np.arange(7), np.array(list("abcdefg"))])
+def test_equal_scores_go_by_image_as_in_pycocotools(rng, names):
+    data = data_set(rng, "rotated")
+    order = rng.permutation(len(data.boxes))
+    data = data._replace(**{name: getattr(data, name)[order] for name in ("boxes", "scores", "images", "labels")})
+    report = score(
+        data._replace(images=names[data.images], truth_images=names[data.truth_images]), "rotated", protocol="coco"
+    )
+    np.testing.assert_allclose(report.ap, scoring_oracles.coco(data, np.linspace(0.5, 0.95, 10).round(2), 100)[0])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("kind", ["xyxy", "quadri", "rotated", "polygon"])
+@pytest.mark.parametrize("place", [100.3, 100.7, 255.1, 500.9, 1000.1])
+def test_an_area_within_rounding_of_a_ranges_end_is_on_it(dtype, kind, place):
+    def small_and_medium(height):
+        xywh = np.array([[place, place, 32, height], [0, 0, 9, 9], [20, 20, 50, 50]], dtype)
+        boxes = box_convert(xywh, "xywh", kind.replace("polygon", "quadri"))
+        ranges = {"small": (0, 32**2), "medium": (32**2, 96**2)}
+        report = evaluate(boxes, [3, 2, 1], boxes[1:], kind=kind, protocol="coco", area_ranges=ranges)
+        return [part.mean_ap for part in report.by_area.values()]
+
+    assert [small_and_medium(height) for height in (31.99, 32, 32.01)] == [[0.5, 1], [0.5, 0.5], [1, 0.5]]

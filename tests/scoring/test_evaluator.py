@@ -32,10 +32,11 @@ def images_of(rng, kind):
     ]
 
 
-def collected(images, convert=lambda one: one, **options):
+def collected(images, convert=lambda one: one, first_id=None, **options):
     evaluator = Evaluator(**OPTIONS, **options)
-    for image in images:
-        evaluator.update(**{name: convert(one) for name, one in image.items()})
+    for number, image in enumerate(images):
+        image_id = None if first_id is None else first_id + number
+        evaluator.update(**{name: convert(one) for name, one in image.items()}, image=image_id)
     return evaluator
 
 
@@ -69,7 +70,7 @@ def test_named_classes_with_their_own_thresholds(rng):
     with pytest.raises(ValueError, match="has none for 'z'"):
         evaluator.update([BOX], [1], [], labels=["z"])
     check(evaluator.compute(), images, thresholds=thresholds)
-    evaluator.update([[0] * 5], [1], [], labels=["padding"])
+    evaluator.update([[0] * 5], [0], [], labels=["padding"])
 
 
 def test_tensors_on_another_device_that_require_grad(rng):
@@ -154,15 +155,16 @@ def test_merging_compares_default_thresholds():
 
 def test_merging(rng):
     images = images_of(rng, "rotated")
-    first, second, third = collected(images[:2]), collected(images[2:5], threads=1), collected(images[5:])
+    first, second, third = (collected(images[a:b], first_id=a, threads=b) for a, b in [(0, 3), (2, 5), (5, 8)])
     for wrong, message in [
         (Evaluator(), "the same protocol"),
-        (first, "count twice"),
+        (collected(images), "needs each image's id"),
+        (collected(images[3:], first_id=0), "two images with other truth have the id 0"),
         (3, "takes evaluators, got int"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             first.merge(second, wrong)
-    check(first.merge(second, [third]).compute(), images)
+    check(first.merge(second, [third, first, pickle.loads(pickle.dumps(second))]).compute(), images)
     check(second.compute(), images[2:5])
     words = {word for _, word, _ in pickletools.genops(pickle.dumps(first)) if isinstance(word, str)}
     assert {word for word in words if "fastgeom" in word} == {"fastgeom.metrics"}
@@ -171,7 +173,7 @@ def test_merging(rng):
 def test_two_gloo_ranks(rng, python, tmp_path):
     if not pytest.importorskip("torch.distributed").is_available():
         pytest.skip("this PyTorch has no gloo")
-    images = images_of(rng, "rotated")
+    images = images_of(rng, "rotated")[:7]  # so the sampler repeats one
     (tmp_path / "images").write_bytes(pickle.dumps(images))
     program = f"""
         import pathlib, pickle, torch, torch.distributed as dist
@@ -181,8 +183,10 @@ def test_two_gloo_ranks(rng, python, tmp_path):
             folder = pathlib.Path({str(tmp_path)!r})
             dist.init_process_group("gloo", (folder / "store").as_uri(), rank=rank, world_size=2)
             evaluator = Evaluator(**{OPTIONS})
-            for image in pickle.loads((folder / "images").read_bytes())[rank::2]:
-                evaluator.update(**{{name: torch.tensor(one) for name, one in image.items()}})
+            images = pickle.loads((folder / "images").read_bytes())
+            for number in torch.utils.data.DistributedSampler(images, shuffle=False):
+                tensors = {{name: torch.tensor(one) for name, one in images[number].items()}}
+                evaluator.update(**tensors, image=torch.tensor([number]))
             parts = [None] * dist.get_world_size()
             dist.all_gather_object(parts, evaluator)
             (folder / str(rank)).write_bytes(pickle.dumps(parts[0].merge(parts[1:]).compute()))
@@ -193,4 +197,30 @@ def test_two_gloo_ranks(rng, python, tmp_path):
     """
     python(program, **{"GLOO_SOCKET_IFNAME": "lo"} if Path("/sys/class/net/lo").exists() else {})
     for rank in "01":
-        check(pickle.loads((tmp_path / rank).read_bytes()), images[::2] + images[1::2])
+        assert str(pickle.loads((tmp_path / rank).read_bytes())) == str(collected(images).compute())
+
+
+def test_an_image_counts_once():
+    evaluator = Evaluator(protocol="voc12")
+    for image, boxes in [("a", [BOX]), ("b", []), (Path("c"), []), (["a"], [BOX]), ("c", [])]:
+        evaluator.update(boxes, [1] * len(boxes), [BOX], image=image)
+    with pytest.raises(ValueError, match="image 'b' was added before, with other boxes"):
+        evaluator.update([BOX], [1], [BOX], image="b")
+    assert evaluator.compute().mean_ap == pytest.approx(1 / 3)
+
+
+def test_finding_boxes_only_where_there_are_none_is_no_error():
+    evaluator = Evaluator()
+    evaluator.update([BOX], [1], [])
+    evaluator.update([], [], [BOX])
+    assert evaluator.compute().mean_ap == 0
+
+
+def test_an_evaluator_pickled_with_no_cap_has_none():
+    boxes = np.arange(150)[:, None] * [9, 0, 0, 0, 0] + BOX
+    evaluator = Evaluator(protocol="coco")
+    evaluator.update(boxes, np.ones(150), boxes)
+    state = evaluator.__getstate__()
+    state["options"]["max_detections"], state["images"] = None, [state["images"][0][:8]]  # as 0.3.0 wrote them
+    evaluator.__setstate__(state)
+    assert evaluator.compute().mean_ap == 1

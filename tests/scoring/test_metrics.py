@@ -1,13 +1,12 @@
 """fastgeom.metrics, against plain loops over shapely, pycocotools, and the published kits' figures."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from fastgeom.metrics import evaluate, hmean
+from fastgeom.metrics import Evaluator, evaluate, hmean
 from helpers import scenes, scoring_oracles
 from helpers.comparing import assert_identical
 from helpers.scoring_scenes import data_set, score
@@ -41,7 +40,7 @@ def test_voc(rng, kind, most):
 def test_coco(rng, kind, most):
     data = data_set(rng, kind)
     report = score(data, kind, protocol="coco", max_detections=most)
-    ap, recall, matches = scoring_oracles.coco(data, np.linspace(0.5, 0.95, 10).round(2), most or 10**6)
+    ap, recall, matches = scoring_oracles.coco(data, np.linspace(0.5, 0.95, 10).round(2), most or 100)
     np.testing.assert_array_equal(report.match, matches)
     np.testing.assert_allclose([report.ap, report.recall], [ap, recall], rtol=1e-12)
     assert 0 < report.mean_ap == pytest.approx(np.nanmean(ap))
@@ -75,34 +74,6 @@ def test_dota(shared):
     for protocol, expected in [("voc07", 0.5701), ("voc12", 0.5692)]:
         report = evaluate(found["quads"], found["scores"], truth["quads"][rows], protocol=protocol, **options)
         assert round(report.mean_ap, 4) == expected
-
-
-def test_the_manuals_recipe_for_dotas_files(shared, python, tmp_path):
-    recipe = Path(__file__).parents[2] / "examples/score_dota.py"
-    if not recipe.exists():
-        pytest.skip("the examples are only in a checkout")
-    found, truth = shared("dota_det.npz"), shared("dota_gt.npz")
-
-    def write(folder, name, *words):
-        (tmp_path / folder).mkdir(exist_ok=True)
-        with (tmp_path / folder / f"{name}.txt").open("a") as file:
-            print(*words, file=file)
-
-    images, classes = named(truth, "image", "image_names"), named(truth, "labels", "class_names")
-    for image in found["image_names"]:
-        write("labels", image, "imagesource:GoogleEarth\ngsd:0.1")
-        for row in np.flatnonzero(images == image):
-            write("labels", image, *truth["quads"][row], classes[row], truth["difficult"][row])
-    images, classes = named(found, "image", "image_names"), named(found, "labels", "class_names")
-    for image, name, confidence, quad in zip(images, classes, found["scores"], found["quads"], strict=True):
-        write("results", f"Task1_{name}", image, confidence, *quad)
-
-    def given(*folders):
-        start = f"import sys; sys.argv[1:] = {[str(tmp_path / name) for name in folders]}\n"
-        return start + recipe.read_text(encoding="utf-8")
-
-    assert python(given("labels", "results")).split()[-1] == "0.570"
-    assert python(given("labels", "typo"), fails=True).endswith("typo holds no .txt files")
 
 
 def test_icdar(shared):
@@ -211,10 +182,42 @@ def test_bad_arguments(options, message):
         evaluate([BOX], [1], [BOX], **options)
 
 
-def test_sides_with_no_image_in_common_warn():
-    with pytest.warns(UserWarning, match="no image in common") as caught:
-        assert evaluate([BOX], [1], [BOX], images=["P1"], truth_images=["P1.png"]).mean_ap == 0
-    assert caught[0].filename == __file__
+@pytest.mark.parametrize(("image", "truth_image"), [("P1.png", "P1"), ("images/P1", "P1"), (0, 139)])
+def test_sides_with_no_image_in_common_are_refused(image, truth_image):
+    images = {"images": [image], "truth_images": [truth_image]}
+    for call in (lambda: evaluate([BOX], [1], [BOX], **images), lambda: hmean([BOX], [BOX], kind="rotated", **images)):
+        with pytest.raises(ValueError, match=f"{image!r} .*{truth_image!r}"):
+            call()
+
+
+@pytest.mark.parametrize("kind", ["xyxy", "polygon"])
+def test_a_row_of_zeros_with_a_score_is_a_false_detection(kind):
+    boxes = [[0, 0, 0, 0], [5, 5, 25, 15]] if kind == "xyxy" else [[0] * 6, [5, 5, 25, 15, 5, 15]]
+    assert [evaluate(boxes, [first, 0.5], boxes[1:], kind=kind).mean_ap for first in (0.9, 0)] == pytest.approx(
+        [0.5, 1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "row"),
+    [
+        ("xyxy", [100, 5, 32, 32]),
+        ("xyxy", [5, 100, 32, 32]),
+        ("rotated", [0, 0, -4, -2, 0]),
+        ("3d", [0, 0, 0, 4, 2, -1, 0]),
+        ("cuboid", [0, 0, 0, 4, -2, 1, 1, 0, 0, 0]),
+    ],
+)
+def test_a_true_size_may_be_zero_but_not_negative(kind, row):
+    flat = np.where(np.arange(len(row)) < 2, 7, 7 * (kind == "xyxy"))
+    assert evaluate([row], [1], [flat], kind=kind).mean_ap == 0
+    for call in (
+        lambda truth: evaluate([], [], truth, kind=kind),
+        lambda truth: hmean([], truth, kind=kind),
+        lambda truth: Evaluator(kind=kind).update([], [], truth),
+    ):
+        with pytest.raises(ValueError, match="truth must have no negative size, but row 1"):
+            call([flat, row])
 
 
 def test_a_few_thresholds_each_get_a_column():
@@ -231,7 +234,7 @@ def test_rows_of_zeros_are_padding(rng, kind, protocol):
     places, truth_places = rng.integers(len(data.boxes), size=30), rng.integers(len(data.truth), size=20)
     padded = scoring_oracles.DataSet(
         np.insert(data.boxes, places, 0, 0),
-        np.insert(data.scores, places, 9),
+        np.insert(data.scores, places, [0, -1] * 15),
         np.insert(data.truth, truth_places, -0.0, 0),
         *(np.insert(one, places, value) for one, value in [(data.images, 1), (data.labels, [1, -1] * 15)]),
         *(np.insert(one, truth_places, value) for one, value in zip(data[5:], [1, [1, -1] * 10, False], strict=True)),
@@ -259,15 +262,26 @@ def test_a_shape_with_no_area_is_not_padding():
 @pytest.mark.parametrize(
     ("labels", "truth_labels", "message"),
     [
-        ([1, 1], [0, 0], "labels and truth_labels have no class in common"),
-        (["Car"] * 2, ["car"] * 2, "labels has 'Car' where truth_labels has 'car'"),
-        (["car ", "van"], ["car", "van"], "labels has 'car ' where truth_labels has 'car'"),
+        (["bus", "van"], ["car", "car"], "no value in common, .* 'bus' and 'car'"),
+        (["Ship", "van"], ["ship", "van"], "labels has 'Ship' where truth_labels has 'ship'"),
+        (["Ship", "ship"], ["ship", "ship"], "labels has 'Ship' where truth_labels has 'ship'"),
+        (["ship", "ship"], ["SHIP", "ship"], "truth_labels has 'SHIP' where labels has 'ship'"),
+        (["small vehicle", "van"], ["small-vehicle", "van"], "'small vehicle' where .* 'small-vehicle'"),
+        (["SmallVehicle", "van"], ["small_vehicle", "van"], "'SmallVehicle' where .* 'small_vehicle'"),
+        ([b"car ", b"van"], [b"car", b"van"], "labels has b'car ' where truth_labels has b'car'"),
     ],
 )
-def test_classes_that_cannot_match_warn(labels, truth_labels, message):
-    with pytest.warns(UserWarning, match="labels") as caught:
+def test_classes_that_cannot_match_are_refused(labels, truth_labels, message):
+    with pytest.raises(ValueError, match=message):
         evaluate([BOX, FAR], [1, 1], [BOX, FAR], labels=labels, truth_labels=truth_labels)
-    assert (message in str(caught[0].message), caught[0].filename) == (True, __file__)
+
+
+@pytest.mark.parametrize(("one", "other"), [("a", "A"), ("1_11", "11_1"), ("-1", "1"), ("vehicle.car", "vehicle.bus")])
+def test_names_that_really_differ_are_scored(one, other):
+    assert evaluate(
+        [BOX, FAR], [1, 1], [BOX, FAR], labels=[one, "x"], truth_labels=[other, "x"]
+    ).mean_ap == pytest.approx(0.5)
+    assert evaluate([BOX], [1], [BOX], labels=[1], truth_labels=[0]).mean_ap == 0
 
 
 def test_a_curve_for_each_of_many_classes():

@@ -29,6 +29,7 @@ cdef class Candidates:
     cdef Lists lists
     cdef vector[Buffer[Candidate]] blocks
     cdef object arrays
+    cdef readonly bint are_too_many
 
 
 cdef inline bint is_cut(const Turns* turns, Py_ssize_t turn) noexcept nogil:

@@ -3,6 +3,7 @@ from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
 class Candidates:
+    are_too_many: bool
     def __init__(
         self,
         choosers: Boxes,
@@ -11,5 +12,6 @@ class Candidates:
         groups: Array,
         is_crowd: Array | None,
         least: float,
+        max_pairs: int,
         team: Team,
     ) -> None: ...

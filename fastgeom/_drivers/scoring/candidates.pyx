@@ -12,7 +12,10 @@ from fastgeom._drivers.common.arguments cimport data_of
 from fastgeom._drivers.common.boxes cimport Boxes, shapes_of, team_to_measure
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.sorting cimport bit_length
-from fastgeom._drivers.common.team cimport FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, run, should_pause
+from fastgeom._drivers.common.tally cimport Tally, add_to_tally, is_over_limit, start_tally
+from fastgeom._drivers.common.team cimport (
+    FINISHED, OUT_OF_MEMORY, PAUSED, STOPPED, Outcome, Team, Worker, run, should_pause,
+)
 from fastgeom._drivers.overlap.batches cimport Batch, Walk, list_batch, measure_listed, walk_over
 from fastgeom._drivers.overlap.index cimport CANDIDATES, Index, build_index, inset_for
 from fastgeom._drivers.overlap.slant cimport needs_strips
@@ -38,6 +41,7 @@ cdef struct Job:
     const uint8_t* is_crowd  # by column, or NULL
     double least
     Lists lists
+    Tally* tally
 
 # What a task has to keep when it pauses. A copy of the block's rows follows it.
 cdef struct Progress:
@@ -102,6 +106,8 @@ cdef Outcome block_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     cdef Progress* progress = <Progress*>worker.scratch
     cdef Py_ssize_t start = task << job.lists.block_bits, i
     cdef Py_ssize_t count = min(<Py_ssize_t>1 << job.lists.block_bits, job.turns.count - start)
+    cdef Buffer[Candidate]* kept = job.lists.blocks + task
+    cdef Py_ssize_t before
     cdef bint has_more = True
     if worker.cursor == 0:
         worker.cursor = 1
@@ -111,8 +117,11 @@ cdef Outcome block_task(void* context, Py_ssize_t task, Worker* worker) noexcept
         measure_listed(&progress.walk, &progress.pairs, Measure.IOU)
         if job.is_crowd:
             measure_crowds(job, progress)
-        if not keep_passing(job, &progress.pairs, job.lists.blocks + task, job.lists.ends + start):
+        before = kept.size
+        if not keep_passing(job, &progress.pairs, kept, job.lists.ends + start):
             return OUT_OF_MEMORY
+        if not add_to_tally(job.tally, kept.size - before):
+            return STOPPED
         if has_more and should_pause(worker, 16 * CANDIDATES):
             return PAUSED
     for i in range(start + 1, start + count):
@@ -123,11 +132,15 @@ cdef Outcome block_task(void* context, Py_ssize_t task, Worker* worker) noexcept
 cdef class Candidates:
     """`turns` has the rows of `choosers` by group, their groups, and how many of a group get a turn.
 
-    An overlap is the IoU, or with a crowd the share of the chooser. Every array is contiguous.
+    An overlap is the IoU, or with a crowd the share of the chooser. Every array is contiguous. With over
+    `max_pairs` candidates, `are_too_many` is set, and there are no lists.
     """
 
-    def __init__(self, Boxes choosers, turns, Boxes targets, groups, is_crowd, double least, Team team):
+    def __init__(
+        self, Boxes choosers, turns, Boxes targets, groups, is_crowd, double least, Py_ssize_t max_pairs, Team team
+    ):
         cdef Job job
+        cdef Tally tally
         cdef Py_ssize_t count = len(choosers)
         cdef int bits = min(bit_length(count // (8 * team.size)), <int>MOST_BLOCK_BITS)
         ends = np.empty(count, np.int64) if len(targets) else np.zeros(count, np.int64)
@@ -140,7 +153,8 @@ cdef class Candidates:
         if not count or not len(targets):
             return
         job.choosers, job.is_crowd, job.least = shapes_of(choosers), <uint8_t*>data_of(is_crowd), least
-        job.are_slanted = needs_strips(job.choosers)
+        job.are_slanted, job.tally = needs_strips(job.choosers), &tally
+        start_tally(&tally, max_pairs)
         memory = build_index(&job.targets, targets, groups, team)
         cdef size_t scratch = sizeof(Progress) + (choosers.format.columns * sizeof(double) << bits)
         try:
@@ -148,4 +162,7 @@ cdef class Candidates:
         except BaseException:  # its traceback can keep this object alive for long
             self.blocks.clear()
             raise
+        self.are_too_many = is_over_limit(&tally)
+        if self.are_too_many:
+            self.blocks.clear()
         del memory

@@ -1,0 +1,42 @@
+"""Which shapes lie in a range of areas."""
+
+from typing import Final
+
+import numpy as np
+
+from fastgeom._drivers.common.boxes import Boxes
+from fastgeom._inputs.detections import THRESHOLD_PADDING
+from fastgeom._inputs.kinds import QUADRI
+from fastgeom._overlap.areas import areas_of
+from fastgeom._typing import Array
+
+_MOST_ROUNDING: Final = 1e-4  # of an area
+
+
+class Areas:
+    """An area within rounding of a range's end is on it, as that of a 32 x 32 box should be at any position."""
+
+    def __init__(self, shapes: Boxes, stated: Array | None = None) -> None:
+        self._shapes = shapes if stated is None else None
+        self._areas = areas_of(shapes) if stated is None else stated
+
+    def are_outside(self, least: float, most: float) -> Array:
+        areas = self._areas
+        is_outside: Array = (areas * THRESHOLD_PADDING < least) | (areas > most * THRESHOLD_PADDING)
+        if self._shapes is not None:
+            is_near = (areas * (1 + _MOST_ROUNDING) >= least) & (areas <= most * (1 + _MOST_ROUNDING))
+            rows = np.flatnonzero(is_outside & is_near)
+            is_outside[rows] = np.maximum(least - areas[rows], areas[rows] - most) > _rounding(
+                self._shapes[rows], areas[rows]
+            )
+        return is_outside
+
+
+def _rounding(shapes: Boxes, areas: Array) -> Array:
+    """Return how far the areas may move when each number of a shape is rounded."""
+    epsilon, kind = float(np.finfo(shapes.numbers.dtype).eps), shapes.reading.kind
+    if kind.sizes:
+        return 2 * epsilon * areas
+    corners = shapes.rows[:, : 8 if kind is QUADRI else 4].astype(float)  # a polygon's row starts with its bounds
+    extents = np.ptp(corners[:, 0::2], axis=1) + np.ptp(corners[:, 1::2], axis=1)
+    return np.asarray(2 * epsilon * np.abs(corners).max(axis=1) * extents)
