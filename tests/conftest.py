@@ -10,8 +10,8 @@ import pytest
 
 from fastgeom._runtime import isa as instruction_sets
 
-# These need other environments: .ci/clients and .ci/platforms make them.
-collect_ignore = ["clients", "compiled_mmcv"]
+# These need other environments: .ci/jobs and .ci/platforms make them.
+collect_ignore = ["clients", "compiled_mmcv", "sahi_recipe"]
 
 
 def pytest_addoption(parser):

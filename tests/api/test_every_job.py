@@ -136,8 +136,11 @@ def merging(scene):
 
 def tiles(scene):
     options = {name: value for name, value in scene.options.items() if name != "z_origin"}
-    index = fastgeom.merge_tiles(scene.boxes, scene.scores, [7, 9, 99, 99], 0.4, **options)[2]
-    assert index.tolist() == oracles.greedy_nms(scene.iou, scene.scores, 0.4)[0]
+    boxes, scores = np.tile(scene.boxes, (2, 1)), np.r_[scene.scores, scene.scores - 9]
+    windows = np.repeat([[0, 0, 999, 999], [0, 0, 999, 998]], len(scene.boxes), axis=0)  # both see every object
+    index = fastgeom.merge_tiles(boxes, scores, windows, 0.4, **options)[2]
+    is_empty = scene.iou.diagonal() == 0
+    assert sorted(index) == [*range(len(is_empty)), *len(is_empty) + np.flatnonzero(is_empty)]
 
 
 def points(scene, library=in_memory, margin=0):

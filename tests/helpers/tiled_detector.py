@@ -1,4 +1,4 @@
-"""A simulated detector that sees only the part of each object inside its tile."""
+"""Detectors that see only the part of each object inside their tile."""
 
 import numpy as np
 import shapely
@@ -31,12 +31,48 @@ def detect(rng, quads, tiles, noise=0.03):
     return found.reshape(-1, 8), rng.uniform(0.3, 1, len(share)) * share**0.25, tiles[tile], source
 
 
-def on_labels(rng, truth, size, overlap=200):
-    """Run it on each image of real labels. Give what `detect` does, with the objects as rows of the labels."""
+def perfectly(quads, tiles, kind):
+    """Return every part of an object that a tile holds, as the least box of a kind; its tile; and its object."""
+    objects, frames = oracles.polygons(quads), shapely.box(*tiles.T)
+    tile, source = shapely.STRtree(objects).query(frames)
+    seen = shapely.intersection(objects[source], frames[tile])
+    tile, source, seen = (one[shapely.area(seen) > 1e-6] for one in (tile, source, seen))
+    if kind == "xyxy":
+        return shapely.bounds(seen) - np.tile(tiles[tile, :2], 2), tiles[tile], source
+    corners = shapely.get_coordinates(shapely.oriented_envelope(seen)).reshape(-1, 5, 2)[:, :4]
+    if kind == "quadri":
+        is_whole = shapely.covers(frames[tile], objects[source])
+        corners[is_whole] = quads[source[is_whole]].reshape(-1, 4, 2)
+    corners -= tiles[tile, None, :2]
+    width, height = ((corners[:, k] - corners[:, 0]) @ [1, 1j] for k in (1, 3))
+    rotated = np.column_stack([corners.mean(axis=1), abs(width), abs(height), np.angle(width)])
+    return corners.reshape(-1, 8) if kind == "quadri" else rotated, tiles[tile], source
+
+
+def on_labels(detector, truth, size, overlap=200):
+    """Run a detector on each image of real labels. Return what it does, with the objects as rows of the labels."""
     parts = []
     for image in np.unique(truth["image"]):
         rows = np.flatnonzero(truth["image"] == image)
         width, height = np.ceil(truth["quads"][rows].reshape(-1, 2).max(axis=0)).astype(int).tolist()
-        *found, source = detect(rng, truth["quads"][rows].astype(float), windows(width, height, size, overlap))
+        *found, source = detector(truth["quads"][rows].astype(float), windows(width, height, size, overlap))
         parts.append((*found, rows[source]))
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def real(found, truth):
+    """Return a real detector's quadrilaterals, scores, tiles, images and classes where there are labels; and those."""
+    image_of, class_of = (
+        np.array([truth[key].tolist().index(name) if name in truth[key] else -1 for name in found[key]])
+        for key in ("image_names", "class_names")
+    )
+    rows = image_of[found["image"]] >= 0
+    starts, images = found["patch"][rows, 1:], image_of[found["image"][rows]]
+    tiled = found["quads"][rows] - np.tile(starts, 4), found["scores"][rows], np.hstack([starts, starts + 600])
+    is_seen = np.isin(truth["image"], images)
+    return (
+        *tiled,
+        images,
+        class_of[found["labels"][rows]],
+        {key: truth[key][is_seen] for key in ("quads", "image", "labels")},
+    )
