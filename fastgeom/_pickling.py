@@ -18,6 +18,12 @@ def public_in(module: str) -> Callable[[_Class], _Class]:
     return rename
 
 
+def publish(module: str) -> None:
+    """Do as ``public_in`` does for all that a module exports. A saved model may hold its layers and its functions."""
+    for name in sys.modules[module].__all__:
+        getattr(sys.modules[module], name).__module__ = module
+
+
 def keep_old_name(result_type: type, module: str) -> None:
     """Let old pickles find a class in a private module that no longer exists."""
     setattr(sys.modules.setdefault(module, ModuleType(module)), result_type.__name__, result_type)

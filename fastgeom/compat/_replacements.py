@@ -58,10 +58,13 @@ WITHOUT_EXTENSION: Final = (
 #: Likewise, those that only mmcv's layers call: the name of its module and of our function, and its autograd Function.
 OF_LAYERS: Final = {"roiaware_pool3d": "RoIAwarePool3dFunction", "roipoint_pool3d": "RoIPointPool3dFunction"}
 
-#: And those of ``mmcv._ext`` that MMDetection3D calls past ``mmcv.ops``.
+#: And those of ``mmcv._ext`` that clients call past ``mmcv.ops``.
 OF_EXTENSION: Final = (
     "dynamic_point_to_voxel_backward",
     "dynamic_point_to_voxel_forward",
     "dynamic_voxelize_forward",
     "hard_voxelize_forward",
+    "iou3d_boxes_overlap_bev_forward",
+    "iou3d_nms3d_forward",
+    "iou3d_nms3d_normal_forward",
 )

@@ -11,6 +11,7 @@ from fastgeom._conversion.convert import cuboids_from_corners
 from fastgeom._inputs.kinds import EIGHT_CORNERS
 from fastgeom._inputs.rows import as_rows
 from fastgeom._typing import Array
+from fastgeom.torch._no_gradient import without_gradient
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import check_tensor, computed_dtype, has_no_shape, to_array, to_tensor, zeroed_if_invalid
 
@@ -19,11 +20,12 @@ def box3d_overlap(boxes1: Tensor, boxes2: Tensor, eps: float = 1e-4) -> tuple[Te
     """Give the (N, M) shared volumes and IoU of (N, 8, 3) and (M, 8, 3) corners, as pytorch3d's function does.
 
     Each box becomes the nearest cuboid, as in the format ``"corners"``. ``eps`` has no effect: no tolerance is needed.
+    As there, the backward pass raises.
     """
     for name, boxes in [("boxes1", boxes1), ("boxes2", boxes2)]:
         check_tensor(name, boxes)
-    result: tuple[Tensor, Tensor] = _BOX3D_OVERLAP(boxes1, boxes2)
-    return result
+    volume, iou = (without_gradient(one, boxes1, boxes2, "cuboid") for one in _BOX3D_OVERLAP(boxes1, boxes2))
+    return volume, iou
 
 
 def _dtypes(first: Tensor, second: Tensor) -> tuple[torch.dtype, torch.dtype]:

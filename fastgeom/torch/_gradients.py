@@ -57,13 +57,19 @@ def real_gradients(
     )
     if reading.kind is POLYGON:
         value, *by_corner = polygon_gradients(boxes1, boxes2, MODES[mode], threads, names)
-        grad1, grad2 = (one.reshape(len(one), 2 * one.shape[1]) for one in by_corner)
+        grad1, grad2 = map(_as_rows_of, (first, second), by_corner)
     else:
         value, grad1, grad2 = gradients_of(boxes1, boxes2, MODES[mode], threads, names)
     for is_invalid in (invalid1, invalid2):
         for result in () if is_invalid is None else (value, grad1, grad2):
             result[np.broadcast_to(is_invalid, value.shape)] = np.nan  # type: ignore[arg-type]
     return to_tensor(value, first, dtype), to_tensor(grad1, first), to_tensor(grad2, second)
+
+
+def _as_rows_of(polygons: Tensor, by_corner: Array) -> Array:
+    if polygons.ndim == 3 and polygons.shape[2] == 3:  # z is not read
+        by_corner = np.pad(by_corner, [(0, 0), (0, 0), (0, 1)])
+    return by_corner.reshape(len(by_corner), by_corner.shape[1] * by_corner.shape[2])
 
 
 def _read(name: str, array: Array, reading: Reading, is_tolerant: bool) -> tuple[Any, Array | None]:
@@ -112,9 +118,9 @@ def scale_gradients(ctx: Any, weights: Tensor | None, _grad1: None, _grad2: None
     results: list[Tensor | None] = [None] * len(ctx.needs_input_grad)
     for index, (boxes, gradient) in enumerate([(first, grad1), (second, grad2)]):
         if ctx.needs_input_grad[index] and weights is not None:
-            if torch.is_grad_enabled():
-                gradient = _Constant.apply(gradient, first, second)  # type: ignore[no-untyped-call, unused-ignore]
-            results[index] = _scaled_to_fit(gradient, weights, boxes, KINDS[ctx.kind].row)
+            results[index] = _scaled_to_fit(
+                as_last_derivative(gradient, first, second), weights, boxes, KINDS[ctx.kind].row
+            )
     return tuple(results)
 
 
@@ -136,6 +142,12 @@ class _Constant(torch.autograd.Function):
         raise RuntimeError("fastgeom's overlaps have no second derivative")
 
 
+def as_last_derivative(gradient: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    if torch.is_grad_enabled():
+        gradient = _Constant.apply(gradient, first, second)  # type: ignore[no-untyped-call, unused-ignore]
+    return gradient
+
+
 def define_differentiable(schema: str, real: Callable[..., Any], fake: Callable[..., Any], function: Any) -> Any:
     operator = define(schema, real, fake, is_detached=False)
     if CAN_COMPILE:
@@ -146,12 +158,11 @@ def define_differentiable(schema: str, real: Callable[..., Any], fake: Callable[
     return operator
 
 
-def value_with_gradient(operator: Any, function: Any, first: Tensor, second: Tensor, *options: Any) -> Tensor:
+def call_with_gradient(operator: Any, function: Any, first: Tensor, second: Tensor, *options: Any) -> Any:
     if is_compiling():  # within torch.func.grad, the compiler sees that an input needs a gradient only in its views
         first, second = first.view_as(first), second.view_as(second)
     # A saved graph needs the operator's own backward pass. torch.func cannot use that, and needs a Function.
-    value: Tensor = (operator if is_recorded() else function.apply)(first, second, *options)[0]
-    return value
+    return (operator if is_recorded() else function.apply)(first, second, *options)
 
 
 def _real(
@@ -229,4 +240,5 @@ def differentiable_overlap(
     threads: int | None,
 ) -> Tensor:
     options = kind, mode, bool(clockwise), z_origin, bool(bev), is_loss, threads
-    return value_with_gradient(_BOX_IOU_GRAD, _BoxIouGrad, boxes1, boxes2, *options)
+    value: Tensor = call_with_gradient(_BOX_IOU_GRAD, _BoxIouGrad, boxes1, boxes2, *options)[0]
+    return value

@@ -8,10 +8,17 @@ from torch import Tensor
 from fastgeom._inputs.kinds import KINDS, measure_of, reading_of
 from fastgeom._inputs.options import choice, flag
 from fastgeom._typing import Kind, Mode, ZOrigin
-from fastgeom.torch._gradients import differentiable_overlap
-from fastgeom.torch._registry import define, is_compiling, is_recorded
+from fastgeom.torch._gradients import (
+    as_last_derivative,
+    call_with_gradient,
+    define_differentiable,
+    differentiable_overlap,
+)
+from fastgeom.torch._matrix_gradients import BOX_IOU_BACKWARD
+from fastgeom.torch._no_gradient import refused_gradients
+from fastgeom.torch._registry import is_compiling, may_need_gradient, needs_gradient
 from fastgeom.torch._tensors import check_tensor, computed_dtype, thread_count
-from fastgeom.torch._values import needs_gradient, overlap_shape, overlap_values, plain_matrix, warn_if_training
+from fastgeom.torch._values import overlap_shape, overlap_values, plain_overlap
 
 
 def box_iou(
@@ -28,6 +35,8 @@ def box_iou(
 ) -> Tensor:
     """Compute the overlap of each shape of one set with each of another.
 
+    The result has gradients to both sets. For cuboids, the backward pass raises.
+
     Parameters
     ----------
     boxes1, boxes2 : Tensor, shapes (..., N, columns) and (..., M, columns)
@@ -40,7 +49,7 @@ def box_iou(
         the generalised IoU. That encloses ``"xyxy"`` boxes in an upright box, and ``"rotated"`` and ``"3d"`` ones in
         their convex hull.
     aligned : bool
-        Compare shape i with shape i only. The result then **has gradients** to both sets, except for cuboids.
+        Compare shape i with shape i only.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
@@ -68,17 +77,19 @@ def box_iou(
     """
     reading = reading_of("IoU", kind, clockwise, z_origin, bev)
     measure = measure_of(reading, mode)
-    if aligned is False and (matrix := plain_matrix(boxes1, boxes2, reading, measure, threads)) is not None:
-        return matrix
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
-    aligned, threads = flag("aligned", aligned), thread_count(threads)
-    if aligned and "a gradient" in reading.kind.jobs:
-        if is_compiling() or is_recorded() or needs_gradient(boxes1, boxes2):
-            return differentiable_overlap(boxes1, boxes2, kind, mode, clockwise, z_origin, bev, False, threads)
-    elif aligned and not is_compiling():  # the fake implementation warns then
-        warn_if_training(boxes1, boxes2)
-    result: Tensor = _BOX_IOU(boxes1, boxes2, kind, mode, aligned, bool(clockwise), z_origin, bool(bev), threads)
+    aligned = aligned is not False and flag("aligned", aligned)
+    values = (
+        None if needs_gradient(boxes1, boxes2) else plain_overlap(boxes1, boxes2, reading, measure, aligned, threads)
+    )
+    if values is not None:
+        return values
+    threads, may_train = thread_count(threads), is_compiling() or may_need_gradient(boxes1, boxes2)
+    if may_train and aligned and "a gradient" in reading.kind.jobs:
+        return differentiable_overlap(boxes1, boxes2, kind, mode, clockwise, z_origin, bev, False, threads)
+    arguments = boxes1, boxes2, kind, mode, aligned, bool(clockwise), z_origin, bool(bev), threads
+    result: Tensor = call_with_gradient(_BOX_IOU, _BoxIou, *arguments) if may_train else _BOX_IOU(*arguments)
     return result
 
 
@@ -93,7 +104,7 @@ def iou_loss(
     bev: bool = False,
     reduction: Literal["none", "mean", "sum"] = "none",
 ) -> Tensor:
-    """Give 1 less the overlap of box i with box i, with exact gradients to both.
+    """Return 1 - IoU for each pair, with exact gradients to both boxes.
 
     Parameters
     ----------
@@ -160,15 +171,51 @@ def _real(
 
 
 def _fake(boxes1: Tensor, boxes2: Tensor, kind: str, mode: str, aligned: bool, *_: Any) -> Tensor:
-    if aligned:
-        warn_if_training(boxes1, boxes2)
     shape = overlap_shape(boxes1, boxes2, KINDS[kind].row, aligned)
     return boxes1.new_empty(shape, dtype=computed_dtype(boxes1, boxes2))
 
 
-_BOX_IOU: Final = define(
+class _BoxIou(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(
+        boxes1: Tensor,
+        boxes2: Tensor,
+        kind: str,
+        mode: str,
+        aligned: bool,
+        clockwise: bool,
+        z_origin: str,
+        bev: bool,
+        threads: int | None,
+    ) -> Any:
+        return _BOX_IOU(boxes1, boxes2, kind, mode, aligned, clockwise, z_origin, bev, threads)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.save_for_backward(inputs[0], inputs[1])
+        ctx.options = inputs[2:]
+
+    @staticmethod
+    def backward(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+        """Aligned pairs that have a gradient are trained through another operator, which finds it with their value."""
+        (first, second), (kind, mode, aligned, *options) = ctx.saved_tensors, ctx.options
+        if "a gradient" not in KINDS[kind].jobs:
+            gradients = refused_gradients(weights, first, second, kind)
+        elif aligned:
+            raise RuntimeError(
+                "aligned pairs get their gradient from fastgeom.torch.box_iou, and not from this operator"
+            )
+        else:
+            gradients = BOX_IOU_BACKWARD(weights, first, second, kind, mode, *options)
+        return *(as_last_derivative(one, first, second) for one in gradients), *(None for _ in ctx.options)
+
+
+_BOX_IOU: Final = define_differentiable(
     "box_iou(Tensor boxes1, Tensor boxes2, str kind, str mode, bool aligned, bool clockwise, str z_origin, bool bev,"
     " int? threads) -> Tensor",
     _real,
     _fake,
+    _BoxIou,
 )

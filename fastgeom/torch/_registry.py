@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Final
 
 import torch
+from torch.autograd import forward_ad
 
 # Before PyTorch 2.4 the operators are for eager mode only.
 CAN_COMPILE: Final = hasattr(torch.library, "register_fake")
@@ -41,6 +42,22 @@ def define(schema: str, real: Callable[..., Any], fake: Callable[..., Any], is_d
     return operator
 
 
+def with_backward(
+    operator: Any, setup_context: Callable[..., None], backward: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Return a call of the operator that has this backward pass, also before PyTorch 2.4 and in ``torch.func``."""
+    if CAN_COMPILE:
+        torch.library.register_autograd(operator, backward, setup_context=setup_context)
+    steps = {"forward": lambda *arguments: operator(*arguments), "setup_context": setup_context, "backward": backward}
+    members = {name: staticmethod(step) for name, step in steps.items()} | {"generate_vmap_rule": True}
+    function: Any = type(operator.__name__.partition(".")[0], (torch.autograd.Function,), members)
+
+    def call(*arguments: Any) -> Any:
+        return (operator if is_compiling() or is_recorded() else function.apply)(*arguments)
+
+    return call
+
+
 def is_compiling() -> bool:
     return CAN_COMPILE and torch.compiler.is_compiling()
 
@@ -66,3 +83,14 @@ _is_exporting: Final = getattr(getattr(torch, "compiler", None), "is_exporting",
 def is_recorded() -> bool:
     """Whether the call goes into a graph that may be saved, and run on other tensors."""
     return bool(torch.jit.is_tracing() or (is_compiling() and _is_exporting()))  # type: ignore[attr-defined, no-untyped-call]
+
+
+def needs_gradient(first: torch.Tensor, second: torch.Tensor) -> bool:
+    """Forward mode marks no tensor. It gets a Function too, which then refuses it."""
+    is_forward_mode = forward_ad._current_level >= 0
+    return is_forward_mode or ((first.requires_grad or second.requires_grad) and torch.is_grad_enabled())
+
+
+def may_need_gradient(first: torch.Tensor, second: torch.Tensor) -> bool:
+    """A recorded graph may be trained, whatever its example was."""
+    return needs_gradient(first, second) or is_recorded()

@@ -11,13 +11,13 @@ from torch import Tensor
 from fastgeom._drivers.common.boxes import Boxes, clean_boxes
 from fastgeom._inputs.arrays import as_real, is_masked
 from fastgeom._inputs.detections import threshold_number
-from fastgeom._inputs.kinds import Reading, RowShape
+from fastgeom._inputs.kinds import BOX_3D, Reading, RowShape
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import integer
 from fastgeom._inputs.rows import as_rows, invalid_rows, rows_shape
 from fastgeom._typing import Array
 
-Labels: TypeAlias = Tensor | tuple[Tensor, ...] | None
+Labels: TypeAlias = "Tensor | tuple[Tensor, ...] | None"  # in quotes, as the docs are built with a mock of PyTorch
 
 
 def check_tensor(name: str, value: object) -> None:
@@ -63,6 +63,11 @@ def zeroed_if_invalid(rows: Array) -> tuple[Array, Array | None]:
     return rows if is_invalid is None else np.where(is_invalid[..., None], 0, rows), is_invalid
 
 
+def finite_3d_boxes(boxes: Any) -> Array:
+    """As in mmcv, a box that is not finite holds no point."""
+    return zeroed_if_invalid(as_rows("boxes", boxes, BOX_3D.row))[0]
+
+
 def tolerant_boxes(name: str, array: Array, reading: Reading) -> tuple[Boxes, Array | None]:
     """Do as ``read_boxes`` does, but let non-finite rows through as empty ones, with their mask."""
     if (boxes := clean_boxes(array, reading)) is not None:
@@ -88,7 +93,9 @@ def label_codes(name: str, parts: list[Tensor], count: int) -> Array | None:
 
 
 def as_float(name: str, value: Any) -> float:
-    return value if isinstance(value, float) else threshold_number(name, value)
+    if isinstance(value, float):
+        return value
+    return threshold_number(name, to_array(value) if isinstance(value, Tensor) else value)
 
 
 def thread_count(threads: Any) -> int | None:

@@ -1,6 +1,5 @@
-"""What every operator for an overlap with no gradient does: its values, their shape, and its warning."""
+"""What every operator for an overlap does: its values and their shape."""
 
-import functools
 import os
 from typing import Final
 
@@ -10,7 +9,6 @@ from torch import Tensor
 from fastgeom._drivers.common.boxes import clean_boxes
 from fastgeom._inputs.kinds import MODES, Reading, RowShape
 from fastgeom._inputs.pairing import PAIR_NAMES
-from fastgeom._inputs.warning import warn
 from fastgeom._kernels.enums import Measure
 from fastgeom._overlap.dense import overlap_of
 from fastgeom._shapes.reader import read_boxes
@@ -46,18 +44,18 @@ def overlap_values(
     return to_tensor(overlap_of(boxes1, boxes2, MODES[mode], aligned, threads, names), first, dtype)
 
 
-def plain_matrix(
-    first: Tensor, second: Tensor, reading: Reading, measure: Measure, threads: int | None
+def plain_overlap(
+    first: Tensor, second: Tensor, reading: Reading, measure: Measure, aligned: bool, threads: int | None
 ) -> Tensor | None:
-    """Go round the operator where it would change nothing: for valid rows of one dtype. Otherwise give None."""
+    """Skip the dispatcher for valid rows of one dtype, when nothing traces them. Otherwise return None."""
     if not may_skip_dispatch(first, second) or _MAY_INTERPRET:
         return None
     if not (first.dtype is second.dtype in _PLAIN_DTYPES and first.ndim == second.ndim == 2):
         return None
     boxes1, boxes2 = clean_boxes(first.numpy(force=True), reading), clean_boxes(second.numpy(force=True), reading)
-    if boxes1 is None or boxes2 is None:
+    if boxes1 is None or boxes2 is None or (aligned and len(boxes1) != len(boxes2)):
         return None
-    return torch.from_numpy(overlap_of(boxes1, boxes2, measure, False, threads))
+    return torch.from_numpy(overlap_of(boxes1, boxes2, measure, aligned, threads))
 
 
 def overlap_shape(
@@ -68,20 +66,3 @@ def overlap_shape(
         return tuple(torch.broadcast_shapes(axes1, axes2))
     batch = torch.broadcast_shapes(axes1[:-1], axes2[:-1])
     return (*batch, *axes1[-1:], *axes2[-1:])
-
-
-def needs_gradient(first: Tensor, second: Tensor) -> bool:
-    return (first.requires_grad or second.requires_grad) and torch.is_grad_enabled()
-
-
-def warn_if_training(first: Tensor, second: Tensor) -> None:
-    if needs_gradient(first, second):
-        _warn_once()
-
-
-@functools.cache
-def _warn_once() -> None:
-    warn(
-        "this overlap has no gradient, so a loss made from it trains nothing; detach the boxes, or for any kind but "
-        "cuboids use fastgeom.torch.iou_loss"
-    )

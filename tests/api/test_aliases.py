@@ -31,13 +31,12 @@ def test_each_passes_its_arguments_on(rng, kind, options):
     np.testing.assert_equal(getattr(fastgeom, f"nms_{kind}")(boxes, scores, 0.4, labels, **options), expected)
 
 
-@pytest.mark.parametrize("first", ["fastgeom.torch", "fastgeom.compat.mmcv", "fastgeom.compat.pcdet"])
-def test_mmcvs_names_import_from_both_modules_in_any_order(python, first):
+def test_the_tensor_module_has_only_its_own_conventions(python):
     pytest.importorskip("torch")
-    program = f"""
-        import {first}
-        from fastgeom.torch import *
+    program = """
+        import sys, fastgeom.torch
+        assert "fastgeom.compat.mmcv" not in sys.modules
         from fastgeom.compat import mmcv
-        print(*sorted(name for name in mmcv.__all__ if globals().get(name) is getattr(mmcv, name)))
+        print([name for name in mmcv.__all__ if hasattr(fastgeom.torch, name)])
     """
-    assert len(python(program).split()) == 22
+    assert python(program) == "[]"

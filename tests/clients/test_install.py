@@ -125,3 +125,22 @@ def test_a_spawned_child_passes_it_on(python):
             descend(2)
     """
     assert python(program).startswith("fastgeom.")
+
+
+def test_the_compiled_modules_own_3d_functions():
+    extension, boxes = (
+        importlib.import_module("mmcv._ext"),
+        torch.tensor([[0.0, 0, 0, 4, 1, 1, turn] for turn in (0, 0.1, 1.5)]),
+    )
+    keep, count, areas = torch.zeros(3, dtype=torch.int64), torch.tensor(0), torch.empty(3, 3)
+    for function, expected in [(extension.iou3d_nms3d_forward, [0, 2]), (extension.iou3d_nms3d_normal_forward, [0])]:
+        function(boxes, keep, count, nms_overlap_thresh=0.5)
+        assert keep[:count].tolist() == expected
+    extension.iou3d_boxes_overlap_bev_forward(boxes, boxes, areas)
+    assert areas.diag().tolist() == [4, 4, 4]
+
+
+def test_dyhead_runs():
+    necks = importlib.import_module("mmdet.models.necks")
+    maps = [torch.randn(2, 16, side, side) for side in (16, 8, 4)]
+    assert [one.shape for one in necks.DyHead(16, 16, 1)(maps)] == [one.shape for one in maps]

@@ -12,6 +12,7 @@ from helpers.oracles import scipy_inside
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.compat.mmcv")
+pcdet = pytest.importorskip("fastgeom.compat.pcdet")
 other_device = pytest.importorskip("helpers.other_device")
 needs_graphs = pytest.mark.skipif(not hasattr(torch.library, "register_fake"), reason="needs PyTorch 2.4")
 GRID = (0.5, 0.5, 2), (-4, -4, -2, 4, 4, 2)
@@ -19,6 +20,87 @@ GRID = (0.5, 0.5, 2), (-4, -4, -2, 4, 4, 2)
 
 def lattice(rng, *shape):
     return rng.integers(-3, 4, (*shape, 3)).astype(np.float32)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 4])
+@pytest.mark.parametrize(("start", "step"), [(4000, 0.5), (60, 0.01)])
+def test_far_points_are_their_own_nearest(columns, start, step):
+    points = torch.full((1, 26, columns), 0.75 * start)
+    points[0, :, 0] = start + step * torch.arange(26)
+    assert ops.knn(1, points).flatten().tolist() == list(range(26))
+    distances, indices = ops.three_nn(points, points)
+    assert (indices[0, :, 0].tolist(), distances[0, :, 0].tolist()) == (list(range(26)), [0] * 26)
+
+
+@pytest.mark.parametrize("columns", [2, 4, 9])
+def test_ties_go_to_the_lowest_index_and_nan_is_never_near(rng, columns):
+    points = rng.integers(2, size=(2, 70, columns)).astype(np.float32)
+    squares = np.square(points[:, :, None] - points[:, None]).sum(-1)
+    source = torch.tensor(points)
+    source[:, 0, -1], squares[:, :, 0] = np.nan, np.inf
+    expected = squares.argsort(axis=-1, kind="stable")
+    assert ops.three_nn(torch.tensor(points), source)[1].tolist() == expected[..., :3].tolist()
+    if columns <= 4:
+        assert ops.knn(30, source, torch.tensor(points)).mT.tolist() == expected[..., :30].tolist()
+
+
+@pytest.mark.parametrize("columns", [5, 64])
+def test_knn_reads_features_as_mmcvs_kernel_does(rng, columns):
+    """That steps through the tensor by three numbers a point, whatever its width."""
+    points, centres = rng.normal(size=(2, 40, columns)), rng.normal(size=(2, 7, columns))
+    result = ops.knn(5, torch.tensor(points), torch.tensor(centres))
+    for frame in range(2):
+        rows = [
+            [one.flat[(frame * len(one[0]) + k) * 3 + np.arange(3)] for k in range(len(one[0]))]
+            for one in (points, centres)
+        ]
+        assert result[frame].T.tolist() == oracles.nearest(*map(np.array, rows), 5)[0].tolist()
+    assert torch.equal(ops.knn(5, *(torch.tensor(one).mT.contiguous() for one in (points, centres)), True), result)
+
+
+@pytest.mark.parametrize("radius", [0.1, 0.7, 0.8, 2.4])
+def test_a_radius_is_float32_as_in_mmcv(radius):
+    points, centre = torch.tensor([[[9.0, 0, 0], [radius, 0, 0]]]), torch.zeros(1, 1, 3)
+    assert ops.ball_query(0, radius, 1, points, centre).item() == 0  # an empty ball
+    assert ops.ball_query(radius, 3, 1, points, centre).item() == 1
+    assert ops.ball_query(0, radius, 1, points[0], centre[0], torch.tensor([2]), torch.tensor([1])).item() == -1
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_box_that_is_not_finite_holds_no_point(bad):
+    points, boxes = torch.full((1, 4, 3), 0.5), torch.tensor([[[0, 0, 0, 2, 2, 2, bad], [0, 0, 0, 2, 2, 2, 0]]])
+    pooled, is_empty = ops.RoIPointPool3d(2)(points, points, boxes)
+    assert (pooled.sum((2, 3)).tolist(), is_empty.tolist()) == ([[0, 6]], [[1, 0]])
+    assert ops.RoIAwarePool3d(1)(boxes[0], points[0], points[0]).flatten(1).tolist() == [[0] * 3, [0.5] * 3]
+    assert ops.points_in_boxes_part(points, boxes).tolist() == [[1] * 4]
+    assert pcdet.points_in_boxes_cpu(points[0].numpy(), boxes[0].numpy()).tolist() == [[0] * 4, [1] * 4]
+    quads = torch.tensor([[0, 0, 1, 0, 1, 1, 0, bad], [0, 0, 1, 0, 1, 1, 0, 1]])
+    assert ops.points_in_polygons(points[0, :1, :2], quads).tolist() == [[0, 1]]
+
+
+def test_a_maximum_over_points_skips_nan():
+    features = torch.tensor([[np.nan, np.nan], [-2, np.nan], [-3, np.nan]], requires_grad=True)
+    pooled = ops.RoIAwarePool3d(1)(torch.tensor([[0.0, 0, -1, 2, 2, 2, 0]]), torch.zeros(3, 3), features)
+    scattered, _ = ops.dynamic_scatter(features, torch.zeros(3, 3, dtype=torch.int32))
+    assert (pooled.flatten().tolist(), scattered.tolist()) == ([-2, 0], [[-2, -np.inf]])
+    assert torch.autograd.grad(pooled.sum() + scattered.sum(), features)[0].tolist() == [[0, 0], [2, 0], [0, 0]]
+
+
+def test_the_layers_have_mmcvs_members(rng):
+    layer = ops.Voxelization([2, 2, 2], np.array([0, 0, 0, 5, 7, 2]), 3, np.array([9, 1]))
+    assert (layer.grid_size.tolist(), layer.pcd_shape, layer.max_voxels) == ([2, 4, 1], [1, 4, 2], (9, 1))
+    assert layer(torch.tensor([[4.5, 0, 0]]))[1].tolist() == [[0, 0, 2]]  # its kernel rounds 2.5 up
+    features, cells = torch.tensor([[1.0], [5], [3]]), torch.tensor([[0, 0, 1], [0, 0, 0], [0, 0, 1]])
+    assert ops.DynamicScatter(*GRID, True).forward_single(features, cells)[0].tolist() == [[5], [2]]
+    pooled = ops.RoIAwarePool3d(np.array([1, 2, 3]))(torch.ones(1, 7), torch.ones(3, 3), features)
+    assert pooled.shape == (1, 1, 2, 3, 1)
+
+
+def test_interpolation_weights_get_no_gradient_as_in_mmcv():
+    weights = torch.ones(1, 2, 3, requires_grad=True)
+    assert not ops.three_interpolate(
+        torch.ones(1, 1, 3), torch.zeros(1, 2, 3, dtype=torch.int32), weights
+    ).requires_grad
 
 
 def test_voxels(rng):
@@ -96,7 +178,7 @@ def test_stacked_frames(rng):
 
 
 @pytest.mark.parametrize("count", [2, 50])
-@pytest.mark.parametrize("columns", [3, 5])
+@pytest.mark.parametrize("columns", [3, 4])
 def test_nearest(rng, count, columns):
     points, centres = rng.normal(size=(count, 3)), rng.normal(size=(9, 3))
     indices, distances = oracles.nearest(points, centres, 3)

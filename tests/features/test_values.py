@@ -216,7 +216,8 @@ ROIS, OFFSET, WEIGHT = torch.ones(3, 5), torch.ones(2, 18, 5, 7), torch.ones(6, 
         ("deform_conv2d", (MAPS, OFFSET, WEIGHT[:, :1], 1, 0, 1, 4), "groups must divide the 6 filters"),
         ("deform_conv2d", (MAPS, OFFSET, WEIGHT, 1, 0, 1, 1, 3), "deform_groups must divide the 4 channels"),
         ("deform_conv2d", (MAPS, OFFSET, WEIGHT, 1, 0, 1, 1, 1, True), "bias must be False"),
-        ("modulated_deform_conv2d", (MAPS, OFFSET, OFFSET, WEIGHT), r"mask must have shape \(2, 9, 5, 7\)"),
+        ("modulated_deform_conv2d", (MAPS, OFFSET, OFFSET, WEIGHT), r"mask must have shape \(2, 9, h, w\)"),
+        ("modulated_deform_conv2d", (MAPS, OFFSET, OFFSET[:, :9, 1:], WEIGHT), r"mask must have shape \(2, 9, 5, 7\)"),
         ("modulated_deform_conv2d", (MAPS, OFFSET, OFFSET[:, :9], WEIGHT, ROIS[0]), r"bias must have shape \(6\)"),
         ("active_rotated_filter", (WEIGHT[None], torch.zeros(4, 3, 3, 2)), "indices must be from 1 to 36"),
         ("chamfer_distance", (MAPS[0, ..., :3], MAPS[0, ..., :3]), r"xyz1 must have shape \(b, n, 2\)"),
@@ -225,3 +226,39 @@ ROIS, OFFSET, WEIGHT = torch.ones(3, 5), torch.ones(2, 18, 5, 7), torch.ones(6, 
 def test_refusals(name, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run(name, *arguments)
+
+
+def test_larger_offsets_are_read_from_their_start_as_dyhead_needs(rng):
+    maps, weight, both = (rng.normal(size=shape) for shape in [(2, 4, 8, 8), (3, 4, 3, 3), (2, 27, 16, 16)])
+    given = torch.tensor(both, requires_grad=True)
+    result = run("modulated_deform_conv2d", maps, given[:, :18], given[:, 18:], weight, None, 1, 1)
+    offset, mask = (np.array([np.resize(one, (len(one), 8, 8)) for one in part]) for part in np.split(both, [18], 1))
+    assert torch.equal(result, run("modulated_deform_conv2d", maps, offset, mask, weight, None, 1, 1))
+    (gradient,) = torch.autograd.grad(result.sum(), given)
+    assert (gradient[:, :4].any(), gradient[:, 5:18].any()) == (True, False)
+
+
+@pytest.mark.parametrize("cast", [torch.float16, torch.bfloat16])
+@pytest.mark.skipif(not hasattr(torch.library, "register_fake"), reason="float16 autocast on a CPU needs PyTorch 2.4")
+def test_the_offsets_dtype_decides_under_autocast(cast):
+    maps, offset, weight = torch.full((1, 16, 3, 3), 500.0), torch.zeros(1, 18, 1, 1), torch.ones(1, 16, 3, 3)
+    with torch.autocast("cpu", cast):
+        results = (
+            ops.deform_conv2d(maps, offset, weight),
+            ops.modulated_deform_conv2d(maps, offset, 1 + offset[:, :9], weight),
+        )
+    assert [(one.item(), one.dtype) for one in results] == [(72_000, torch.float32)] * 2
+
+
+def test_a_maximum_skips_nan():
+    maps, rois = torch.arange(36.0).view(1, 1, 6, 6).repeat(1, 2, 1, 1), torch.tensor([[0.0, 0, 0, 4, 4]])
+    maps[0, 0, 0, 0] = maps[0, 1] = np.nan
+    maps.requires_grad_()
+    for pooled, expected in [(ops.roi_align(maps, rois, 1, 1, 2, "max"), 17.5), (ops.roi_pool(maps, rois, 1), 28)]:
+        assert pooled.flatten().tolist() == [expected, torch.finfo(torch.float32).min]
+        assert torch.autograd.grad(pooled, maps, torch.ones_like(pooled))[0].sum((2, 3)).tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("size", [np.array([2, 3]), torch.tensor([2, 3]), torch.Size([2, 3])])
+def test_a_size_may_be_an_array(size):
+    assert ops.RoIAlign(size)(MAPS, torch.tensor([[0.0, 0, 0, 4, 4]])).shape[2:] == (2, 3)

@@ -8,7 +8,7 @@ import pytest
 import fastgeom
 from helpers import hard_pairs, scenes
 from helpers.comparing import assert_identical
-from helpers.gpu_calls import KIND_OF, MODES, WITH_GRADIENTS, gradients, ops, overlap, torch
+from helpers.gpu_calls import KIND_OF, MODES, WITH_GRADIENTS, gradients, mmcv, ops, overlap, torch
 
 
 def with_heights(rng, flat):
@@ -86,7 +86,7 @@ def test_calls_from_mmcv(both, shared):
         kernel = "measure_pairs" if given.get("aligned") else "measure_matrix"
 
         def function(*values, call=call):
-            return getattr(ops, call["op"])(**dict(zip(call["args"], values, strict=True)))
+            return getattr(mmcv, call["op"])(**dict(zip(call["args"], values, strict=True)))
 
         result = both("search_points" if "points" in call["op"] else kernel, function, *given.values())[0]
         np.testing.assert_allclose(result, call["expected"], 0, call.get("tolerance", 0), err_msg=call["source"])
@@ -107,9 +107,9 @@ def test_matrices_have_the_bits_of_aligned_calls(both, rng, rows):
 
 def test_boxes_given_by_their_ends(both, rng):
     ends = scenes.upright(rng, 9)
-    np.testing.assert_allclose(*both("measure_matrix", ops.bbox_overlaps, ends, ends, "iof", False, 1), 1e-6)
+    np.testing.assert_allclose(*both("measure_matrix", mmcv.bbox_overlaps, ends, ends, "iof", False, 1), 1e-6)
     turned = np.column_stack([ends, rng.uniform(-3, 3, 9)])
-    np.testing.assert_allclose(*both("measure_matrix", ops.boxes_iou_bev, turned, turned), 0, 1e-13)
+    np.testing.assert_allclose(*both("measure_matrix", mmcv.boxes_iou_bev, turned, turned), 0, 1e-13)
 
 
 def test_the_regular_api(both, rng):
@@ -126,7 +126,7 @@ def test_the_regular_api(both, rng):
 
 def test_every_pair_of_a_group_may_overlap(both, rng):
     boxes = scenes.rotated(rng, 33, span=1)
-    np.testing.assert_allclose(*both("measure_matrix", ops.box_iou_rotated, boxes, boxes), 1e-12)
+    np.testing.assert_allclose(*both("measure_matrix", mmcv.box_iou_rotated, boxes, boxes), 1e-12)
 
 
 @pytest.mark.parametrize("rows", ["rotated", "quadri", "center"])
@@ -158,16 +158,16 @@ def test_extreme_and_non_finite_numbers(both, rng, rows):
 def test_batches_and_single_rows(both, rng, axes1, axes2, aligned):
     first, second = (scenes.rotated(rng, int(np.prod(axes)), span=30).reshape(*axes, 5) for axes in (axes1, axes2))
     kernel = ("measure_pairs" if aligned else "measure_matrix") if first.size else None
-    np.testing.assert_allclose(*both(kernel, ops.box_iou_rotated, first, second, "iof", aligned), 1e-11)
+    np.testing.assert_allclose(*both(kernel, mmcv.box_iou_rotated, first, second, "iof", aligned), 1e-11)
 
 
 def test_tall_batches_corners_and_empty_sets(both, rng):
     quads = scenes.quadri(rng, 30, span=30)
     first, second = quads[:24].reshape(3, 8, 4, 2), quads[24:].reshape(3, 2, 4, 1, 2)
-    np.testing.assert_allclose(*both("measure_matrix", ops.box_iou_quadri, first, second, "iof"), 1e-10)
+    np.testing.assert_allclose(*both("measure_matrix", mmcv.box_iou_quadri, first, second, "iof"), 1e-10)
     for empty in (np.empty(0), np.empty((0, 8))):
-        both(None, ops.box_iou_quadri, empty, quads)
-        both(None, ops.box_iou_quadri, quads, empty)
+        both(None, mmcv.box_iou_quadri, empty, quads)
+        both(None, mmcv.box_iou_quadri, quads, empty)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "int32"])
@@ -175,7 +175,7 @@ def test_dtypes_and_views(both, rng, dtype):
     boxes = torch.tensor(scenes.rotated(rng, 12, span=30)).to(getattr(torch, dtype))
 
     def of_views(rows, mode):
-        return ops.box_iou_rotated(rows[::2], rows.T.contiguous().T, mode)
+        return mmcv.box_iou_rotated(rows[::2], rows.T.contiguous().T, mode)
 
     for mode in ("iou", "intersection"):
         np.testing.assert_allclose(*both("measure_matrix", of_views, boxes, mode), 1e-6)

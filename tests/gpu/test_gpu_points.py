@@ -8,10 +8,10 @@ import pytest
 import fastgeom
 from helpers import scenes
 from helpers.comparing import assert_identical
-from helpers.gpu_calls import DEVICE, ops, torch
+from helpers.gpu_calls import DEVICE, mmcv, torch
 
 
-@pytest.mark.parametrize("function", [ops.points_in_boxes_part, ops.points_in_boxes_all])
+@pytest.mark.parametrize("function", [mmcv.points_in_boxes_part, mmcv.points_in_boxes_all])
 def test_points(both, rng, function):
     search = partial(both, "search_points", function)
     points, boxes = scenes.cloud(rng, 450).reshape(3, 150, 3), scenes.boxes_3d(rng, 27).reshape(3, 9, 7)
@@ -39,4 +39,4 @@ def test_openpcdets_points(both, rng):
 def test_a_non_finite_box_holds_no_point(monkeypatch):
     monkeypatch.setenv("FASTGEOM_GPU", "1")
     boxes = torch.tensor([[0, 0, -1, np.inf, 9, 9, 0], [0, 0, -1, 9, 9, 9, np.nan], [0, 0, -1, 9, 9, 9, 0]])
-    assert ops.points_in_boxes_all(torch.zeros(1, 3, device=DEVICE), boxes.to(DEVICE)).tolist() == [[0, 0, 1]]
+    assert mmcv.points_in_boxes_all(torch.zeros(1, 3, device=DEVICE), boxes.to(DEVICE)).tolist() == [[0, 0, 1]]

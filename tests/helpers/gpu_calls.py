@@ -6,6 +6,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.torch")
+mmcv = pytest.importorskip("fastgeom.compat.mmcv")
 
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 if DEVICE == "cuda" and not torch.cuda.is_available():

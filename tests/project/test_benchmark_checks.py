@@ -32,3 +32,29 @@ def test_wrong_nms_fails():
     for wrong in (kept[:0], kept[:-1], kept[::-1], np.argsort(-scores), fastgeom.nms_rotated(boxes, scores, 0.1)):
         with pytest.raises(AssertionError):
             checks.check_nms(wrong, boxes, scores, 0.3)
+
+
+def test_a_run_without_a_peer_keeps_its_rows(tmp_path, monkeypatch):
+    report, path = pytest.importorskip("benchmarks.report"), tmp_path / "table.csv"
+
+    def rows(time, *peers):
+        return [[job, time, peer, time, "1x"] for job in ("IoU", "NMS") for peer in peers]
+
+    def failing():
+        yield rows("3", "mmcv")[0]
+        raise AssertionError
+
+    def times():
+        return "".join(line.split(",")[1] for line in path.read_text(encoding="utf-8").splitlines())
+
+    report.write_table(path, rows("1", "mmcv", "shapely"))
+    monkeypatch.setattr(report.peers, "versions", {"mmcv": None, "shapely": "2"})
+    report.write_table(path, rows("2", "shapely"))
+    assert times() == "1212"
+    monkeypatch.setattr(report.peers, "versions", {})
+    monkeypatch.setattr(workloads, "missing_data", set())
+    with pytest.raises(AssertionError):
+        report.write_table(path, failing())
+    assert times() == "3212"
+    report.write_table(path, rows("4", "shapely"))  # a whole run drops the rows that no benchmark has any more
+    assert times() == "44"

@@ -68,8 +68,12 @@ def results():
     labels = {"labels": ["car", "van", "car"], "truth_labels": ["car", "van"]}
     report = fastgeom.metrics.evaluate(boxes, [0.75, 0.5, 0.25], truth, protocol="coco", **labels)
     evaluator = fastgeom.metrics.Evaluator(protocol="coco", kind="polygon", area_ranges={"small": (0, 9)})
-    polygons = fastgeom.Polygons([[[0, 0, 4, 0, 4, 4, 0, 4], [1, 1, 3, 1, 1, 3]], None, [9, 9, 13, 9, 9, 13]])
-    evaluator.update(polygons, [0.75, 0.5, 0.25], polygons[::2], crowd=[0, 0], truth_areas=[8, 10], **labels)
+    polygons = fastgeom.Polygons(
+        [[[(0, 0), (4, 0), (4, 4), (0, 4)], [(1, 1), (3, 1), (1, 3)]], None, [9, 9, 13, 9, 9, 13]]
+    )
+    evaluator.update(
+        polygons, [0.75, 0.5, 0.25], polygons[::2], crowd=[0, 0], truth_areas=[8, 10], image="P1", **labels
+    )
     return {
         "Report": report,
         "Curve": report.curve("car", 0.8),
@@ -80,6 +84,7 @@ def results():
         "TransposePlan": fastgeom.tiling.plan_transpose((64, 48), (1, 0), 4, cores=2),
         "Voxels": fastgeom.voxelize(np.eye(3)[[0, 1, 0]], 1, max_points=5),
         "Polygons": polygons,
+        "Polygons in parts": fastgeom.Polygons([[[0, 0, 4, 0, 4, 4, 0, 4], [2, 0, 6, 0, 6, 4, 2, 4]]]),
         "Evaluator": evaluator,
         "Report by area": evaluator.compute(),
     }
@@ -177,6 +182,13 @@ def model():
         yield mmcv.RoIAwarePool3d(2)(solids, cloud, cloud)
         yield pcdet.points_in_boxes_gpu(points, solids[None])
 
+    def of_backward_passes(flat, scores):
+        weights = scores[:, None] * scores
+        yield from torch.ops.fastgeom.box_iou_backward(
+            weights, flat, flat + 1, "rotated", "iou", True, "bottom", False, None
+        )
+        yield from (torch.ops.fastgeom.refuse_gradient(0 * weights, job) for job in ("cuboid", "soft_nms"))
+
     class EveryOperator(torch.nn.Module):
         def forward(self, solids, scores):
             flat, labels = torch.cat([solids[:, :2], solids[:, 3:5], solids[:, 6:]], 1), (scores * 30).long() % 2
@@ -187,26 +199,27 @@ def model():
             return (
                 ops.iou_loss(solids, solids.flip(0), kind="3d", mode="giou")
                 + ops.iou_loss(quads, quads.flip(0), kind="quadri", mode="ios")
-                + ops.diff_iou_rotated_2d(flat[None], flat[None].flip(1))[0],
-                ops.box_iou_rotated(flat, flat, "iof", clockwise=False),
-                ops.box_iou_quadri(quads, quads),
-                ops.boxes_iou3d(solids, solids),
-                ops.boxes_overlap_bev(solids, solids),
-                ops.bbox_overlaps(ends[:, :4], ends[:, :4], offset=1),
-                ops.boxes_iou_bev(ends, ends),
+                + mmcv.diff_iou_rotated_2d(flat[None], flat[None].flip(1))[0],
+                mmcv.box_iou_rotated(flat, flat, "iof", clockwise=False),
+                mmcv.box_iou_quadri(quads, quads),
+                mmcv.boxes_iou3d(solids, solids),
+                mmcv.boxes_overlap_bev(solids, solids),
+                mmcv.bbox_overlaps(ends[:, :4], ends[:, :4], offset=1),
+                mmcv.boxes_iou_bev(ends, ends),
                 *ops.box3d_overlap(corners, corners),
-                *ops.nms_rotated(flat, scores, 0.1, labels),
-                *ops.nms(ends[:, :4], scores, 0.1, score_threshold=0.2),
-                *(ops.soft_nms(ends[:, :4], scores, method=one)[0] for one in ("naive", "linear", "gaussian")),
-                *ops.batched_nms(flat, scores, labels, None),
-                ops.nms_bev(ends, scores, 0.1, 6, 4),
-                ops.points_in_boxes_part(points, solids[None]),
-                ops.points_in_boxes_all(points, solids[None]),
-                ops.points_in_polygons(flat[:, :2] + 3, quads),
-                ops.min_area_polygons(quads),
+                *mmcv.nms_rotated(flat, scores, 0.1, labels),
+                *mmcv.nms(ends[:, :4], scores, 0.1, score_threshold=0.2),
+                *(mmcv.soft_nms(ends[:, :4], scores, method=one)[0] for one in ("naive", "linear", "gaussian")),
+                *mmcv.batched_nms(flat, scores, labels, None),
+                mmcv.nms_bev(ends, scores, 0.1, 6, 4),
+                mmcv.points_in_boxes_part(points, solids[None]),
+                mmcv.points_in_boxes_all(points, solids[None]),
+                mmcv.points_in_polygons(flat[:, :2] + 3, quads),
+                mmcv.min_area_polygons(quads),
                 *regular(solids, scores, flat, labels, ends, quads),
                 *of_features(solids.double(), flat.double(), ends.double()),  # float32 sums vary with the CPU
                 *of_points(solids, points, quads),
+                *of_backward_passes(flat, scores),
             )
 
     return EveryOperator()

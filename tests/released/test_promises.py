@@ -58,7 +58,15 @@ def test_signatures(release, module_name):
         pytest.importorskip(needed)
     module, recorded = importlib.import_module(module_name), json.loads((release / "signatures.json").read_bytes())
     promised = {key.partition(":")[2]: value for key, value in recorded.items() if key.startswith(f"{module_name}:")}
+    if module_name == "fastgeom.torch":  # CHANGELOG.md sends their users to the other module
+        moved = promised.keys() & set(importlib.import_module("fastgeom.compat.mmcv").__all__)
+        assert len(moved) <= 22
+        check_signatures(fastgeom.compat.mmcv, {name: promised.pop(name) for name in moved})
     assert promised or module_name == "fastgeom.compat.mmcv"  # 0.2.0 has no such module
+    check_signatures(module, promised)
+
+
+def check_signatures(module, promised):
     assert promised.keys() <= set(module.__all__)
     for name, before in promised.items():
         now = record.describe(getattr(module, name))
@@ -92,6 +100,8 @@ def contents(result):
         return contents(result.compute())
     if isinstance(result, fastgeom.Voxels):
         return (*result, result.pad(np.arange(3)))
+    if isinstance(result, fastgeom.Polygons):
+        return (*result, fastgeom.box_area(result, kind="polygon"))
     if not hasattr(result, "curve"):
         return tuple(result)
     curves = [tuple(result.curve(name, level)) for name in result.classes for level in result.thresholds]
@@ -155,6 +165,13 @@ def test_pickled_layers_open_before_fastgeom_is_imported(path, python):
         print(len(saved["layers"].functions))
     """
     assert int(python(program)) > 50
+
+
+def test_new_layers_name_only_public_modules():
+    pytest.importorskip("torch")
+    words = {word for _, word, _ in pickletools.genops(pickle.dumps(record.layers())) if isinstance(word, str)}
+    modules = {word for word in words if "fastgeom" in word and ":" not in word}
+    assert modules == {"fastgeom.compat.mmcv", "fastgeom.compat.pcdet", "fastgeom.torch"}
 
 
 @each_release

@@ -12,6 +12,7 @@ from helpers.comparing import assert_identical
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.torch")
+mmcv = pytest.importorskip("fastgeom.compat.mmcv")
 
 BOXES = [[0, 0, 4, 2, 0.5], [0, 0, 4, 2, 0.625], [9, 9, 4, 2, 0]]
 SCORES = [0.5, 0.875, 0.75]
@@ -28,7 +29,7 @@ def test_calls_from_mmcv(shared):
             else value
             for name, value in call["args"].items()
         }
-        result = getattr(ops, call["op"])(**arguments)
+        result = getattr(mmcv, call["op"])(**arguments)
         if isinstance(result, tuple):
             dets, result = result
             boxes = arguments.get("dets", arguments.get("boxes"))
@@ -45,20 +46,20 @@ def test_calls_from_mmcv(shared):
 def test_dtypes_and_gradients(dtype):
     dtype = getattr(torch, dtype)
     boxes, scores = (torch.tensor(values, dtype=dtype, requires_grad=True) for values in (BOXES, SCORES))
-    iou, (dets, kept) = ops.box_iou_rotated(boxes, boxes), ops.nms_rotated(boxes, scores, 0.5)
+    iou, (dets, kept) = mmcv.box_iou_rotated(boxes, boxes), mmcv.nms_rotated(boxes, scores, 0.5)
     assert torch.equal(iou, torch.tensor(fastgeom.box_iou_rotated(BOXES, BOXES)).to(dtype))
     assert (kept.tolist(), dets.tolist()) == ([1, 2], [[*BOXES[1], 0.875], [*BOXES[2], 0.75]])
-    assert (iou.dtype, dets.dtype, iou.requires_grad, dets.requires_grad) == (dtype, dtype, False, False)
+    assert (iou.dtype, dets.dtype, iou.requires_grad, dets.requires_grad) == (dtype, dtype, False, True)
 
 
 def test_an_area_does_not_overflow_half():
     boxes = torch.tensor([[0, 0, 0, 300, 300, 1, 0]], dtype=torch.float16)
-    assert ops.boxes_overlap_bev(boxes, boxes).item() == 90_000
+    assert mmcv.boxes_overlap_bev(boxes, boxes).item() == 90_000
     for dtype in (torch.float16, torch.bfloat16):
         flat, quad = (
             torch.tensor([row], dtype=dtype) for row in ([0, 0, 400, 200, 0], [0, 0, 400, 0, 400, 200, 0, 200])
         )
-        for area in (ops.box_iou_rotated(flat, flat, "intersection"), ops.box_iou_quadri(quad, quad, "intersection")):
+        for area in (mmcv.box_iou_rotated(flat, flat, "intersection"), mmcv.box_iou_quadri(quad, quad, "intersection")):
             assert (area.item(), area.dtype) == (80_000, torch.float32)
 
 
@@ -89,7 +90,7 @@ def test_arguments_reach_the_functions(rng):
         ("points_in_boxes_cpu", (points, frames), mask),
     ]:
         tensors = [torch.from_numpy(item) if isinstance(item, np.ndarray) else item for item in arguments]
-        assert_identical(getattr(ops, name)(*tensors).numpy(), expected, name)
+        assert_identical(getattr(ops if "giou" in name else mmcv, name)(*tensors).numpy(), expected, name)
 
 
 @pytest.mark.parametrize(
@@ -98,70 +99,70 @@ def test_arguments_reach_the_functions(rng):
         ({}, [1, 2, 0]),
         ({"class_agnostic": True, "split_thr": 2}, [1, 2]),
         ({"max_num": 1, "clockwise": False}, [1]),
-        ({"type": ops.nms_rotated, "max_num": -1}, [1, 2, 0]),
+        ({"type": mmcv.nms_rotated, "max_num": -1}, [1, 2, 0]),
         (None, [1, 2, 0]),
     ],
 )
 def test_batched_nms(config, expected):
     config = None if config is None else {"type": "nms_rotated", "iou_threshold": 0.5, **config}
     before = config and dict(config)
-    dets, kept = ops.batched_nms(torch.tensor(BOXES), torch.tensor(SCORES), torch.tensor([0, 1, 1]), config)
+    dets, kept = mmcv.batched_nms(torch.tensor(BOXES), torch.tensor(SCORES), torch.tensor([0, 1, 1]), config)
     assert (kept.tolist(), dets[:, 5].tolist(), config) == (expected, [SCORES[i] for i in expected], before)
 
 
 def test_nms_of_closed_rings_gives_their_four_corners(rng):
     quads, scores = torch.from_numpy(scenes.quadri(rng, 8)), torch.from_numpy(rng.random(8))
     rings, labels = quads.repeat(1, 2)[:, :10].reshape(8, 5, 2), torch.arange(8) % 2
-    expected = ops.nms_quadri(quads, scores, 0.1, labels)[0]
-    assert torch.equal(ops.nms_quadri(rings, scores, 0.1, (labels, torch.zeros(8)))[0], expected)
+    expected = mmcv.nms_quadri(quads, scores, 0.1, labels)[0]
+    assert torch.equal(mmcv.nms_quadri(rings, scores, 0.1, (labels, torch.zeros(8)))[0], expected)
 
 
 @pytest.mark.parametrize("shape", [(0,), (0, 0), (0, 4), (0, 5), (0, 7), (0, 8), (0, 9)])
 def test_empty_tensors_of_any_width(shape):
     empty, scores = torch.empty(shape), torch.empty(0)
-    for function, columns in [(ops.nms_rotated, 5), (ops.nms_quadri, 8), (ops.nms, 4), (ops.soft_nms, 4)]:
+    for function, columns in [(mmcv.nms_rotated, 5), (mmcv.nms_quadri, 8), (mmcv.nms, 4), (mmcv.soft_nms, 4)]:
         dets, kept = function(empty, scores, 0.5)
         width = 4 if columns == 4 else max(columns, shape[-1])
         assert (dets.shape, kept.shape, kept.dtype) == ((0, width + 1), (0,), torch.int64)
-        assert ops.batched_nms(empty, scores, scores, {"type": function, "iou_threshold": 0.5})[0].shape == dets.shape
-    for function in (ops.nms3d, ops.nms3d_normal, ops.nms_bev, ops.nms_normal_bev):
+        assert mmcv.batched_nms(empty, scores, scores, {"type": function, "iou_threshold": 0.5})[0].shape == dets.shape
+    for function in (mmcv.nms3d, mmcv.nms3d_normal, mmcv.nms_bev, mmcv.nms_normal_bev):
         assert function(empty, scores, 0.5).shape == (0,)
     for function, columns in [
-        (ops.bbox_overlaps, 4),
-        (ops.box_iou_rotated, 5),
-        (ops.boxes_iou_bev, 5),
-        (ops.boxes_iou3d, 7),
-        (ops.boxes_overlap_bev, 7),
-        (ops.box_iou_quadri, 8),
+        (mmcv.bbox_overlaps, 4),
+        (mmcv.box_iou_rotated, 5),
+        (mmcv.boxes_iou_bev, 5),
+        (mmcv.boxes_iou3d, 7),
+        (mmcv.boxes_overlap_bev, 7),
+        (mmcv.box_iou_quadri, 8),
     ]:
         boxes = torch.ones(3, columns)
         assert (function(empty, boxes).shape, function(boxes, empty).shape) == ((0, 3), (3, 0))
-    assert ops.points_in_polygons(torch.ones(3, 2), empty).shape == (3, 0)
-    assert ops.points_in_polygons(empty, torch.ones(3, 8)).shape == (0, 3)
-    assert ops.points_in_boxes_part(torch.ones(1, 2, 3), empty).tolist() == [[-1, -1]]
-    assert ops.points_in_boxes_all(torch.empty(1, 0, shape[-1]), torch.ones(1, 2, 7)).shape == (1, 0, 2)
-    assert ops.min_area_polygons(empty).shape == (0, 8)
-    assert ops.diff_iou_rotated_2d(empty, empty).shape == (0,)
+    assert mmcv.points_in_polygons(torch.ones(3, 2), empty).shape == (3, 0)
+    assert mmcv.points_in_polygons(empty, torch.ones(3, 8)).shape == (0, 3)
+    assert mmcv.points_in_boxes_part(torch.ones(1, 2, 3), empty).tolist() == [[-1, -1]]
+    assert mmcv.points_in_boxes_all(torch.empty(1, 0, shape[-1]), torch.ones(1, 2, 7)).shape == (1, 0, 2)
+    assert mmcv.min_area_polygons(empty).shape == (0, 8)
+    assert mmcv.diff_iou_rotated_2d(empty, empty).shape == (0,)
 
 
-def test_trailing_columns_are_ignored_as_in_mmcv(rng):
+def test_a_score_or_a_velocity_is_ignored_as_in_mmcv(rng):
     solids, scores = torch.tensor(scenes.boxes_3d(rng, 20)), torch.tensor(rng.random(20))
     flat, quads = scenes.footprints(solids), torch.tensor(scenes.quadri(rng, 20))
 
     def widened(rows):
-        return torch.column_stack([rows, scores, scores * np.nan])
+        return torch.column_stack([rows, *[scores * np.nan] * (1 + (rows.shape[1] == 7))])
 
     for function, rows in [
-        (ops.box_iou_rotated, flat),
-        (ops.boxes_iou_bev, flat + torch.tensor([0, 0, 99, 99, 0])),
-        (ops.diff_iou_rotated_2d, flat),
-        (ops.box_iou_quadri, quads),
-        (ops.boxes_overlap_bev, solids),
-        (ops.diff_iou_rotated_3d, solids),
+        (mmcv.box_iou_rotated, flat),
+        (mmcv.boxes_iou_bev, flat + torch.tensor([0, 0, 99, 99, 0])),
+        (mmcv.diff_iou_rotated_2d, flat),
+        (mmcv.box_iou_quadri, quads),
+        (mmcv.boxes_overlap_bev, solids),
+        (mmcv.diff_iou_rotated_3d, solids),
     ]:
         assert torch.equal(function(widened(rows), rows + 1), function(rows, widened(rows + 1)))
         assert torch.equal(function(widened(rows), rows + 1), function(rows, rows + 1))
-    for function, rows in [(ops.nms_rotated, flat), (ops.nms_quadri, quads)]:
+    for function, rows in [(mmcv.nms_rotated, flat), (mmcv.nms_quadri, quads)]:
         dets, kept = function(widened(rows), scores, 0.1)
         assert torch.equal(kept, function(rows, scores, 0.1)[1])
         assert_identical(dets, torch.column_stack([widened(rows), scores])[kept])
@@ -169,36 +170,36 @@ def test_trailing_columns_are_ignored_as_in_mmcv(rng):
 
 def test_points_in_polygons(shared):
     for case in shared("point_sets.json")["points_in_polygons"]:
-        mask = ops.points_in_polygons(torch.tensor(case["points"]), torch.tensor(case["polygons"]).flatten(1))
+        mask = mmcv.points_in_polygons(torch.tensor(case["points"]), torch.tensor(case["polygons"]).flatten(1))
         assert_identical(mask, np.float32(np.array(case["position"]) == 1))
 
 
 def test_min_area_polygons(rng):
     points = rng.normal(0, [9, 3], (50, 9, 2))
-    quads = ops.min_area_polygons(torch.tensor(points).flatten(1)).numpy().reshape(50, 4, 2)
+    quads = mmcv.min_area_polygons(torch.tensor(points).flatten(1)).numpy().reshape(50, 4, 2)
     outlines, sets = shapely.polygons(quads), shapely.multipoints(points)
     np.testing.assert_allclose(shapely.area(outlines), shapely.area(shapely.oriented_envelope(sets)), 1e-9)
     assert shapely.covers(shapely.buffer(outlines, 1e-9), sets).all()
     assert np.all(quads[:, 0] - quads[:, 1] >= 0)  # mmcv's order
     square = torch.tensor([[0, 0, 2, 2, 0, 2, 2, 0, 1, 1]], dtype=torch.float16)
-    assert_identical(ops.min_area_polygons(square), np.float16([[2, 0, 0, 0, 0, 2, 2, 2]]))
+    assert_identical(mmcv.min_area_polygons(square), np.float16([[2, 0, 0, 0, 0, 2, 2, 2]]))
     with pytest.raises(ValueError, match=r"pointsets must have shape \(n, 2 \* points\), got \(1, 9\)"):
-        ops.min_area_polygons(torch.ones(1, 9))
+        mmcv.min_area_polygons(torch.ones(1, 9))
 
 
 def test_bad_arguments():
     with pytest.raises(ValueError, match=r"nms_cfg\['type'\] must be one of 'nms', .*, got 'nms_match'"):
-        ops.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), {"type": "nms_match"})
+        mmcv.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), {"type": "nms_match"})
     with pytest.raises(ValueError, match="nms_cfg must hold iou_threshold"):
-        ops.batched_nms(torch.ones(1, 5), torch.ones(1), torch.ones(1), {"type": "nms_rotated", "sigma": 0.1})
+        mmcv.batched_nms(torch.ones(1, 5), torch.ones(1), torch.ones(1), {"type": "nms_rotated", "sigma": 0.1})
     with pytest.raises(ValueError, match=r"scores must have shape \(2,\)"):
-        ops.batched_nms(torch.ones(2, 5), torch.ones(1), torch.ones(2), None)
+        mmcv.batched_nms(torch.ones(2, 5), torch.ones(1), torch.ones(2), None)
     with pytest.raises(ValueError, match=r"pass boxes\[:, :7\]"):
-        ops.nms3d(torch.ones(1, 8), torch.ones(1), 0.5)
+        mmcv.nms3d(torch.ones(1, 8), torch.ones(1), 0.5)
     with pytest.raises(ValueError, match="suits the kind '3d'"):
         ops.iou_loss(torch.ones(1, 7), torch.ones(1, 7))
     with pytest.raises(TypeError, match="bboxes2 must be a tensor, got list"):
-        ops.box_iou_rotated(torch.tensor(BOXES), BOXES)
+        mmcv.box_iou_rotated(torch.tensor(BOXES), BOXES)
     with pytest.raises(TypeError, match=r"boxes1 must be something that np.asarray takes.*grad"):
         fastgeom.box_iou_rotated(torch.tensor(BOXES, requires_grad=True), BOXES)
 
@@ -206,7 +207,7 @@ def test_bad_arguments():
 def test_cpu_tensors_are_not_copied(monkeypatch):
     points, seen = torch.ones(1, 9, 4)[..., :3], []
     monkeypatch.setattr(fastgeom, "points_in_boxes_part", lambda *arrays, **_: seen.extend(arrays) or np.zeros(1))
-    ops.points_in_boxes_part(points, torch.ones(1, 1, 7))
+    mmcv.points_in_boxes_part(points, torch.ones(1, 1, 7))
     assert seen[0].ctypes.data == points.data_ptr()
 
 
@@ -215,7 +216,7 @@ def test_cpu_tensors_are_not_copied(monkeypatch):
 def test_a_data_loader_with_forked_workers(python, imports):
     program = f"""
         import {imports}
-        from fastgeom.torch import box_iou_rotated
+        from fastgeom.compat.mmcv import box_iou_rotated
 
         def work(_):
             boxes = torch.ones(300, 5)
@@ -253,7 +254,7 @@ def test_the_gpu_kernels_are_used_only_on_request(python):
         import sys
         sys.modules["triton"] = None  # so that importing it fails
         import torch, fastgeom.torch
-        print(fastgeom.torch.box_iou_rotated(torch.ones(5), torch.ones(5)).item())
+        print(fastgeom.torch.box_iou(torch.ones(5), torch.ones(5)).item())
     """
     assert python(program, FASTGEOM_GPU="", TRITON_INTERPRET="1") == "1.0"
     assert python(program, FASTGEOM_GPU="1", TRITON_INTERPRET="0") == "1.0"
@@ -263,32 +264,41 @@ def test_the_gpu_kernels_are_used_only_on_request(python):
 
 def test_min_area_polygons_of_single_points():
     points = torch.tensor([[1.0, 2], [5, 7]])
-    assert ops.min_area_polygons(points).tolist() == points.repeat(1, 4).tolist()
+    assert mmcv.min_area_polygons(points).tolist() == points.repeat(1, 4).tolist()
 
 
-@pytest.mark.parametrize("columns", [12, 14, 28])
-def test_more_corners_than_four_warn(columns):
-    polygons, scores = torch.rand(3, columns), torch.ones(3)
+@pytest.mark.parametrize("more", [2, 3, 4, 20])
+def test_rows_of_another_shape_are_not_cut_short(more):
+    polygons, boxes, scores = torch.rand(3, 8 + more), torch.rand(3, 5 + more), torch.ones(3)
     for call in (
-        lambda: ops.box_iou_quadri(polygons, polygons[:, :8]),
-        lambda: ops.box_iou_quadri(polygons[:, :8], polygons, aligned=True),
-        lambda: ops.nms_quadri(polygons, scores, 0.5),
-        lambda: ops.batched_nms(polygons, scores, scores, {"type": "nms_quadri", "iou_threshold": 0.5}),
+        lambda: mmcv.box_iou_quadri(polygons, polygons[:, :8]),
+        lambda: mmcv.box_iou_quadri(polygons[:, :8], polygons, aligned=True),
+        lambda: mmcv.nms_quadri(polygons, scores, 0.5),
+        lambda: mmcv.batched_nms(polygons, scores, scores, {"type": "nms_quadri", "iou_threshold": 0.5}),
+        lambda: mmcv.box_iou_rotated(boxes, boxes),
+        lambda: mmcv.boxes_iou_bev(boxes, boxes),
+        lambda: mmcv.diff_iou_rotated_2d(boxes[None], boxes[None]),
+        lambda: mmcv.nms_rotated(boxes, scores, 0.5),
     ):
-        with pytest.warns(UserWarning, match=f"has {columns} columns, of which only the first four corners") as caught:
+        with pytest.raises(ValueError, match="columns, and may have a score after them"):
             call()
-        assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("method", ["naive", "linear"])
+def test_soft_nms_refuses_logits(method):
+    with pytest.raises(ValueError, match="must not be negative"):
+        mmcv.soft_nms(torch.tensor([[0.0, 0, 1, 1]] * 2), torch.tensor([2, -0.5]), method=method)
 
 
 def test_scores_may_be_one_column(rng):
     boxes, scores, labels = torch.tensor(scenes.boxes_3d(rng, 20)), torch.tensor(rng.random(20)), torch.arange(20) % 2
     ends = torch.tensor(scenes.upright(rng, 20))
     for call in (
-        lambda scores: ops.nms_rotated(scenes.footprints(boxes), scores, 0.1, labels),
-        lambda scores: ops.nms(ends, scores, 0.1, score_threshold=0.3),
-        lambda scores: ops.soft_nms(ends, scores, method="naive"),
-        lambda scores: ops.soft_nms(ends, scores, min_score=2),
-        lambda scores: ops.batched_nms(ends, scores, labels, None),
+        lambda scores: mmcv.nms_rotated(scenes.footprints(boxes), scores, 0.1, labels),
+        lambda scores: mmcv.nms(ends, scores, 0.1, score_threshold=0.3),
+        lambda scores: mmcv.soft_nms(ends, scores, method="naive"),
+        lambda scores: mmcv.soft_nms(ends, scores, min_score=2),
+        lambda scores: mmcv.batched_nms(ends, scores, labels, None),
         lambda scores: fastgeom.compat.pcdet.nms_gpu(boxes, scores, 0.1, 9)[0],
     ):
         torch.testing.assert_close(call(scores[:, None]), call(scores), rtol=0, atol=0)
@@ -297,4 +307,4 @@ def test_scores_may_be_one_column(rng):
 @pytest.mark.parametrize("config", [0.3, "nms", torch.tensor(0.3)])
 def test_a_threshold_in_the_place_of_nms_cfg(config):
     with pytest.raises(TypeError, match=r"nms_cfg must be a dict such as \{'type': 'nms', 'iou_threshold': 0.5\}"):
-        ops.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), config)
+        mmcv.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), config)

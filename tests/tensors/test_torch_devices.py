@@ -8,6 +8,7 @@ from helpers import scenes
 
 torch = pytest.importorskip("torch", minversion="2.7")
 ops = pytest.importorskip("fastgeom.torch")
+mmcv = pytest.importorskip("fastgeom.compat.mmcv")
 other_device = pytest.importorskip("helpers.other_device")
 Device, DEVICE = other_device.Device, other_device.DEVICE
 
@@ -25,16 +26,24 @@ def test_the_stand_in_is_strict():
 def calls(solids, flat, ends, quads, corners, scores, labels):
     pcdet = fastgeom.compat.pcdet
     yield ops.box_iou(ends, ends, kind="xyxy"), ops.box_nms(solids, scores, 0.1, kind="3d", return_owner=True)
-    yield ops.box_iou_rotated(flat, flat), ops.box_iou_quadri(quads, quads), ops.box_giou_3d(solids, solids)
-    yield ops.boxes_overlap_bev(solids, solids), ops.bbox_overlaps(ends, ends, offset=1), ops.boxes_iou_bev(flat, flat)
-    yield ops.box3d_overlap(corners, corners), ops.min_area_polygons(quads), ops.points_in_polygons(flat[:, :2], quads)
-    yield ops.nms_rotated(flat, scores, 0.1, labels), ops.nms(ends, scores, 0.1, 1, 3), ops.soft_nms(ends, scores)
+    yield mmcv.box_iou_rotated(flat, flat), mmcv.box_iou_quadri(quads, quads), ops.box_giou_3d(solids, solids)
     yield (
-        ops.nms_bev(flat, scores, 0.1, 9),
-        ops.nms3d_normal(solids, scores, 0.1),
-        ops.batched_nms(ends, scores, labels, None),
+        mmcv.boxes_overlap_bev(solids, solids),
+        mmcv.bbox_overlaps(ends, ends, offset=1),
+        mmcv.boxes_iou_bev(flat, flat),
     )
-    yield ops.iou_loss(flat, flat + 1, reduction="mean"), ops.diff_iou_rotated_3d(solids[None], solids[None] + 1)
+    yield (
+        ops.box3d_overlap(corners, corners),
+        mmcv.min_area_polygons(quads),
+        mmcv.points_in_polygons(flat[:, :2], quads),
+    )
+    yield mmcv.nms_rotated(flat, scores, 0.1, labels), mmcv.nms(ends, scores, 0.1, 1, 3), mmcv.soft_nms(ends, scores)
+    yield (
+        mmcv.nms_bev(flat, scores, 0.1, 9),
+        mmcv.nms3d_normal(solids, scores, 0.1),
+        mmcv.batched_nms(ends, scores, labels, None),
+    )
+    yield ops.iou_loss(flat, flat + 1, reduction="mean"), mmcv.diff_iou_rotated_3d(solids[None], solids[None] + 1)
     yield (
         pcdet.points_in_boxes_gpu(solids[None, :, :3] + 1, solids[None]),
         pcdet.points_in_boxes_cpu(solids[:, :3], solids),
@@ -74,7 +83,7 @@ def test_float64_scores_on_the_cpu_beside_boxes_elsewhere():
     scores = torch.tensor([1, 1 + 1e-12], dtype=torch.float64)
     with Device():
         boxes = torch.ones(2, 5).to(DEVICE)
-        assert ops.nms_rotated(boxes, scores, 0.5)[1].tolist() == [1]
+        assert mmcv.nms_rotated(boxes, scores, 0.5)[1].tolist() == [1]
         assert fastgeom.compat.pcdet.nms_gpu(torch.ones(2, 7).to(DEVICE), scores, 0.5, 2)[0].tolist() == [1]
 
 
@@ -84,4 +93,4 @@ def test_a_device_that_poses_as_cuda_does_not_get_the_triton_kernels(monkeypatch
     with Device():
         boxes = torch.ones(2, 5).to(DEVICE)
         assert boxes.is_cuda
-        np.testing.assert_array_equal(ops.box_iou_rotated(boxes, boxes).cpu(), 1)
+        np.testing.assert_array_equal(mmcv.box_iou_rotated(boxes, boxes).cpu(), 1)

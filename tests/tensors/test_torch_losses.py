@@ -11,6 +11,7 @@ from helpers.comparing import assert_identical
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.torch")
+mmcv = pytest.importorskip("fastgeom.compat.mmcv")
 
 
 def leaves(*arrays, dtype=torch.float64):
@@ -40,8 +41,8 @@ def test_the_functions_of_mmcv(rng):
     solids = np.reshape(near_pairs(rng, "3d"), (2, 2, 3, 7))
     flat = solids[..., [0, 1, 3, 4, 6]]
     for function, pairs, expected in [
-        (ops.diff_iou_rotated_2d, flat, fastgeom.box_iou_rotated(*flat, aligned=True)),
-        (ops.diff_iou_rotated_3d, solids, fastgeom.box_iou_3d(*solids, aligned=True, z_origin="center")),
+        (mmcv.diff_iou_rotated_2d, flat, fastgeom.box_iou_rotated(*flat, aligned=True)),
+        (mmcv.diff_iou_rotated_3d, solids, fastgeom.box_iou_3d(*solids, aligned=True, z_origin="center")),
     ]:
         assert_identical(function(*leaves(*pairs)).detach().numpy(), expected)
         assert torch.autograd.gradcheck(function, leaves(*pairs))
@@ -77,7 +78,7 @@ def test_dtypes(rng, dtype):
     dtype = getattr(torch, dtype)
     first, second = leaves(*near_pairs(rng, "rotated"), dtype=dtype)
     expected = fastgeom.box_iou_grad(first.detach().float(), second.detach().float())
-    value = ops.diff_iou_rotated_2d(first, second)
+    value = mmcv.diff_iou_rotated_2d(first, second)
     value.sum().backward()
     for result, wanted in zip((value, first.grad, second.grad), expected, strict=True):
         assert torch.equal(result, torch.tensor(wanted).to(dtype))
@@ -108,7 +109,7 @@ def test_a_non_finite_row_spoils_only_its_own_pair(rng, bad):
     first, second = clean[0].copy(), clean[1].copy()
     first[1, 0] = second[4, 4] = bad
     pairs = leaves(first, second)
-    value = ops.diff_iou_rotated_2d(*pairs)
+    value = mmcv.diff_iou_rotated_2d(*pairs)
     value.sum().backward()
     for result, expected in zip((value, pairs[0].grad, pairs[1].grad), fastgeom.box_iou_grad(*clean), strict=True):
         expected[[1, 4]] = np.nan
@@ -117,10 +118,11 @@ def test_a_non_finite_row_spoils_only_its_own_pair(rng, bad):
     assert ops.iou_loss(pairs[0][1], pairs[1][0]).isnan()
 
     first[1] = second[4] = 0
-    assert_identical(ops.box_iou_rotated(*pairs).numpy(), fastgeom.box_iou_rotated(first, second))
-    assert_identical(ops.box_giou_rotated(*pairs).numpy(), fastgeom.box_giou_rotated(first, second))
+    assert_identical(mmcv.box_iou_rotated(*pairs).numpy(), fastgeom.box_iou_rotated(first, second))
+    with pytest.raises(ValueError, match=r"boxes1 must be finite.*row 1"):
+        ops.box_giou_rotated(*pairs)
     with pytest.raises(ValueError, match=r"dets must be finite.*row 1"):
-        ops.nms_rotated(pairs[0], torch.ones(6), 0.5)
+        mmcv.nms_rotated(pairs[0], torch.ones(6), 0.5)
 
 
 def test_a_second_derivative_is_an_error(rng):
@@ -130,29 +132,10 @@ def test_a_second_derivative_is_an_error(rng):
         (gradient.square().sum() + first.sum()).backward()
 
 
-def test_a_detached_overlap_warns_once(python):
-    program = """
-        import warnings, torch
-        from fastgeom.torch import box_iou_rotated
-        boxes = torch.ones(2, 5, requires_grad=True)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            box_iou_rotated(boxes, boxes)
-            box_iou_rotated(boxes.detach(), boxes.detach(), aligned=True)
-            with torch.no_grad():
-                box_iou_rotated(boxes, boxes, aligned=True)
-            print(len(caught))
-            for _ in range(2):
-                assert not box_iou_rotated(boxes, boxes, aligned=True).requires_grad
-        print(len(caught), "iou_loss" in str(caught[0].message), caught[0].filename == __file__)
-    """
-    assert python(program).split() == ["0", "1", "True", "True"]
-
-
 def test_a_row_axis_of_one_broadcasts_within_a_batch(rng):
     first, second = (torch.tensor(scenes.rotated(rng, count, span=20), requires_grad=True) for count in (3, 4))
     matrix = torch.tensor(fastgeom.box_iou_rotated(first.detach(), second.detach()))
     for other in (second[None], second):
         torch.testing.assert_close(1 - ops.iou_loss(first[:, None], other), matrix)
-        assert torch.equal(ops.box_iou_rotated(first[:, None].detach(), other.detach(), aligned=True), matrix)
+        assert torch.equal(mmcv.box_iou_rotated(first[:, None].detach(), other.detach(), aligned=True), matrix)
     assert torch.autograd.gradcheck(lambda a, b: ops.iou_loss(a[:, None], b[None]), (first, second))

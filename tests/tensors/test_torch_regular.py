@@ -11,6 +11,7 @@ from helpers.comparing import assert_identical
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.torch")
+mmcv = pytest.importorskip("fastgeom.compat.mmcv")
 
 
 @pytest.mark.parametrize("dtypes", list(itertools.combinations_with_replacement(["f2", "f4", "f8", "i4"], 2)))
@@ -38,16 +39,6 @@ def test_bad_rows_are_errors_as_on_arrays(trains):
     with pytest.raises(ValueError, match=r"pass boxes1\[:, :5\] if the last column is a score"):
         ops.box_iou(torch.ones(2, 6), boxes)
     assert ops.iou_loss(boxes[0], boxes).isnan().tolist() == [False, True]
-
-
-def test_aligned_cuboids_warn_that_they_do_not_train(python):
-    program = """
-        import pytest, torch, fastgeom.torch
-        boxes = torch.ones(2, 10, requires_grad=True)
-        with pytest.warns(UserWarning, match="has no gradient"):
-            print(fastgeom.torch.box_iou(boxes, boxes, kind="cuboid", aligned=True).requires_grad)
-    """
-    assert python(program) == "False"
 
 
 @pytest.mark.parametrize("count", [0, 40, 900])

@@ -3,13 +3,14 @@
 Results have the device of the first argument, and ratios its dtype too; one with a gradient has the wider of the two
 dtypes. An area of half tensors is float32, as it may overflow half.
 
-Of the overlaps, only ``diff_iou_rotated_*`` have gradients; there, a non-finite row gives NaN for its own pair. In the
-others it counts as empty, and in NMS and points in boxes it is an error.
+A result has a gradient where mmcv's has one. So train on ``diff_iou_rotated_*``, and not on the other overlaps. There,
+a non-finite row gives NaN for its own pair. In NMS it is an error, and elsewhere it counts as empty.
 
 The operators on feature maps and point clouds keep the features on their device, and give gradients to them. Only
 RoIs and coordinates visit the CPU.
 """
 
+from fastgeom._pickling import publish as _publish
 from fastgeom.compat.mmcv._batched_nms import batched_nms
 from fastgeom.compat.mmcv._chamfer import chamfer_distance
 from fastgeom.compat.mmcv._deformable import deform_conv2d, modulated_deform_conv2d
@@ -113,3 +114,5 @@ __all__ = [
     "three_nn",
     "voxelization",
 ]
+
+_publish(__name__)

@@ -33,16 +33,20 @@ def also_named(**new_names: str) -> Callable[[Function], Function]:
     return decorate
 
 
+def _repeated(value: Any, count: int) -> Any:
+    return value if isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0 else (value,) * count
+
+
 def pair(name: str, value: Any, least: int) -> list[int]:
     """Give a height and a width, from both or from one number."""
-    both = value if isinstance(value, Sequence) else (value, value)
+    both = _repeated(value, 2)
     if len(both) != 2:
         raise ValueError(f"{name} must be one integer or two, got {value!r}")
     return [integer(name, one, least) for one in both]
 
 
 def triple(name: str, value: Any) -> list[int]:
-    three = value if isinstance(value, Sequence) else (value,) * 3
+    three = _repeated(value, 3)
     if len(three) != 3:
         raise ValueError(f"{name} must be one integer or three, got {value!r}")
     return [integer(name, one, 1) for one in three]

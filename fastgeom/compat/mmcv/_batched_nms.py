@@ -19,7 +19,7 @@ from fastgeom.compat.mmcv._nms import (
 )
 from fastgeom.torch._mmcv_operators.nms import suppress
 from fastgeom.torch._mmcv_operators.rows import rotated_rows
-from fastgeom.torch._mmcv_operators.sorting import sort_by_score
+from fastgeom.torch._mmcv_operators.sorting import sort_by_score, with_gradient
 
 
 def _options_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -59,6 +59,6 @@ def batched_nms(
         return suppress_xyxy(boxes, scores, labels, max_num=max_keep, **options)
     if name == "soft_nms":
         dets, kept = decay_xyxy(boxes, scores, labels, **options)
-        return dets[:max_keep], kept[:max_keep]
+        return with_gradient(dets[:max_keep], kept[:max_keep], boxes, None)
     rows = rotated_rows(options["clockwise"]) if name == "nms_rotated" else "quadri"
     return suppress("boxes", boxes, scores, options["iou_threshold"], labels, rows, max_keep, "idxs")

@@ -1,11 +1,15 @@
 """Deformable convolution: sample the input where the offsets say, and multiply by the filters."""
 
+import contextlib
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import flag, integer
 from fastgeom.compat.mmcv._arguments import Pair, check_floats, pair
 from fastgeom.torch._features.sampler import Taps, bilinear, pixel_table, weighted_sums, working_dtype
+from fastgeom.torch._registry import CAN_COMPILE
 
 
 def deform_conv2d(
@@ -42,7 +46,11 @@ def modulated_deform_conv2d(
     groups: int = 1,
     deform_groups: int = 1,
 ) -> Tensor:
-    """Give :func:`deform_conv2d`'s result with each sample scaled by its channel of ``mask``, plus an (F,) bias."""
+    """Give :func:`deform_conv2d`'s result with each sample scaled by its channel of ``mask``, plus an (F,) bias.
+
+    ``offset`` and ``mask`` may be larger than the result, as in DyHead. As in mmcv, each image's first values are then
+    read, as if they had the result's height and width.
+    """
     check_floats("mask", mask, "n", "taps", "h", "w")
     result = _convolve(input, offset, mask, weight, stride, padding, dilation, groups, deform_groups)
     if bias is None:
@@ -73,6 +81,9 @@ def _convolve(
     y = _places(height, kernel_height, stride_y, pad_y, gap_y, input.device)
     x = _places(width, kernel_width, stride_x, pad_x, gap_x, input.device)
     size, taps = (y.shape[0], x.shape[0]), kernel_height * kernel_width
+    if mask is not None:
+        offset = _first_values("offset", offset, batch, deform_groups * taps * 2, *size)
+        mask = _first_values("mask", mask, batch, deform_groups * taps, *size)
     check_floats("offset", offset, batch, deform_groups * taps * 2, *size)
 
     def by_sample(values: Tensor) -> Tensor:
@@ -87,7 +98,6 @@ def _convolve(
     image = torch.arange(batch * deform_groups, device=input.device).view(batch, 1, 1, 1, 1, deform_groups)
     rows, weights = bilinear(image, y, x, height, width, clamps=False)
     if mask is not None:
-        check_floats("mask", mask, batch, deform_groups * taps, *size)
         weights = weights * by_sample(mask)[..., None]
     samples = weighted_sums(pixel_table(maps, weights.dtype), Taps(rows, weights)).to(offset.dtype)
 
@@ -96,8 +106,23 @@ def _convolve(
         samples.view(positions, taps, groups, channels // groups).permute(2, 0, 1, 3).reshape(groups, positions, depth)
     )
     kernels = weight.to(offset.dtype).permute(0, 2, 3, 1).reshape(groups, filters // groups, depth)
-    result = torch.bmm(samples, kernels.transpose(1, 2)).view(groups, batch, *size, filters // groups)
+    with _without_autocast(input.device.type):  # the offsets' dtype decides
+        result = torch.bmm(samples, kernels.transpose(1, 2)).view(groups, batch, *size, filters // groups)
     return result.permute(1, 0, 4, 2, 3).reshape(batch, filters, *size).to(offset.dtype).contiguous()
+
+
+def _first_values(name: str, values: Tensor, batch: int, channels: int, height: int, width: int) -> Tensor:
+    check_floats(name, values, batch, channels, "h", "w")
+    if values.shape[2] < height or values.shape[3] < width:
+        check_floats(name, values, batch, channels, height, width)
+    if values.shape[2:] == (height, width):
+        return values
+    return values.flatten(1)[:, : channels * height * width].reshape(batch, channels, height, width)
+
+
+def _without_autocast(device: str) -> Any:
+    has_autocast = torch.amp.is_autocast_available(device) if CAN_COMPILE else device in ("cpu", "cuda")
+    return torch.autocast(device, enabled=False) if has_autocast else contextlib.nullcontext()
 
 
 def _divisor(name: str, value: int, total: int, of: str = "channels") -> int:

@@ -1,8 +1,13 @@
-"""The functions of ``mmcv._ext`` that MMDetection3D calls itself. Most fill tensors that it has allocated."""
+"""The functions of ``mmcv._ext`` that clients call themselves. Most fill tensors that the caller has allocated."""
+
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
+from fastgeom.compat.mmcv._nms import nms3d, nms3d_normal
+from fastgeom.compat.mmcv._overlap import boxes_overlap_bev
 from fastgeom.compat.mmcv._voxels import reduce_by_voxel, scatter_with_map, voxelization
 
 
@@ -47,3 +52,24 @@ def dynamic_point_to_voxel_backward(
         leaf = feats.detach().requires_grad_()
         reduced = reduce_by_voxel(leaf, coors_idx, reduce_count, reduce_type)
     grad_feats.copy_(torch.autograd.grad(reduced, leaf, grad_reduced_feats)[0])
+
+
+def iou3d_boxes_overlap_bev_forward(boxes_a: Tensor, boxes_b: Tensor, ans_overlap: Tensor) -> None:
+    ans_overlap.copy_(boxes_overlap_bev(boxes_a, boxes_b))
+
+
+def _fill_kept(
+    nms: Callable[[Tensor, Tensor, float], Tensor],
+    boxes: Tensor,
+    keep: Tensor,
+    keep_num: Tensor,
+    nms_overlap_thresh: float,
+) -> None:
+    """The boxes come by falling score."""
+    kept = nms(boxes, -torch.arange(len(boxes)), nms_overlap_thresh)
+    keep[: len(kept)] = kept
+    keep_num.fill_(len(kept))
+
+
+iou3d_nms3d_forward = partial(_fill_kept, nms3d)
+iou3d_nms3d_normal_forward = partial(_fill_kept, nms3d_normal)

@@ -60,10 +60,13 @@ def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
 
 
 def three_interpolate(features: Tensor, indices: Tensor, weight: Tensor) -> Tensor:
-    """Give the (B, C, N) weighted sums of (B, C, M) features, for (B, N, 3) indices and weights."""
+    """Give the (B, C, N) weighted sums of (B, C, M) features, for (B, N, 3) indices and weights.
+
+    As in mmcv, the weights get no gradient.
+    """
     gathered = _gather(features, indices, "n", 3)
     check_floats("weight", weight, *indices.shape)
-    return (gathered * weight[:, None].to(working_dtype(features, weight))).sum(-1).to(features.dtype)
+    return (gathered * weight.detach()[:, None].to(working_dtype(features, weight))).sum(-1).to(features.dtype)
 
 
 def assign_score_withk(

@@ -44,7 +44,7 @@ def sigmoid_focal_loss(
     loss = torch.exp(gamma * logsigmoid(-for_truth)) * -logsigmoid(for_truth)
     loss = torch.where(is_class, alpha * loss, (1 - alpha) * loss)
     if weight is not None:
-        loss = loss * pad(weight, (0, 1), value=1)[target, None]
+        loss = loss * pad(weight.detach(), (0, 1), value=1)[target, None]
     if reduction == "none":
         return loss
     total = loss.sum(dtype=torch.promote_types(loss.dtype, torch.float32))  # half would overflow before the division

@@ -10,11 +10,11 @@ from fastgeom._inputs.options import flag, integer
 from fastgeom.compat.mmcv._arguments import check_floats, check_shape
 from fastgeom.torch._clouds.neighbours import BALL_POINTS, NEAREST_POINTS
 from fastgeom.torch._clouds.sampling import FARTHEST_BY_DISTANCES, FARTHEST_POINTS
-from fastgeom.torch._features.sampler import working_dtype
 from fastgeom.torch._registry import is_compiling
-from fastgeom.torch._tensors import as_float
+from fastgeom.torch._tensors import as_float, dtype_on
 
-_PAIRS_AT_ONCE: Final = 2**24
+_PAIRS_AT_ONCE: Final = 2**22
+_MOST_COORDINATES: Final = 4  # SA-SSD puts the index of the frame before x, y and z
 
 
 def furthest_point_sample(points_xyz: Tensor, num_points: int) -> Tensor:
@@ -78,28 +78,50 @@ def check_frames(
 def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool = False) -> Tensor:
     """Give the **(B, k, M)** nearest of (B, N, C) points to each of (B, M, C) centres, padded with 0.
 
-    If ``transposed``, the inputs are (B, C, N) and (B, C, M). Where C is not 3 they are features: every pair is then
-    compared, on their device.
+    If ``transposed``, the inputs are (B, C, N) and (B, C, M).
+
+    Up to four columns are coordinates. **Wider rows are read as mmcv's kernel reads them**: it takes the tensor's first
+    B x N x 3 numbers for the points. DGCNN's published weights were trained on that graph. For the true neighbours of
+    features, use ``torch.cdist`` and ``topk``.
     """
     k, centres = integer("k", k, 1), xyz if center_xyz is None else center_xyz
     check_shape("xyz", xyz, "b", "n", "c")
     check_shape("center_xyz", centres, xyz.shape[0], "m", "c")
     points, centres = (xyz.mT, centres.mT) if flag("transposed", transposed) else (xyz, centres)
     check_shape("center_xyz", centres, "b", "m", points.shape[2])
+    if points.shape[2] > _MOST_COORDINATES:
+        points, centres = (
+            one.flatten()[: one.shape[0] * one.shape[1] * 3].view(*one.shape[:2], 3) for one in (points, centres)
+        )
     return _nearest(points, centres, k)[1].mT.contiguous()
 
 
 def _nearest(points: Tensor, centres: Tensor, k: int) -> tuple[Tensor, Tensor]:
     frames, count, columns = points.shape
-    if columns == 3:
-        indices, distances = NEAREST_POINTS(points, centres, k, None, None)
+    if columns <= 3:
+        indices, distances = NEAREST_POINTS(
+            *(pad(one, (0, 3 - columns)) if columns < 3 else one for one in (points, centres)), k, None, None
+        )
         return distances, indices.clamp(min=0)
-    points, places = (one.detach().to(working_dtype(points, centres)) for one in (points, centres))
+    points, places = (one.detach().to(dtype_on(torch.float64, centres)) for one in (points, centres))
     parts = [places] if is_compiling() else places.split(_PAIRS_AT_ONCE // max(frames * count, 1) + 1, 1)
-    found = [torch.cdist(part, points).topk(min(k, count), largest=False) for part in parts]
+    found = [_nearest_of_all(points, part, min(k, count)) for part in parts]
     distances, indices = (torch.cat(one, 1) for one in zip(*found, strict=True))
-    padding = 0, max(k - count, 0)
-    return pad(distances.to(centres.dtype), padding, value=torch.inf), pad(indices.int(), padding)
+    padding, dtype = (0, max(k - count, 0)), centres.dtype if centres.is_floating_point() else torch.float32
+    return pad(distances.to(dtype), padding, value=torch.inf), pad(indices.int(), padding)
+
+
+def _nearest_of_all(points: Tensor, centres: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """By default ``cdist`` expands the square, which cancels the digits, and ``topk`` breaks ties in any order."""
+    distances = torch.cdist(centres, points, compute_mode="donot_use_mm_for_euclid_dist").nan_to_num(
+        torch.inf, torch.inf
+    )
+    last, count = distances.topk(k, largest=False).values[..., -1:], points.shape[1]
+    number = torch.arange(count, dtype=torch.int32, device=points.device)
+    turn = torch.where(distances < last, number - count, torch.where(distances == last, number, count))
+    chosen = turn.topk(k, largest=False).indices if k else turn.long()
+    nearest, order = distances.gather(2, chosen).sort(stable=True)
+    return nearest, chosen.gather(2, order).masked_fill(nearest == torch.inf, 0)
 
 
 def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,8 +11,9 @@ from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import Function, with_new_names
 from fastgeom.torch._mmcv_operators.nms import suppress
 from fastgeom.torch._mmcv_operators.rows import rotated_rows
-from fastgeom.torch._mmcv_operators.sorting import sort_by_score
+from fastgeom.torch._mmcv_operators.sorting import sort_by_score, with_gradient
 from fastgeom.torch._mmcv_operators.xyxy import NMS_XYXY, SOFT_NMS_XYXY
+from fastgeom.torch._no_gradient import without_gradient
 from fastgeom.torch._tensors import Labels, as_float, check_tensor, from_array, label_parts
 
 _METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
@@ -47,7 +48,7 @@ def _also_for_arrays(function: Function) -> Function:
     def wrapper(boxes: Any, scores: Any, *arguments: Any, **options: Any) -> Any:
         tensors = from_array("boxes", boxes), from_array("scores", scores)
         dets, kept = function(*tensors, *arguments, **with_new_names(options, iou_thr="iou_threshold"))
-        return (dets.numpy(), kept.numpy()) if isinstance(boxes, np.ndarray) else (dets, kept)
+        return (dets.detach().numpy(), kept.numpy()) if isinstance(boxes, np.ndarray) else (dets, kept)
 
     return cast(Function, wrapper)
 
@@ -113,8 +114,8 @@ def suppress_xyxy(
     check_tensor("scores", scores)
     threshold, least = as_float("iou_threshold", iou_threshold), as_float("score_threshold", score_threshold)
     options = threshold, integer("offset", offset, 0, 1), least, most_kept(max_num)
-    result: tuple[Tensor, Tensor] = NMS_XYXY(boxes, scores, label_parts("idxs", labels), 4, *options)
-    return result
+    dets, kept = NMS_XYXY(boxes, scores, label_parts("idxs", labels), 4, *options)
+    return with_gradient(dets, kept, boxes, scores)
 
 
 def decay_xyxy(
@@ -132,8 +133,8 @@ def decay_xyxy(
     choice("method", method, _METHODS)
     numbers = as_float("iou_threshold", iou_threshold), as_float("sigma", sigma), as_float("min_score", min_score)
     options = *numbers, method, integer("offset", offset, 0, 1)
-    result: tuple[Tensor, Tensor] = SOFT_NMS_XYXY(boxes, scores, label_parts("idxs", labels), *options)
-    return result
+    dets, kept = SOFT_NMS_XYXY(boxes, scores, label_parts("idxs", labels), *options)
+    return without_gradient(dets, boxes, scores, "soft_nms"), kept
 
 
 def most_kept(max_num: Any) -> int | None:

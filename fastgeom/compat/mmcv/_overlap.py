@@ -1,5 +1,6 @@
-"""Overlaps with no gradient."""
+"""Overlaps that are not meant for training."""
 
+import torch
 from torch import Tensor
 
 from fastgeom._inputs.kinds import MODES
@@ -8,9 +9,8 @@ from fastgeom._typing import Mode
 from fastgeom.torch._mmcv_operators.overlap import overlap
 from fastgeom.torch._mmcv_operators.rows import lenient_rows, rotated_rows
 from fastgeom.torch._mmcv_operators.xyxy import OVERLAP_XYXY
-from fastgeom.torch._registry import is_compiling
+from fastgeom.torch._registry import may_need_gradient
 from fastgeom.torch._tensors import check_tensor
-from fastgeom.torch._values import warn_if_training
 
 
 def box_iou_rotated(
@@ -27,13 +27,27 @@ def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned
 
 
 def boxes_iou3d(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
-    """Give the (N, M) IoU of (N, 7) and (M, 7) boxes whose z is at the **centre**."""
+    """Give the (N, M) IoU of (N, 7) and (M, 7) boxes whose z is at the **centre**.
+
+    As in mmcv, the heights and volumes have a gradient, and the shared footprint has none.
+    """
     return iou_of_3d_boxes(boxes_a, boxes_b, "center", False)
 
 
 def iou_of_3d_boxes(boxes_a: Tensor, boxes_b: Tensor, rows: str, aligned: bool) -> Tensor:
     first, second = lenient_rows("boxes_a", boxes_a, 7, False), lenient_rows("boxes_b", boxes_b, 7, False)
-    return overlap(first, second, "boxes_a", "boxes_b", rows, "iou", aligned)
+    iou = overlap(first, second, "boxes_a", "boxes_b", rows, "iou", aligned)
+    if rows == "bev" or min(first.ndim, second.ndim) < 2 or not may_need_gradient(first, second):
+        return iou
+    # mmcv and OpenPCDet work out the heights and volumes in PyTorch, so those pass on a gradient.
+    area = overlap(first, second, "boxes_a", "boxes_b", "bev", "intersection", aligned)
+    one, other = (boxes.to(area).nan_to_num(0, 0, 0) for boxes in (first, second))
+    one, other = (one, other) if aligned else (one[..., :, None, :], other[..., None, :, :])
+    top = torch.minimum(one[..., 2] + one[..., 5] / 2, other[..., 2] + other[..., 5] / 2)
+    bottom = torch.maximum(one[..., 2] - one[..., 5] / 2, other[..., 2] - other[..., 5] / 2)
+    shared = area * (top - bottom).clamp(min=0)
+    ratio = shared / (one[..., 3:6].prod(-1) + other[..., 3:6].prod(-1) - shared).clamp(min=1e-6)
+    return iou + (ratio - ratio.detach()).to(iou.dtype)
 
 
 def boxes_overlap_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
@@ -62,7 +76,5 @@ def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
 def _overlap_xyxy(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
     check_tensor("bboxes1", first)
     check_tensor("bboxes2", second)
-    if aligned and not is_compiling():  # the fake implementation warns then
-        warn_if_training(first, second)
     result: Tensor = OVERLAP_XYXY(first, second, columns, mode, aligned, offset)
     return result

@@ -49,6 +49,8 @@ def roiaware_pool3d(
     grid, most = triple("out_size", out_size), integer("max_pts_per_voxel", max_pts_per_voxel, 1) - 1
     rows, starts = BOX_VOXEL_POINTS(pts, rois, grid, most, z_is_centre, side_margin)
     pooled = reduce_runs(pts_feature, rows, starts, "mean" if integer("mode", mode, 0, 1) else "max")
+    if not mode:  # as in mmcv, a voxel of only NaN is empty
+        pooled = pooled.masked_fill(pooled == -torch.inf, 0)
     return pooled.view(rois.shape[0], *grid, pts_feature.shape[1])
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
-from fastgeom.compat.mmcv._arguments import check_floats, check_integers
+from fastgeom.compat.mmcv._arguments import check_floats, check_integers, pair
 from fastgeom.torch._clouds.voxels import GROUP_CELLS, VOXELIZE, cell_counts
 from fastgeom.torch._features.sampler import reduce_runs, working_dtype
 
@@ -94,9 +94,16 @@ class Voxelization(torch.nn.Module):
         self.voxel_size = voxel_size
         self.point_cloud_range = point_cloud_range
         self.max_num_points = max_num_points
-        self.max_voxels = tuple(max_voxels) if isinstance(max_voxels, Sequence) else (max_voxels, max_voxels)
+        self.max_voxels = tuple(pair("max_voxels", max_voxels, -1))
         self.deterministic = deterministic
-        self.grid_size = torch.from_numpy(cell_counts(voxel_size, point_cloud_range)).long()
+        # mmcv rounds a half to even here, and up in its kernels.
+        low, high = torch.tensor(_numbers("point_cloud_range", point_cloud_range, 6), dtype=torch.float32).view(2, 3)
+        self.grid_size = ((high - low) / low.new_tensor(_numbers("voxel_size", voxel_size, 3))).round().long()
+
+    @property
+    def pcd_shape(self) -> list[Any]:
+        """The shape of a map of pillars: 1, and the cells along y and x."""
+        return [1, self.grid_size[1], self.grid_size[0]]
 
     def forward(self, input: Tensor) -> Any:
         max_voxels = self.max_voxels[0 if self.training else 1]
@@ -114,3 +121,7 @@ class DynamicScatter(torch.nn.Module):
 
     def forward(self, points: Tensor, coors: Tensor) -> tuple[Tensor, Tensor]:
         return dynamic_scatter(points, coors, "mean" if self.average_points else "max")
+
+    def forward_single(self, points: Tensor, coors: Tensor) -> tuple[Tensor, Tensor]:
+        """Do as the layer does, for one frame."""
+        return DynamicScatter.forward(self, points, coors)

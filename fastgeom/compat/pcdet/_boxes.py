@@ -10,7 +10,8 @@ from fastgeom._inputs.arrays import length_of
 from fastgeom.compat.mmcv._nms import among_best, nms3d, nms3d_normal
 from fastgeom.compat.mmcv._overlap import iou_of_3d_boxes
 from fastgeom.torch._mmcv_operators.points import search
-from fastgeom.torch._tensors import from_array, to_array, to_tensor
+from fastgeom.torch._registry import is_recorded
+from fastgeom.torch._tensors import finite_3d_boxes, from_array, to_array, to_tensor
 
 # What OpenPCDet adds to each side face, in metres.
 _CPU_MARGIN: Final = 1e-2
@@ -60,12 +61,14 @@ def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
 
     If ``boxes`` is a NumPy array, the result is one.
     """
+    if is_recorded() and isinstance(points, Tensor) and isinstance(boxes, Tensor):
+        return search(points, boxes, first_only=False, z_is_centre=True, side_margin=_CPU_MARGIN).T
     cloud, rows = (to_array(one) if isinstance(one, Tensor) else one for one in (points, boxes))
     cloud, rows = (one if length_of(one) != 0 else [] for one in (cloud, rows))  # an empty set may have any width
     if np.ndim(cloud) > 2:
         raise ValueError(f"points must have shape (p, 3), got {np.shape(cloud)}")
     margin = _CPU_MARGIN, _CPU_MARGIN, 0
-    offsets, indices = fastgeom.points_in_boxes_indices(cloud, rows, z_origin="center", margin=margin)
+    offsets, indices = fastgeom.points_in_boxes_indices(cloud, finite_3d_boxes(rows), z_origin="center", margin=margin)
     mask = np.zeros((len(rows), len(cloud)), np.int32)
     mask[np.repeat(np.arange(len(rows)), np.diff(offsets)), indices] = 1
     return to_tensor(mask, boxes) if isinstance(boxes, Tensor) else mask

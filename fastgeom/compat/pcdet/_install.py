@@ -7,10 +7,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Final
 
-from torch import Tensor
-
 from fastgeom.compat import kitti, mmcv
 from fastgeom.compat._stand_ins import StandIn, load_or_stand_in, repeat_in_spawned_children
+from fastgeom.compat.mmcv._extension import iou3d_boxes_overlap_bev_forward
 from fastgeom.compat.pcdet import _boxes, _points
 
 _EVALUATOR_KERNELS: Final = (
@@ -114,7 +113,7 @@ def install() -> None:
                 names[name] = function
     for module, geometry in _GEOMETRY.items():
         vars(importlib.import_module(f"pcdet.ops.{module}")).update({one.__name__: one for one in geometry})
-    vars(sys.modules[_OVERLAP_EXTENSION])["boxes_overlap_bev_gpu"] = _fill_shared_areas
+    vars(sys.modules[_OVERLAP_EXTENSION])["boxes_overlap_bev_gpu"] = iou3d_boxes_overlap_bev_forward  # for TransFusion
     sys.modules.update(dict.fromkeys(_EVALUATOR_KERNELS, kitti))
     repeat_in_spawned_children(_install_in_child)
 
@@ -129,11 +128,6 @@ def _is_built(package: Path, folder: str, extension: str) -> bool:
 
 def _why_missing(name: str) -> str:
     return f"fastgeom does not supply OpenPCDet's operator {name}. It needs OpenPCDet's own build, and a GPU"
-
-
-def _fill_shared_areas(boxes_a: Tensor, boxes_b: Tensor, out: Tensor) -> None:
-    """TransFusion's assigner calls the compiled module itself."""
-    out.copy_(mmcv.boxes_overlap_bev(boxes_a, boxes_b))
 
 
 def _install_in_child() -> None:

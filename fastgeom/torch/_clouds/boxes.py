@@ -1,6 +1,7 @@
 """The points of 3D regions of interest: a fixed number of each, or those of each voxel of each."""
 
 import math
+import sys
 from typing import Any, Final
 
 import numpy as np
@@ -8,14 +9,17 @@ import torch
 from torch import Tensor
 
 from fastgeom._points.in_boxes import points_in_boxes_indices
-from fastgeom._typing import Array
+from fastgeom._typing import Array, ZOrigin
 from fastgeom.torch._registry import define
-from fastgeom.torch._tensors import to_array, to_tensor
+from fastgeom.torch._tensors import finite_3d_boxes, to_array, to_tensor
 
 
 def _members(points: Array, boxes: Array, z_is_centre: bool, side_margin: float) -> tuple[Array, Array]:
     margin = side_margin, side_margin, 0
-    return points_in_boxes_indices(points, boxes, z_origin="center" if z_is_centre else "bottom", margin=margin)
+    z_origin: ZOrigin = "center" if z_is_centre else "bottom"
+    return points_in_boxes_indices(
+        points, finite_3d_boxes(boxes), z_origin=z_origin, margin=margin, max_pairs=sys.maxsize
+    )
 
 
 def _real(points: Tensor, boxes: Tensor, count: int, z_is_centre: bool, side_margin: float) -> Tensor:

@@ -1,5 +1,6 @@
 """Neighbours, in rows of one length. Frames come along a batch axis, or stacked with their counts of rows."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any, Final
 
@@ -57,9 +58,10 @@ NEAREST_POINTS: Final = define(
 
 
 def _real_balls(points: Tensor, centres: Tensor, inner: float, radius: float, k: int, *counts: Tensor | None) -> Tensor:
+    inner, radius = torch.tensor([inner, radius], dtype=torch.float32, device="cpu").tolist()  # as mmcv takes them
     squares, parts = (square_of_radius("min_radius", inner), square_of_radius("max_radius", radius)), []
     for cloud, places in _frames(points, centres, *counts):
-        offsets, indices = search_shells(cloud, places, *squares, k, None)
+        offsets, indices = search_shells(cloud, places, *squares, k, sys.maxsize, None)
         sizes, turns = np.diff(offsets)[:, None], np.arange(k)
         listed = np.append(indices, -1).astype(np.int32)
         parts.append(listed[np.where(sizes > 0, offsets[:-1, None], -1) + turns * (turns < sizes)])

@@ -24,7 +24,7 @@ from fastgeom.torch._features.sampler import (
     weighted_sums,
     working_dtype,
 )
-from fastgeom.torch._registry import CAN_COMPILE, define, is_compiling, is_recorded
+from fastgeom.torch._registry import define, with_backward
 from fastgeom.torch._tensors import to_array
 
 _SAMPLE_BYTES: Final = 256  # its taps, and what it takes to make and to sort them
@@ -112,6 +112,15 @@ def _greatest(values: Tensor, chunk: _Chunk) -> Tensor:
     return embedding_bag(torch.arange(len(values), device=values.device), values, chunk.starts, mode="max")
 
 
+def _samples(table: Tensor, chunk: _Chunk, least: float) -> Tensor:
+    return weighted_sums(table, chunk.taps).nan_to_num_(least, torch.inf, least)
+
+
+def _least(dtype: torch.dtype) -> float:
+    """mmcv starts a maximum at the least float32, and so skips NaN."""
+    return max(torch.finfo(dtype).min, torch.finfo(torch.float32).min)
+
+
 def _is_first_greatest(values: Tensor, chunk: _Chunk) -> Tensor:
     is_greatest = values == _greatest(values, chunk).index_select(0, chunk.bins)
     number = torch.arange(len(values), device=values.device) - chunk.starts.index_select(0, chunk.bins)
@@ -132,11 +141,12 @@ def _real(features: Tensor, rois: Tensor, *options: Any) -> Tensor:
         if pooling.method == "avg":
             pooled = weighted_sums(table, chunk.taps, chunk.starts)
         else:
-            pooled = _greatest(weighted_sums(table, chunk.taps), chunk)
+            pooled = _greatest(_samples(table, chunk, _least(result.dtype)), chunk)
         permute_into(result[chunk.rois], pooled.view(-1, *pooling.bins, shape[1]), 0, 3, 1, 2)
     if pooling.method == "max" and (has_no_samples := lattices.share[:, 0] == 0).any():
-        least = max(torch.finfo(result.dtype).min, torch.finfo(torch.float32).min)
-        result.masked_fill_(torch.from_numpy(has_no_samples).to(result.device)[:, None, None, None], least)
+        result.masked_fill_(
+            torch.from_numpy(has_no_samples).to(result.device)[:, None, None, None], _least(result.dtype)
+        )
     return result
 
 
@@ -160,7 +170,8 @@ def _real_gradient(weights: Tensor, features: Tensor | None, rois: Tensor, shape
             chunk.bins,
         )
         if table is not None:
-            is_chosen = _is_first_greatest(weighted_sums(table, chunk.taps), chunk)
+            values = _samples(table, chunk, -torch.inf)
+            is_chosen = _is_first_greatest(values, chunk) & (values > -torch.inf)
             gradients = torch.where(is_chosen, gradients.index_select(0, sources), 0)
             sources = torch.arange(len(sources), device=sources.device)
         part = spread(gradients, sources, chunk.taps, pixels)
@@ -182,28 +193,21 @@ _GRADIENT: Final = define(
 )
 
 
-class _Pool(torch.autograd.Function):
-    @staticmethod
-    def forward(*arguments: Any) -> Any:
-        return _POOL(*arguments)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        features, rois, *ctx.options = inputs
-        ctx.shape = features.shape
-        ctx.save_for_backward(None if Pooling(*ctx.options).method == "avg" else features, rois)
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, weights: Tensor) -> Any:
-        return _GRADIENT(weights, *ctx.saved_tensors, ctx.shape, *ctx.options), None, *(None for _ in ctx.options)
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    features, rois, *ctx.options = inputs
+    ctx.shape = features.shape
+    ctx.save_for_backward(None if Pooling(*ctx.options).method == "avg" else features, rois)
 
 
-if CAN_COMPILE:
-    torch.library.register_autograd(_POOL, _Pool.backward, setup_context=_Pool.setup_context)
+@once_differentiable
+def _backward(ctx: Any, weights: Tensor) -> Any:
+    return _GRADIENT(weights, *ctx.saved_tensors, ctx.shape, *ctx.options), None, *(None for _ in ctx.options)
+
+
+_pool_with_gradient: Final = with_backward(_POOL, _save, _backward)
 
 
 def pool(features: Tensor, rois: Tensor, pooling: Pooling) -> Tensor:
     """Take (N, C, H, W) features, and RoIs that are a map's index and then an upright or a rotated box."""
-    result: Tensor = (_POOL if is_compiling() or is_recorded() else _Pool.apply)(features, rois.detach(), *pooling)
+    result: Tensor = _pool_with_gradient(features, rois.detach(), *pooling)
     return result

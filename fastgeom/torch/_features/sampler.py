@@ -94,6 +94,10 @@ def spread(gradients: Tensor, sources: Tensor, taps: Taps, pixels: int) -> Tenso
 
 
 def reduce_runs(table: Tensor, rows: Tensor, starts: Tensor, mode: str) -> Tensor:
-    """Give the "sum", "mean" or "max" of each run of rows, or 0. A maximum's gradient goes to the first that has it."""
+    """Give the "sum", "mean" or "max" of each run of rows, or 0.
+
+    A maximum skips NaN, and its gradient goes to the first row that has it.
+    """
+    table = table.masked_fill(table.isnan(), -torch.inf) if mode == "max" else table
     padded = torch.cat([table.to(working_dtype(table)), table.new_zeros(1, table.shape[1])])  # it may have no rows
     return embedding_bag(rows.long(), padded, starts.long(), mode=mode).to(table.dtype)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from fastgeom._inputs.kinds import BOX_3D, Reading, RowShape
 from fastgeom._inputs.pairing import paired_axes
-from fastgeom._inputs.points import frame_shapes, warn_if_transposed
+from fastgeom._inputs.points import check_not_transposed, frame_shapes
 from fastgeom._kernels.enums import Measure
 from fastgeom.torch._gpu.gradients.pairs import differentiate_pairs
 from fastgeom.torch._gpu.overlap.matrix import GROUP, SCRATCH_FIELDS, measure_matrix, prepare_others
@@ -64,7 +64,7 @@ def gradients(
 
 def points_in_boxes(points: Tensor, boxes: Tensor, first_only: bool, z_is_centre: bool, side_margin: float) -> Tensor:
     cloud_shape, boxes_shape = frame_shapes(tuple(points.shape), (*leading_axes("boxes", boxes, BOX_3D.row), 7), 3)
-    warn_if_transposed(cloud_shape)
+    check_not_transposed("points", cloud_shape, 3)
     if z_is_centre or side_margin:  # in float64, the bottom of a float32 box is not rounded
         boxes = boxes.detach().reshape(boxes_shape).to(torch.float64, copy=True)
         boxes[..., 2] -= boxes[..., 5] * (0.5 * z_is_centre)

@@ -6,8 +6,8 @@ from torch import Tensor
 
 from fastgeom._shapes.reader import read_set
 from fastgeom._suppression.nms import nms_of
-from fastgeom.torch._mmcv_operators.rows import ROWS, lenient_rows, warn_if_polygons
-from fastgeom.torch._mmcv_operators.sorting import fake_results, with_scores
+from fastgeom.torch._mmcv_operators.rows import ROWS, lenient_rows
+from fastgeom.torch._mmcv_operators.sorting import fake_results, with_gradient, with_scores
 from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import Labels, as_float, check_tensor, label_codes, label_parts, to_array, to_tensor
 
@@ -25,12 +25,12 @@ def suppress(
     check_tensor(name, boxes)
     check_tensor("scores", scores)
     threshold, parts = as_float("iou_threshold", threshold), label_parts(labels_name, labels)
-    result: tuple[Tensor, Tensor] = _NMS(boxes, scores, parts, threshold, name, rows, max_keep, labels_name)
-    return result
+    dets, kept = _NMS(boxes, scores, parts, threshold, name, rows, max_keep, labels_name)
+    return with_gradient(dets, kept, boxes, scores)
 
 
 def _returned_columns(boxes: Tensor, rows: str) -> int:
-    """As in mmcv, the 2D kinds ignore trailing columns, and give them back."""
+    """As in mmcv, the 2D kinds ignore a trailing column, and give it back."""
     columns = ROWS[rows].kind.row.columns
     return max(boxes.shape[1], columns) if boxes.ndim == 2 and rows != "bev" else columns
 
@@ -47,8 +47,6 @@ def _real(
 ) -> tuple[Tensor, Tensor]:
     reading, width = ROWS[rows], _returned_columns(boxes, rows)
     columns = reading.kind.row.columns
-    if rows == "quadri":
-        warn_if_polygons(name, boxes)
     array = read_set(name, to_array(lenient_rows(name, boxes, columns, width > columns)), reading).rows
     groups = label_codes(labels_name, labels, len(array))
     kept: Any = nms_of(array, reading, to_array(scores), threshold, groups, "iou", max_keep, False, None)

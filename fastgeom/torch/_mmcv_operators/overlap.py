@@ -8,33 +8,32 @@ from torch import Tensor
 from fastgeom._inputs.kinds import measure_of
 from fastgeom._inputs.options import flag
 from fastgeom.torch._gradients import (
+    call_with_gradient,
     define_differentiable,
     fake_gradients,
     real_gradients,
     save_gradients,
     scale_gradients,
-    value_with_gradient,
 )
-from fastgeom.torch._mmcv_operators.rows import ROWS, lenient_rows, warn_if_polygons
-from fastgeom.torch._registry import define, is_compiling
+from fastgeom.torch._mmcv_operators.rows import ROWS, lenient_rows
+from fastgeom.torch._registry import define
 from fastgeom.torch._tensors import check_tensor, computed_dtype
-from fastgeom.torch._values import overlap_shape, overlap_values, plain_matrix, warn_if_training
+from fastgeom.torch._values import overlap_shape, overlap_values, plain_overlap
 
 
 def overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     check_tensor(name1, first)
     check_tensor(name2, second)
     measure, aligned = measure_of(ROWS[rows], mode), flag("aligned", aligned)
-    if not aligned and (matrix := plain_matrix(first, second, ROWS[rows], measure, None)) is not None:
-        return matrix
-    if aligned and not is_compiling():  # the fake implementation warns then
-        warn_if_training(first, second)
+    if (values := plain_overlap(first, second, ROWS[rows], measure, aligned, None)) is not None:
+        return values
     result: Tensor = _OVERLAP(first, second, name1, name2, rows, mode, aligned)
     return result
 
 
 def differentiable_iou(first: Tensor, second: Tensor, name1: str, name2: str, rows: str) -> Tensor:
-    return value_with_gradient(_OVERLAP_GRAD, _OverlapGrad, first, second, name1, name2, rows, "iou")
+    value: Tensor = call_with_gradient(_OVERLAP_GRAD, _OverlapGrad, first, second, name1, name2, rows, "iou")[0]
+    return value
 
 
 def overlap_dtype(first: Tensor, second: Tensor, rows: str, mode: str) -> torch.dtype:
@@ -43,9 +42,7 @@ def overlap_dtype(first: Tensor, second: Tensor, rows: str, mode: str) -> torch.
 
 
 def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
-    if rows == "quadri":  # here and not in the caller, so that a compiled model warns too
-        warn_if_polygons(name1, first)
-        warn_if_polygons(name2, second)
+    if rows == "quadri":
         first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
     measure_of(ROWS[rows], mode)
     dtype = overlap_dtype(first, second, rows, mode)
@@ -55,8 +52,6 @@ def _real(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode
 def _fake(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     if rows == "quadri":
         first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
-    if aligned:
-        warn_if_training(first, second)
     shape = overlap_shape(first, second, ROWS[rows].kind.row, aligned, (name1, name2))
     return first.new_empty(shape, dtype=overlap_dtype(first, second, rows, mode))
 

@@ -13,7 +13,7 @@ from fastgeom._typing import ZOrigin
 from fastgeom.torch._mmcv_operators.rows import lenient_rows
 from fastgeom.torch._registry import define
 from fastgeom.torch._route import gpu, stays_on_gpu
-from fastgeom.torch._tensors import has_no_shape, leading_axes, to_array, to_tensor
+from fastgeom.torch._tensors import finite_3d_boxes, has_no_shape, leading_axes, to_array, to_tensor
 
 
 def search(
@@ -32,8 +32,9 @@ def _real(
         return result
     function = fastgeom.points_in_boxes_part if first_only else partial(fastgeom.points_in_boxes_all, dtype=np.int32)
     z_origin: ZOrigin = "center" if z_is_centre else "bottom"
+    margin = side_margin, side_margin, 0
     return to_tensor(
-        function(to_array(points), to_array(boxes), z_origin=z_origin, margin=(side_margin, side_margin, 0)), points
+        function(to_array(points), finite_3d_boxes(to_array(boxes)), z_origin=z_origin, margin=margin), points
     )
 
 

@@ -9,15 +9,15 @@ from torch import Tensor
 import fastgeom
 from fastgeom._conversion.plane_geometry import corners, quarter_turned
 from fastgeom._inputs.kinds import QUADRI, RowShape
-from fastgeom._inputs.rows import as_valid_rows
+from fastgeom._inputs.rows import as_rows, as_valid_rows
 from fastgeom.torch._mmcv_operators.rows import exact_rows
 from fastgeom.torch._registry import define
-from fastgeom.torch._tensors import computed_dtype, to_array, to_tensor
+from fastgeom.torch._tensors import computed_dtype, to_array, to_tensor, zeroed_if_invalid
 
 
 def _real_mask(points: Tensor, polygons: Tensor) -> Tensor:
     cloud = to_array(exact_rows("points", points, 2))
-    quads = as_valid_rows("polygons", to_array(exact_rows("polygons", polygons, 8)), QUADRI.row)
+    quads = zeroed_if_invalid(as_rows("polygons", to_array(exact_rows("polygons", polygons, 8)), QUADRI.row))[0]
     return to_tensor(fastgeom.points_in_boxes_all(cloud, quads, kind="quadri", dtype=np.float32), points)
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from fastgeom._inputs.detections import as_flat_column, as_scores, one_per_box
 from fastgeom._inputs.kinds import RowShape
 from fastgeom._inputs.rows import as_valid_rows
-from fastgeom.torch._registry import define
+from fastgeom.torch._registry import define, may_need_gradient
 from fastgeom.torch._tensors import beside, check_tensor, dtype_on, to_array
 
 
@@ -16,12 +16,21 @@ def sort_by_score(boxes: Tensor, scores: Tensor, most: int | None = None, column
     """Give the best boxes, or with None all, as NMS would if it suppressed none."""
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
-    result: tuple[Tensor, Tensor] = _SORT(boxes, scores, most, columns)
-    return result
+    dets, kept = _SORT(boxes, scores, most, columns)
+    return with_gradient(dets, kept, boxes, scores)
 
 
 def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([boxes.detach()[kept], beside(as_flat_column(scores.detach()), boxes)[kept, None]], dim=1), kept
+
+
+def with_gradient(dets: Tensor, kept: Tensor, boxes: Tensor, scores: Tensor | None) -> tuple[Tensor, Tensor]:
+    """Gather an operator's result again where autograd sees it. With no ``scores``, its last column stays."""
+    if boxes.ndim < 2 or not may_need_gradient(boxes, dets if scores is None else scores):
+        return dets, kept
+    last = dets[:, -1] if scores is None else beside(scores.flatten(), boxes)[kept]
+    rows = boxes.flatten(1)[kept, : dets.shape[1] - 1]
+    return torch.cat([rows.to(dets.dtype), last.to(dets.dtype)[:, None]], dim=1), kept
 
 
 def fake_results(boxes: Tensor, scores: Tensor, columns: int, count: Any = None) -> tuple[Tensor, Tensor]:

@@ -11,6 +11,7 @@ from fastgeom._inputs.detections import as_flat_column
 from fastgeom._inputs.kinds import Reading, RowShape, measure_of, reading_of
 from fastgeom._inputs.rows import as_rows, as_valid_rows
 from fastgeom._suppression.nms import nms_of
+from fastgeom._suppression.soft_nms import check_not_negative
 from fastgeom._typing import Array
 from fastgeom.torch._mmcv_operators.overlap import overlap_dtype
 from fastgeom.torch._mmcv_operators.rows import exact_rows
@@ -18,7 +19,7 @@ from fastgeom.torch._mmcv_operators.sorting import fake_results, with_scores
 from fastgeom.torch._registry import define
 from fastgeom.torch._route import stays_on_gpu
 from fastgeom.torch._tensors import beside, dtype_on, label_codes, to_array, to_tensor
-from fastgeom.torch._values import overlap_values, warn_if_training
+from fastgeom.torch._values import overlap_values
 
 _READINGS: Final[dict[int, Reading]] = {4: reading_of("IoU", "xyxy"), 5: reading_of("IoU", "quadri")}  # by columns
 _IF_ROTATED: Final = "; other shapes need nms_rotated or nms_quadri, which batched_nms takes as nms_cfg['type']"
@@ -72,8 +73,6 @@ def _real_overlap(first: Tensor, second: Tensor, columns: int, mode: str, aligne
 
 def _fake_overlap(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
     shape = [boxes.shape[0] for boxes in _checked(first, second, columns, aligned).values()]
-    if aligned:
-        warn_if_training(first, second)
     return first.new_empty(shape[:1] if aligned else shape, dtype=overlap_dtype(first, second, "xyxy", mode))
 
 
@@ -112,6 +111,7 @@ def _real_soft(
     boxes, scores = exact_rows("boxes", boxes, 4, _IF_ROTATED), as_flat_column(scores)
     rows, given, groups = _rows_for_nms(boxes, offset), to_array(scores), label_codes("idxs", labels, len(boxes))
     if method == "naive":  # plain NMS sets the scores, and a threshold of 1 then lowers no more of them
+        check_not_negative(given)
         winners = fastgeom.box_nms(rows, given, threshold, labels=groups, kind="xyxy")
         given, method, threshold = np.zeros_like(given), "linear", 1
         given[winners] = to_array(scores)[winners]
