@@ -53,7 +53,7 @@ def main() -> None:
         report.write_table(options.output / f"{name}.csv", lines_of(name))
     report.draw_chart(options.output)
     if not options.groups:  # only a whole run has met every peer
-        (options.output / "conditions.txt").write_text(report.conditions() + "\n", encoding="utf-8")
+        report.write_conditions(options.output / "conditions.txt")
     print(report.conditions())
 
 

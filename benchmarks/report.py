@@ -49,9 +49,44 @@ def cells(row: Row) -> list[str]:
 
 
 def write_table(path: Path, lines: Iterable[list[str]]) -> None:
-    """Write the lines as they come, so that a failed check loses none of those before it."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(lines)
+    """Replace a table's rows. After a skipped peer, missing data or a failed check, those that did not run stay."""
+    old = list(csv.reader(path.read_text(encoding="utf-8").splitlines())) if path.exists() else []
+    new: list[list[str]] = []
+    is_whole = False
+    try:
+        new.extend(lines)  # it keeps the lines before an error
+        is_whole = not has_skipped()
+    finally:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(new if is_whole else updated(old, new))
+
+
+def updated(old: list[list[str]], new: list[list[str]]) -> list[list[str]]:
+    """A timing is known by its workload and its peer, and any other row by its first cell."""
+
+    def key(row: list[str]) -> tuple[str, ...]:
+        return (row[0], row[2].partition(" (")[0]) if len(row) == len(HEADER) else (row[0],)
+
+    rows, place, measured = list(new), 0, list(map(key, new))
+    for row in old:
+        if key(row) in measured:
+            place = list(map(key, rows)).index(key(row)) + 1
+        else:
+            rows.insert(place, row)
+            place += 1
+    return rows
+
+
+def has_skipped() -> bool:
+    return None in peers.versions.values() or bool(workloads.missing_data)
+
+
+def write_conditions(path: Path) -> None:
+    """Rows that stayed keep the conditions that they were measured under."""
+    paragraphs, older = [conditions()], "Rows that this run skipped are older. "
+    if has_skipped() and path.exists():
+        paragraphs.append(older + path.read_text(encoding="utf-8").strip().rpartition(older)[2])
+    path.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
 
 
 def conditions() -> str:

@@ -12,7 +12,11 @@ from benchmarks.timing import Row, race
 
 def scoring():
     data = workloads.scoring()
-    return data and (lambda threads: fastgeom.metrics.evaluate(**data, protocol="coco", threads=threads).ap)
+    return data and (
+        lambda threads: (
+            fastgeom.metrics.evaluate(**data, protocol="coco", max_detections=workloads.NO_CAP, threads=threads).ap
+        )
+    )
 
 
 def dota_nms():

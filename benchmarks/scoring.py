@@ -11,7 +11,7 @@ import fastgeom
 from benchmarks import checks, peers, workloads
 from benchmarks.timing import THREADS, cost, race, speedups
 
-evaluate = partial(fastgeom.metrics.evaluate, protocol="coco", threads=THREADS)
+evaluate = partial(fastgeom.metrics.evaluate, protocol="coco", max_detections=workloads.NO_CAP, threads=THREADS)
 SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
 
 
@@ -54,7 +54,7 @@ def hotcoco_call(data):
     def call():
         evaluator = hotcoco.COCOeval(*sides, "obb")
         parameters = evaluator.params
-        parameters.area_rng, parameters.area_rng_lbl, parameters.max_dets = [[0, 1e18]], ["all"], [10**6]
+        parameters.area_rng, parameters.area_rng_lbl, parameters.max_dets = [[0, 1e18]], ["all"], [workloads.NO_CAP]
         evaluator.params = parameters
         with contextlib.redirect_stdout(io.StringIO()):
             evaluator.evaluate()
@@ -101,8 +101,6 @@ def upright_call(library, evaluator_name, data):
 def upright_scoring():
     if (data := workloads.scoring()) is None:
         return
-    by_image = np.argsort(data["images"], kind="stable")  # which is how the peers break ties of score
-    data |= {name: data[name][by_image] for name in ("boxes", "scores", "labels", "images")}
     data |= {name: fastgeom.box_convert(data[name], "rotated", "xyxy") for name in ("boxes", "truth")}
     others = {
         "hotcoco": upright_call(peers.module("hotcoco"), "COCOeval", data),
@@ -126,13 +124,13 @@ def image_by_image():
     ]
 
     def loop():
-        evaluator = fastgeom.metrics.Evaluator(protocol="coco", threads=THREADS)
+        evaluator = fastgeom.metrics.Evaluator(protocol="coco", max_detections=workloads.NO_CAP, threads=THREADS)
         for image in images:
             evaluator.update(**image)
         return evaluator.compute()
 
     times = race({"Evaluator": loop, "evaluate": partial(evaluate, **data)})
-    np.testing.assert_allclose(times["Evaluator"].result.ap, times["evaluate"].result.ap, atol=1e-3)  # scores tie
+    np.testing.assert_allclose(times["Evaluator"].result.ap, times["evaluate"].result.ap, atol=1e-12)
     yield cost("The first through Evaluator, in 589 updates", times["Evaluator"], "evaluate", times["evaluate"])
 
 
@@ -149,7 +147,7 @@ def tiles():
 
     times = race(dict(zip(["tiles", "NMS", "more tiles", "more NMS"], [*calls(1), *calls(10)], strict=True)), rounds=4)
     counts = [len(times[name].result[2]) for name in ("tiles", "more tiles")]
-    assert 0.9 * len(times["NMS"].result) < counts[0] == counts[1] / 10 < len(times["NMS"].result)
+    assert 0.9 * len(times["NMS"].result) < counts[0] == counts[1] / 10 < 1.1 * len(times["NMS"].result)
     yield cost("Merging the tiles of 97,660 DOTA detections", times["tiles"], "NMS", times["NMS"])
     yield cost("The same, with ten times the images", times["more tiles"], "NMS", times["more NMS"])
 

@@ -10,6 +10,7 @@ import fastgeom
 
 #: The files of real data that were asked for, and are not there.
 missing_data: set[str] = set()
+NO_CAP = 10**6  # on an image's detections, in the scoring workload
 
 
 def boxes(seed, count, span, sizes):

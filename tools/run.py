@@ -24,13 +24,14 @@ BUILD_FILES = [
 ]
 BUILD_VARIABLES = ["FASTGEOM_OPENMP", "CC", "CXX", "CXXFLAGS", "LDFLAGS"]
 
-# Each job but the quick start has a dependency group of its name in pyproject.toml.
 JOBS = {
     "quickstart": ["examples/quickstart.py"],
     "test": ["-m", "pytest"],
     "bench": ["-m", "benchmarks"],
     "docs": ["-m", "sphinx", "-W", "docs", "docs/_build/html"],
 }
+# Those of pyproject.toml that each job needs.
+GROUPS = {"quickstart": [], "test": ["test", "tensors"], "bench": ["bench"], "docs": ["docs"]}
 
 
 def fingerprint(*patterns: str) -> str:
@@ -71,8 +72,8 @@ def main() -> int:
     # In an environment of its own, each build would have new headers, and so compile everything again.
     install("the build tools", lambda: fingerprint("pyproject.toml"), "--group", "build")
     install("fastgeom", build_state, "--no-build-isolation", "--editable", ".")
-    if options.job != "quickstart":
-        install(f"the {options.job} tools", lambda: fingerprint("pyproject.toml"), "--group", options.job)
+    for group in GROUPS[options.job]:
+        install(f"the group {group}", lambda: fingerprint("pyproject.toml"), "--group", group)
     return subprocess.call([PYTHON, *JOBS[options.job], *options.arguments], cwd=ROOT)
 
 
