@@ -11,7 +11,7 @@ from fastgeom._inputs.arrays import as_array, as_real
 from fastgeom._inputs.frames import columns_of, is_frame, names_of
 from fastgeom._typing import Array
 
-_ANGLE: Final = "angle theta rotation yaw heading"
+_ANGLE: Final = "angle theta rotation rot yaw heading"
 
 
 def _centre(axis: str) -> str:
@@ -22,7 +22,9 @@ def _centre(axis: str) -> str:
 _NAMES: Final = {
     field: names.split()
     for field, names in {
-        **{f"point {axis}": f"{axis} {_centre(axis)}" for axis in "xyz"},
+        "point x": f"x {_centre('x')} easting",
+        "point y": f"y {_centre('y')} northing",
+        "point z": f"z {_centre('z')} elevation altitude height",
         **{f"centre {axis}": _centre(axis) for axis in "xyz"},
         "first x": "x1 xmin minx left x0 x",
         "first y": "y1 ymin miny top y0 y",
@@ -35,7 +37,7 @@ _NAMES: Final = {
         "dy": "dy ysize sizey w width widthm",
         "dz": "dz zsize sizez h height heightm",
         "angle": f"{_ANGLE} radians anglerad r a",
-        "degrees": f"degrees angledeg {_ANGLE} r a",
+        "degrees": f"degrees angledeg angledegrees {_ANGLE} r a",
         "yaw": f"{_ANGLE} rz",
         "ry": "ry rotationy roty",
     }.items()
@@ -51,6 +53,8 @@ _FIELDS: Final = {
 _KNOWN: Final = {name for names in _NAMES.values() for name in names if name not in ("r", "a")} | set(
     "unnamed:0 index id score conf confidence label class cls category intensity qw qx qy qz".split()  # noqa: SIM905
 )
+_SIZES: Final = ("w", "h", "l", "dx", "dy", "dz")
+_BOX_PREFIX: Final = re.compile("^(bbox|box|bb)")
 _CORNER: Final = re.compile(r"x(\d+)")
 POINT_FIELDS: Final = ("point x", "point y", "point z")
 POLYGON_FIELDS: Final = "x1, y1, ..."
@@ -62,6 +66,27 @@ def has_fields(value: object) -> bool:
 
 def has_names(value: object) -> bool:
     return is_frame(value) or has_fields(value)
+
+
+def by_name(name: str, value: Any, fields: str | tuple[str, ...]) -> Any:
+    """Pick the columns of a frame, of records, of one row of a frame, or of a list of those. Leave anything else."""
+    if has_names(value):
+        return read_columns(name, value, fields)
+    if names := _names_of_row(value):
+        places = places_of(name, names, fields, may_go_by_position=True)
+        if places is None:
+            return value
+        numbers = list(value)
+        return _with_rising_y(as_real(name, [numbers[k] for k in places]), [names[k] for k in places])
+    if isinstance(value, list | tuple) and value and (has_names(value[0]) or _names_of_row(value[0])):
+        return [by_name(name, item, fields) for item in value]
+    return value
+
+
+def _names_of_row(value: Any) -> tuple[str, ...]:
+    """A named tuple has them, and so has a pandas Series that was a row."""
+    index = getattr(value, "_fields", value.index if hasattr(value, "iloc") else ())
+    return tuple(map(str, index)) if len(index) and isinstance(index[0], str) else ()
 
 
 def read_columns(name: str, value: Any, fields: str | tuple[str, ...]) -> Any:
@@ -95,7 +120,7 @@ def places_of(
     name: str, given: tuple[str, ...], fields: str | tuple[str, ...], may_go_by_position: bool
 ) -> tuple[int, ...] | None:
     """Return the column of each field, or None if the names say nothing against reading by position."""
-    names = [_plain(one) for one in given]
+    names = _plain_names(given)
     wanted = _usual_names(fields, names)
     found = [next((one for one in usual if one in names), None) for usual in wanted]
     listed = f"the columns {', '.join(map(repr, given[:24]))}"
@@ -103,6 +128,8 @@ def places_of(
     if found and None not in found:
         if isinstance(fields, str) and (kind := _larger_shape(found, names)):
             raise ValueError(f"{name} must have the columns {expected}, but {listed} describe {kind}")
+        if isinstance(fields, str) and _has_two_sizes(wanted, found, names):
+            raise ValueError(f"{name} has {listed}, which give its size in two ways; drop those that are not the box's")
         return tuple(_place_of(name, str(one), given, names) for one in found)
     is_misplaced = any(one in _KNOWN and one not in usual for one, usual in zip(names, wanted, strict=False))
     if is_misplaced or not may_go_by_position:
@@ -117,6 +144,21 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_\ufeff-]", "", name).casefold()
 
 
+def _plain_names(given: Sequence[str]) -> list[str]:
+    """Beside ``bbox_width``, a ``width`` is the image's. Beside ``g``, an ``r`` or an ``a`` is a colour."""
+    names = [_plain(one) for one in given]
+    if sum(bool(_BOX_PREFIX.match(one)) for one in names) >= 4:
+        bare = {_BOX_PREFIX.sub("", one) for one in names if _BOX_PREFIX.match(one)}
+        names = ["" if one in bare else _BOX_PREFIX.sub("", one) for one in names]
+    return ["" if one in ("r", "a") and "g" in names else one for one in names]
+
+
+def _has_two_sizes(wanted: Sequence[list[str]], found: Sequence[str | None], names: Sequence[str]) -> bool:
+    sizes = [usual for usual in wanted if any(usual is _NAMES[field] for field in _SIZES)]
+    has_last_corner = found[0] in ("x1", "xmin", "minx", "left") and not set(_NAMES["last x"]).isdisjoint(names)
+    return any(has_last_corner or len(set(usual).intersection(names)) > 1 for usual in sizes)
+
+
 def _usual_names(fields: str | tuple[str, ...], names: Sequence[str]) -> list[list[str]]:
     if not isinstance(fields, str):
         return [_NAMES[field] for field in fields]
@@ -126,7 +168,9 @@ def _usual_names(fields: str | tuple[str, ...], names: Sequence[str]) -> list[li
         unnumbered: list[list[str]] = [[] for _ in names]
         return [[f"{axis}{start + k}"] for k in range(count) for axis in "xy"] or unnumbered
     if fields == "x1, y1, x2, y2" and start == 0:
-        return [["x0"], ["y0"], ["x1"], ["y1"]]
+        return [["x0"], ["y0", "top"], ["x1"], ["y1", "bottom"]]
+    if fields.endswith("w, h, angle") and {*_NAMES["h"], *_NAMES["centre z"]}.isdisjoint(names):  # seen from above
+        fields = fields.replace("w, h, angle", "dx, dy, angle")
     return [_NAMES.get(_FIELDS.get(field, field), [field]) for field in fields.split(", ")]
 
 
@@ -152,6 +196,6 @@ def _place_of(name: str, wanted: str, given: Sequence[str], names: Sequence[str]
 
 def _with_rising_y(rows: Array, names: Sequence[str]) -> Array:
     """The top has the lower y on an image, and the higher on a map."""
-    if len(names) != 4 or (_plain(names[1]), _plain(names[3])) != ("top", "bottom"):
+    if len(names) != 4 or _plain_names(names)[1::2] != ["top", "bottom"]:
         return rows
     return np.where(rows[..., 1:2] > rows[..., 3:], rows[..., [0, 3, 2, 1]], rows)

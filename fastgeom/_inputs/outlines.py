@@ -53,7 +53,7 @@ def _members(name: str, value: Any) -> Any:
         return read_columns(name, value, POLYGON_FIELDS)
     geojson = _as_geojson(value)
     is_collection = isinstance(geojson, Mapping) and geojson.get("type") == "FeatureCollection"
-    return geojson["features"] if is_collection else value
+    return geojson["features"] if is_collection and "features" in geojson else value
 
 
 def _check_not_one_ring(name: str, items: Any) -> None:
@@ -83,9 +83,11 @@ def _is_flat(item: Any) -> bool:
 
 
 def _is_mask(array: Array) -> bool:
-    """Whether it has many rows and columns, and holds only 0 and one other value."""
+    """Whether it has many rows and columns, and holds only 0 and one other value, or runs of equal bytes."""
     if array.ndim != 2 or min(array.shape) <= 4 or array.dtype.kind not in "biuf":
         return False
+    if array.itemsize == 1 and min(array.shape) > 16 and (array[:, 1:] == array[:, :-1]).mean() > 0.75:
+        return bool(array.any())
     most = array.max()
     return bool(most > 0 and ((array == 0) | (array == most)).all())
 
@@ -187,11 +189,11 @@ def _geojson_polygons(where: str, item: Mapping[str, Any], needs_area: bool) -> 
     match item.get("type"):
         case "Feature":
             return _geojson_polygons(where, _as_geojson(item["geometry"]), True) if item.get("geometry") else []
-        case "GeometryCollection":
+        case "GeometryCollection" if "geometries" in item:
             return [one for member in item["geometries"] for one in _geojson_polygons(where, member, False)]
-        case "MultiPolygon":
+        case "MultiPolygon" if "coordinates" in item:
             return list(item["coordinates"])
-        case "Polygon":
+        case "Polygon" if "coordinates" in item:
             return [item["coordinates"]]
         case "Point" | "MultiPoint" | "LineString" | "MultiLineString" | "LinearRing" if not needs_area:
             return []
@@ -221,7 +223,8 @@ def _regular_array(where: str, item: Any) -> Array | None:
 def _check_flat_rings(where: str, item: Any, array: Array) -> None:
     """COCO's come in a list. A tuple of two is what shapely's ``xy`` gives, and one array may be a mask."""
     is_listed = isinstance(item, list) or getattr(item, "dtype", None) == np.dtype(object)
-    if len(array) == 2 and (not is_listed or array.shape[1] < 6 or hasattr(item[0], "typecode")):
+    is_closed = bool(np.isclose(array[:, 0], array[:, -1]).all() and np.ptp(array[0]))  # if they are xs and ys
+    if len(array) == 2 and (not is_listed or is_closed or array.shape[1] < 6 or hasattr(item[0], "typecode")):
         raise ValueError(f"{where} could be two flat rings, or the xs and ys of one; {_IF_COLUMNS}")
     if len(array) > 2 and array.shape[1] > 4 and not (is_listed or isinstance(item, tuple)):
         raise ValueError(

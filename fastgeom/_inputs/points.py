@@ -6,7 +6,7 @@ import numpy as np
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_array, as_real, is_masked
-from fastgeom._inputs.columns import POINT_FIELDS, has_names, read_columns
+from fastgeom._inputs.columns import POINT_FIELDS, by_name
 from fastgeom._inputs.kinds import ShapeKind, require
 from fastgeom._inputs.rows import NO_SHAPE, check_row_count
 from fastgeom._typing import Array, ArrayLike, DTypeLike
@@ -33,7 +33,7 @@ def as_cloud(points: Any, axes: int, name: str = "points") -> Array:
     if is_masked(points):
         cloud, mask = as_cloud(points.data, axes, name), as_cloud(np.ma.getmaskarray(points), axes, name)
         return np.where(mask[..., :axes], np.nan, as_real(name, cloud[..., :axes])) if cloud.ndim > 1 else cloud
-    cloud = as_array(name, read_columns(name, points, POINT_FIELDS[:axes]) if has_names(points) else points)
+    cloud = as_array(name, by_name(name, points, POINT_FIELDS[:axes]))
     if cloud.dtype == object and cloud.ndim == 1:
         as_real(name, cloud)  # a Series of rows gets its own message, not one about its shape
     check_not_transposed(name, cloud.shape, axes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, as_array, as_real
-from fastgeom._inputs.columns import has_names, read_columns
+from fastgeom._inputs.columns import by_name
 from fastgeom._inputs.kinds import EIGHT_CORNERS, KINDS, RowShape
 from fastgeom._typing import Array, ArrayLike
 
@@ -56,7 +56,11 @@ def as_rows(name: str, value: ArrayLike, row: RowShape, max_rows: int = sys.maxs
 
 def in_order(name: str, value: Any, row: RowShape) -> Any:
     """Pick the columns of a frame or of records by their names. Leave anything else as it is."""
-    return read_columns(name, value, row.fields) if row.fields and has_names(value) else value
+    return (
+        by_name(name, value, row.fields)
+        if row.fields and (type(value) is not np.ndarray or value.dtype.names)
+        else value
+    )
 
 
 def is_closed_ring(shape: tuple[int, ...], row: RowShape) -> bool:

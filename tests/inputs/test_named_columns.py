@@ -112,3 +112,43 @@ def test_other_names_go_by_position():
     assert fastgeom.voxelize(frame.set_axis(["x", "y", "elevation"], axis=1), 1).cells.tolist() == [[1, 2, 3]]
     with pytest.raises(ValueError, match="must have the columns x, y, z, got the columns 'index', 'east'"):
         fastgeom.voxelize(frame.reset_index(), 1)
+
+
+def frame_of(columns, row):
+    return pd.DataFrame([row], columns=columns.split(","))
+
+
+def test_a_row_of_a_frame_and_a_list_of_them_go_by_name():
+    frame = frame_of("xmin,xmax,ymin,ymax", [0, 10, 20, 25])
+    for boxes in (frame.iloc[0], [row for _, row in frame.iterrows()], list(frame.itertuples()), [frame, frame]):
+        assert np.all(fastgeom.box_area(boxes, kind="xyxy") == 50)
+    clouds = [frame_of("Unnamed: 0,x,y,z", [50, 0, 0, 0.5])]
+    assert fastgeom.points_in_boxes_part(clouds, [[[0, 0, 0, 2, 2, 2, 0]]]).tolist() == [[0]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "row", "form", "expected"),
+    [
+        ("bbox_xmin,bbox_xmax,bbox_ymin,bbox_ymax", [0, 10, 20, 25], "xyxy", [0, 20, 10, 25]),
+        ("width,height,bb_left,bb_top,bb_width,bb_height", [640, 480, 1, 1, 4, 2], "xywh", [1, 1, 5, 3]),
+        ("x,y,w,h,rot,r,g,b", [10, 10, 4, 2, 0, 200, 0, 0], "rotated", [8, 9, 12, 11]),
+        ("cx,cy,width,length,yaw", [10, 10, 2, 4, 0], "rotated", [8, 9, 12, 11]),
+        ("x,y,dx,dy,heading", [10, 10, 4, 2, 0], "rotated", [8, 9, 12, 11]),
+        ("x0,x1,top,bottom", [0, 10, 20, 25], "xyxy", [0, 20, 10, 25]),
+    ],
+)
+def test_other_usual_names(columns, row, form, expected):
+    assert fastgeom.box_convert(frame_of(columns, row), form, "xyxy").tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("columns", "form"),
+    [
+        ("x,y,z,length,width,height,yaw,dx,dy", "3d"),
+        ("x,y,width,height,w,h", "xywh"),
+        ("width,height,xmin,ymin,xmax,ymax", "xywh"),
+    ],
+)
+def test_two_sets_of_sizes_are_an_error(columns, form):
+    with pytest.raises(ValueError, match="size in two ways"):
+        fastgeom.box_convert(frame_of(columns, [1] * len(columns.split(","))), form, "xyxy")

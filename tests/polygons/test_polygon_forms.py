@@ -224,3 +224,22 @@ def test_what_polygons_lack():
         fastgeom.points_in_boxes_part(np.ones((3, 4, 2)), RINGS, kind="polygon")
     with pytest.raises(ValueError, match="polygon 1 is not one ring of 5 corners"):
         fastgeom.box_iou_grad(RINGS, RINGS, kind="polygon")
+
+
+def test_a_closed_ring_as_a_list_of_xs_and_ys_is_an_error():
+    turn = np.linspace(0, 2 * np.pi, 100)
+    with pytest.raises(ValueError, match="the xs and ys of one"):
+        fastgeom.box_area([[np.cos(turn), np.sin(turn)]], kind="polygon")
+
+
+def test_a_mask_of_several_labels_is_an_error():
+    mask = np.zeros((20, 20), np.uint8)
+    mask[2:8, 2:8], mask[10:15, 10:18] = 1, 2
+    with pytest.raises(TypeError, match="mask"):
+        fastgeom.box_area(mask, kind="polygon")
+
+
+@pytest.mark.parametrize("shapes", [[{"type": "Polygon"}], {"type": "FeatureCollection"}])
+def test_geojson_without_its_content_is_an_error(shapes):
+    with pytest.raises(TypeError, match="must be a"):
+        fastgeom.box_area(shapes, kind="polygon")

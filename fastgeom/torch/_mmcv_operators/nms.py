@@ -45,6 +45,8 @@ def _real(
     max_keep: int | None,
     labels_name: str = "labels",
 ) -> tuple[Tensor, Tensor]:
+    if rows == "rotated" and boxes.shape[1:] == (8,):  # mmrotate's Gliding Vertex sends its quadrilaterals here
+        rows = "quadri"
     reading, width = ROWS[rows], _returned_columns(boxes, rows)
     columns = reading.kind.row.columns
     array = read_set(name, to_array(lenient_rows(name, boxes, columns, width > columns)), reading).rows
