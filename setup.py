@@ -1,4 +1,4 @@
-"""Build the extensions: the drivers once, and the kernels once per instruction set.
+"""Build the extensions: the drivers once, and the kernels once per instruction set. Derive the CUDA formulas.
 
 A second build in the same folder translates and compiles only what has changed.
 """
@@ -19,6 +19,8 @@ from setuptools.errors import CompileError, LinkError
 KERNELS = Path("fastgeom/_kernels")
 INSTRUCTION_SETS = runpy.run_path(str(KERNELS / "instruction_sets.py"))["INSTRUCTION_SETS"]
 KERNEL_SOURCE = "fastgeom._kernels.kernels"  # translated, but compiled only under the instruction sets' names
+DEVICE_SOURCE = "fastgeom._kernels.device"  # translated, but compiled only by NVRTC, at first use
+CUDA_FORMULAS = Path("fastgeom/torch/_cuda/formulas.cuh")
 OPENMP_DRIVER = "fastgeom._drivers.common.team"
 OPENMP_PROBE = "#include <omp.h>\nint probe() { return omp_get_max_threads(); }\n"
 
@@ -72,7 +74,8 @@ class BuildExtensions(build_ext):
         self.build_temp = f"build/objects.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
         if self.editable_mode:
             self.build_lib = f"build/lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"  # as for a wheel
-        translate(self.extensions, self.parallel)
+        formulas = translate(self.extensions, self.parallel)
+        write_if_changed(Path("" if self.inplace or self.editable_mode else self.build_lib, CUDA_FORMULAS), formulas)
         super().run()
 
     def finalize_options(self) -> None:
@@ -151,15 +154,20 @@ def extension_of(name: str, source: Path) -> Extension:
 def extensions() -> list[Extension]:
     """The slowest to compile come first."""
     sources = {".".join(path.with_suffix("").parts): path for path in sorted(Path("fastgeom").rglob("*.pyx"))}
+    del sources[DEVICE_SOURCE]
     kernels = dict.fromkeys(instruction_sets(), sources.pop(KERNEL_SOURCE))
     return [extension_of(name, source) for name, source in (kernels | sources).items()]
 
 
-def translate(modules: list[Extension], processes: int) -> None:
-    """Point each module to its C++. The kernels' is the same for every instruction set, but for the module's name."""
+def translate(modules: list[Extension], processes: int) -> str:
+    """Point each module to its C++, and return the CUDA formulas. All instruction sets share the kernels' C++."""
     drivers = [module for module in modules if module.name not in instruction_sets()]
-    kernels, *translated = cythonize(
-        [extension_of(KERNEL_SOURCE, KERNELS / "kernels.pyx"), *drivers],
+    kernels, device, *translated = cythonize(
+        [
+            extension_of(KERNEL_SOURCE, KERNELS / "kernels.pyx"),
+            extension_of(DEVICE_SOURCE, KERNELS / "device.pyx"),
+            *drivers,
+        ],
         build_dir="build/cython",
         compiler_directives=DIRECTIVES,
         nthreads=processes,
@@ -175,6 +183,8 @@ def translate(modules: list[Extension], processes: int) -> None:
             sources[module.name] = [str(renamed)]
             module.depends.append(str(shared))
         module.sources = sources[module.name]
+    cuda_formulas = runpy.run_path("tools/cuda_formulas.py")["cuda_formulas"]
+    return cuda_formulas(Path(device.sources[0]).read_text(encoding="utf-8"), KERNELS)
 
 
 if __name__ == "__main__":  # Cython's worker processes may import this file again

@@ -38,6 +38,7 @@ from fastgeom._aliases import (
 from fastgeom._clouds.neighbours import nearest_points, points_in_balls
 from fastgeom._clouds.sampling import farthest_points
 from fastgeom._clouds.voxels import Voxels, voxelize
+from fastgeom._config import show_config
 from fastgeom._conversion.convert import box_convert, box_corners_3d
 from fastgeom._overlap.areas import box_area
 from fastgeom._overlap.dense import box_iou
@@ -51,7 +52,6 @@ from fastgeom._points.in_boxes import (
     points_in_boxes_part,
 )
 from fastgeom._points.least_rectangles import min_area_rect
-from fastgeom._runtime.config import show_config
 from fastgeom._shapes.polygons import Polygons
 from fastgeom._suppression.merging import merge_boxes
 from fastgeom._suppression.nms import box_nms

@@ -20,6 +20,8 @@ BUILD_FILES = [
     "setup.py",
     "pyproject.toml",
     "fastgeom/_kernels/instruction_sets.py",
+    "tools/cuda_formulas.py",
+    "fastgeom/torch/_cuda/formulas.cuh",
     *(f"fastgeom/**/*.{suffix}" for suffix in ("pyx", "pxd", "h", "so", "pyd")),
 ]
 BUILD_VARIABLES = ["FASTGEOM_OPENMP", "CC", "CXX", "CXXFLAGS", "LDFLAGS"]

@@ -7,10 +7,10 @@ import numpy as np
 from fastgeom._conversion import solid_geometry
 from fastgeom._conversion.formats import FORMATS
 from fastgeom._conversion.plane_geometry import corners
+from fastgeom._conversion.steps import converted, fit_cuboids, formats_of
 from fastgeom._inputs.arrays import as_array, is_masked, length_of
 from fastgeom._inputs.axes import MAX_RANK
-from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, XYXY, reading_of
-from fastgeom._inputs.options import choice
+from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, reading_of
 from fastgeom._inputs.rows import as_valid_rows, in_order, result_dtype, row_name
 from fastgeom._kernels.enums import Layout
 from fastgeom._shapes.reader import read_boxes
@@ -47,44 +47,13 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     >>> fastgeom.box_convert([], "nuscenes", "3d").shape
     (0, 7)
     """
-    for name, value in [("in_fmt", in_fmt), ("out_fmt", out_fmt)]:
-        if isinstance(value, str) and value == "xywhr":
-            raise ValueError(f"{name} 'xywhr' is ambiguous; pass 'rotated' for Ultralytics', or 'torchvision_xywhr'")
-        if isinstance(value, str) and value == "polygon":
-            raise ValueError(f"{name} 'polygon' is no format; min_area_rect fits boxes, and 'quadri' rows are polygons")
-    source, target = choice("in_fmt", in_fmt, FORMATS), choice("out_fmt", out_fmt, FORMATS)
-    if source.kind == "rotated" != target.kind:
-        raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
+    source = formats_of(in_fmt, out_fmt)[0]
     row = source.row._replace(fields="" if source.corner_order else source.fields)
     rows = as_valid_rows(
         "boxes", _flatten_rotated_rects(in_order("boxes", boxes, row)) if in_fmt == "opencv" else boxes, row
     )
     fields = cuboids_from_corners("boxes", rows, in_fmt).T if source.corner_order else _fields(rows)
-    if source.anchor is not None and target.anchor is not None:  # corners would round the sizes
-        start = fields[:2] - source.anchor * fields[2:] * (fields[2:] < 0)  # an inside-out box becomes its first corner
-        sizes = np.maximum(fields[2:], 0)
-        return _rows([*(start + (target.anchor - source.anchor) * sizes), *sizes], rows)
-    if source.to_corners and target.from_corners:
-        return _rows(target.from_corners(np.asarray(source.to_corners(fields))), rows)
-    ours = np.asarray(source.to_ours(fields))
-    if source.kind == "cuboid" and target.from_corners and target.row is XYXY.row:
-        return _rows(target.from_corners(solid_geometry.to_outline(ours)), rows)
-    # Of nuScenes' and MMDetection3D's corners, the first four are a car's front or back.
-    ours = _as_kind(ours, source.kind, target.kind, faces_ahead=in_fmt == "corners")
-    if target.from_corners is None:
-        if target.angles and rows.dtype == np.float32:  # its pi / 2 is a little over, and would wrap
-            eighth_turns = np.rint(ours[4] / (np.pi / 4)).clip(-8, 8) * (np.pi / 4)
-            ours[4] = np.where(eighth_turns.astype(np.float32) == ours[4], eighth_turns, ours[4])
-        if target.angles and in_fmt in ("quadri", "xyxy"):
-            _keep_squares_square(ours, fields, float(np.finfo(rows.dtype).eps))
-        converted = target.from_ours(ours)
-    else:
-        converted = target.from_corners(corners(ours))
-    result = _rows(converted, rows)
-    if target.angles:  # rounding to float32 may have left the range
-        angle = result[..., 4]
-        np.clip(angle, *_inside(target.angles, result.dtype.type), out=angle)
-    return result
+    return _rows(converted(fields, in_fmt, out_fmt, rows.dtype == np.float32), rows)
 
 
 def box_corners_3d(
@@ -136,7 +105,7 @@ def box_corners_3d(
 def cuboids_from_corners(name: str, rows: Array, fmt: str = "corners") -> Array:
     """Give a float64 cuboid for each checked row of 24 numbers, as one flat set."""
     fields = _fields(rows)
-    cuboids, is_off, is_shuffled = _fit_cuboids(fields, fmt)
+    cuboids, is_off, is_shuffled = fit_cuboids(fields, fmt)
     for row in np.flatnonzero(is_off | is_shuffled)[:1].tolist():
         fault = (
             f"is off by over {solid_geometry.LARGEST_MISFIT:.0%} of its diagonal"
@@ -145,17 +114,13 @@ def cuboids_from_corners(name: str, rows: Array, fmt: str = "corners") -> Array:
         )
         order = "one face in cyclic order and then the opposite face in the same order"
         fitting = (
-            one for one in FORMATS if FORMATS[one].corner_order and not np.any(_fit_cuboids(fields[:, [row]], one)[1:])
+            one for one in FORMATS if FORMATS[one].corner_order and not np.any(fit_cuboids(fields[:, [row]], one)[1:])
         )
         raise ValueError(
             f"{name} must be the corners of cuboids, {order if fmt == 'corners' else f'in the order of {fmt!r}'}, but "
             f"{row_name(row, rows.shape[:-1])} {fault}{''.join(f'; it suits the format {one!r}' for one in fitting)}"
         )
-    return cuboids.T
-
-
-def _fit_cuboids(fields: Array, fmt: str) -> tuple[Array, Array, Array]:
-    return solid_geometry.nearest_cuboids(fields.reshape(8, 3, -1)[np.array(FORMATS[fmt].corner_order)])
+    return np.transpose(cuboids)
 
 
 def _flatten_rotated_rects(value: Any) -> Any:
@@ -171,23 +136,6 @@ def _flatten_rotated_rects(value: Any) -> Any:
     return [_flatten_rotated_rects(item) for item in value]
 
 
-def _as_kind(fields: Array, kind: str, wanted: str, faces_ahead: bool) -> Array:
-    if kind == wanted:
-        return fields
-    if wanted == "cuboid":
-        return solid_geometry.from_upright(fields)
-    if kind == "3d":
-        return fields[[0, 1, 3, 4, 6]]
-    return (solid_geometry.to_upright if wanted == "3d" else solid_geometry.to_footprint)(fields, faces_ahead)
-
-
-def _keep_squares_square(rotated: Array, coordinates: Array, epsilon: float) -> None:
-    """Equalise sides that differ only by the corners' rounding, so that this noise does not pick the long side."""
-    longer = rotated[2:4].max(axis=0)
-    noise = np.minimum(8 * epsilon * np.abs(coordinates).max(axis=0), 1e-3 * longer)
-    rotated[2:4] = np.where(np.abs(rotated[2] - rotated[3]) <= noise, longer, rotated[2:4])
-
-
 def _fields(rows: Array) -> Array:
     return np.array(rows.reshape(-1, rows.shape[-1]).T, np.float64, order="C")
 
@@ -199,12 +147,3 @@ def _rows(fields: ArrayLike, given: Array) -> Array:
     if given.ndim >= MAX_RANK:
         raise ValueError(f"boxes has {given.ndim} axes, which leaves NumPy none for the corners")
     return rows.reshape(*given.shape[:-1], 8, 3)
-
-
-def _inside(limits: tuple[float, float], kind: type[np.floating]) -> tuple[np.floating, np.floating]:
-    """Give the outermost numbers of a dtype that lie within the limits."""
-    low, high = map(kind, limits)
-    return (
-        low if float(low) >= limits[0] else np.nextafter(low, high),
-        high if float(high) <= limits[1] else np.nextafter(high, low),
-    )

@@ -7,12 +7,12 @@ from typing import Final, Literal, NamedTuple
 import numpy as np
 
 from fastgeom._conversion import solid_geometry
+from fastgeom._conversion.arithmetic import Fields, library_of, reordered, stack
 from fastgeom._conversion.plane_geometry import enclosing_rectangle, long_side_first, quarter_turned
 from fastgeom._inputs.kinds import BOX_3D, CUBOID, EIGHT_CORNERS, QUADRI, ROTATED, XYXY, RowShape
-from fastgeom._typing import Array, ArrayLike
 
-# All work is on float64 arrays with one field to a row, so that `x, y, ... = fields` unpacks them.
-Step = Callable[[Array], ArrayLike]
+#: It may return a list of fields.
+Step = Callable[[Fields], Fields]
 
 
 class Format(NamedTuple):
@@ -21,8 +21,8 @@ class Format(NamedTuple):
     #: docs/formats.rst has each format's rules.
     fields: str
     row: RowShape
-    to_ours: Step = np.asarray
-    from_ours: Step = np.asarray
+    to_ours: Step = stack
+    from_ours: Step = stack
     #: Formats that are corners are made from corners, not from the rectangle around them.
     to_corners: Step | None = None
     from_corners: Step | None = None
@@ -39,12 +39,12 @@ def _angle_in(unit: float) -> tuple[Step, Step]:
     return lambda f: [*f[:4], f[4] * unit], lambda f: [*f[:4], f[4] / unit]
 
 
-def _swap_sizes(f: Array) -> Array:
-    return f[[0, 1, 2, 4, 3, 5, 6]]
+def _swap_sizes(f: Fields) -> Fields:
+    return reordered(f, (0, 1, 2, 4, 3, 5, 6))
 
 
-def _raised(f: Array, heights: float) -> Array:
-    return np.array([f[0], f[1], f[2] + heights * f[5], *f[3:]])
+def _raised(f: Fields, heights: float) -> Fields:
+    return stack([f[0], f[1], f[2] + heights * f[5], *f[3:]])
 
 
 def _long_side_format(lowest: float) -> Format:
@@ -56,40 +56,40 @@ def _long_side_format(lowest: float) -> Format:
     )
 
 
-def _xyxy_corners(f: Array) -> ArrayLike:
-    right, bottom = np.maximum(f[:2], f[2:])  # an inside-out box stays empty
+def _xyxy_corners(f: Fields) -> Fields:
+    right, bottom = library_of(f).where(f[2:] < f[:2], f[:2], f[2:])  # an inside-out box stays empty
     return [f[0], f[1], right, f[1], right, bottom, f[0], bottom]
 
 
-def _envelope(outline: Array) -> Array:
-    return np.array([outline[::2].min(0), outline[1::2].min(0), outline[::2].max(0), outline[1::2].max(0)])
+def _envelope(outline: Fields) -> Fields:
+    xp, x, y = library_of(outline), outline[::2], outline[1::2]
+    return stack([xp.amin(x, 0), xp.amin(y, 0), xp.amax(x, 0), xp.amax(y, 0)])
 
 
 def _sized_upright_format(fields: str, anchor: float) -> Format:
-    def from_corners(outline: Array) -> ArrayLike:
-        low, high = np.split(_envelope(outline), 2)
+    def from_corners(outline: Fields) -> Fields:
+        low, high = _envelope(outline).reshape(2, 2, outline.shape[1])
         return [*((1 - anchor) * low + anchor * high), *(high - low)]
 
     return Format(
         fields,
         XYXY.row,
-        to_ours=lambda f: [*(f[:2] + (0.5 - anchor) * f[2:]), *f[2:], np.zeros_like(f[0])],
-        to_corners=lambda f: _xyxy_corners(np.array([*(f[:2] - anchor * f[2:]), *(f[:2] + (1 - anchor) * f[2:])])),
+        to_ours=lambda f: [*(f[:2] + (0.5 - anchor) * f[2:]), *f[2:], library_of(f).zeros_like(f[0])],
+        to_corners=lambda f: _xyxy_corners(stack([*(f[:2] - anchor * f[2:]), *(f[:2] + (1 - anchor) * f[2:])])),
         from_corners=from_corners,
         anchor=anchor,
     )
 
 
-def _moved_along_diagonal(f: Array, angle: Array, share: float) -> list[Array]:
-    cos, sin = share * np.cos(angle), share * np.sin(angle)
+def _moved_along_diagonal(f: Fields, angle: Fields, share: float) -> list[Fields]:
+    cos, sin = share * library_of(f).cos(angle), share * library_of(f).sin(angle)
     return [f[0] + (f[2] * cos - f[3] * sin), f[1] + (f[2] * sin + f[3] * cos), f[2], f[3]]
 
 
 def _corner_format(order: tuple[int, ...]) -> Format:
-    def from_ours(cuboids: Array) -> Array:
-        return (
-            solid_geometry.to_corners(cuboids).reshape(8, 3, -1)[np.argsort(order)].reshape(EIGHT_CORNERS.columns, -1)
-        )
+    def from_ours(cuboids: Fields) -> Fields:
+        corners = reordered(solid_geometry.to_corners(cuboids), [order.index(k) for k in range(8)])
+        return corners.reshape(EIGHT_CORNERS.columns, cuboids.shape[1])
 
     return Format("shape (8, 3)", EIGHT_CORNERS, from_ours=from_ours, kind="cuboid", corner_order=order)
 
@@ -103,13 +103,13 @@ FORMATS: Final = {
         "x1, y1, ..., x4, y4",
         QUADRI.row,
         to_ours=enclosing_rectangle,
-        to_corners=np.asarray,
-        from_corners=np.asarray,
+        to_corners=stack,
+        from_corners=stack,
     ),
     "xyxy": Format(
         "x1, y1, x2, y2",
         XYXY.row,
-        to_ours=lambda f: [*(f[:2] + f[2:]) / 2, *(f[2:] - f[:2]), np.zeros_like(f[0])],
+        to_ours=lambda f: [*(f[:2] + f[2:]) / 2, *(f[2:] - f[:2]), library_of(f).zeros_like(f[0])],
         to_corners=_xyxy_corners,
         from_corners=_envelope,
     ),

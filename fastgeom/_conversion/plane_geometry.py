@@ -1,19 +1,20 @@
-"""Plane geometry for the conversions. Arrays are float64, with one field to a row."""
+"""Plane geometry for the conversions."""
 
 import numpy as np
 
+from fastgeom._conversion.arithmetic import Fields, as_numbers, at_least_zero, library_of, stack
 from fastgeom._points.least_rectangles import rectangles_round
 from fastgeom._typing import Array
 
 
-def corners(rotated: Array) -> Array:
+def corners(rotated: Fields) -> Fields:
     x, y, width, height, angle = rotated
-    cos, sin = np.cos(angle), np.sin(angle)
-    along, across = (np.maximum(size, 0) / 2 for size in (width, height))  # a negative size stays empty
+    cos, sin = library_of(angle).cos(angle), library_of(angle).sin(angle)
+    along, across = (at_least_zero(size) / 2 for size in (width, height))  # a negative size stays empty
     result = []
     for u, v in [(-along, -across), (along, -across), (along, across), (-along, across)]:
         result += [x + (u * cos - v * sin), y + (u * sin + v * cos)]
-    return np.array(result)
+    return stack(result)
 
 
 def enclosing_rectangle(quads: Array) -> Array:
@@ -22,28 +23,29 @@ def enclosing_rectangle(quads: Array) -> Array:
     return rectangles_round(points, np.arange(0, len(points) + 1, 4, dtype=np.int64), np.float64, 1).T
 
 
-def _within_a_turn(angle: Array) -> Array:
+def _within_a_turn(angle: Fields) -> Fields:
     """Reduce large angles through their sine and cosine: a remainder by a rounded pi would drift."""
-    angle, is_large = angle.copy(), np.abs(angle) > 2 * np.pi
-    angle[is_large] = np.arctan2(np.sin(angle[is_large]), np.cos(angle[is_large]))
-    return angle
+    xp, is_large = library_of(angle), abs(angle) > 2 * np.pi
+    if xp is np and not is_large.any():
+        return angle
+    return xp.where(is_large, xp.arctan2(xp.sin(angle), xp.cos(angle)), angle)
 
 
-def _turned_back(rotated: Array, angle: Array, quarter_turns: Array) -> Array:
+def _turned_back(rotated: Fields, angle: Fields, quarter_turns: Fields) -> Fields:
     x, y, width, height, _ = rotated
-    sizes = np.where(quarter_turns % 2, [height, width], [width, height])
-    return np.array([x, y, *sizes, angle - quarter_turns * (np.pi / 2)])
+    sizes = library_of(angle).where(quarter_turns % 2 != 0, stack([height, width]), rotated[2:4])
+    return stack([x, y, *sizes, angle - quarter_turns * (np.pi / 2)])
 
 
-def long_side_first(rotated: Array, lowest: float) -> Array:
+def long_side_first(rotated: Fields, lowest: float) -> Fields:
     """Give the same boxes with w >= h, and an angle from ``lowest`` to a half turn more."""
-    angle, is_tall = _within_a_turn(rotated[4]), rotated[2] < rotated[3]
-    half_turns = np.floor((angle - is_tall * (np.pi / 2) - lowest) / np.pi)
+    angle, is_tall = _within_a_turn(rotated[4]), as_numbers(rotated[2] < rotated[3])
+    half_turns = library_of(angle).floor((angle - is_tall * (np.pi / 2) - lowest) / np.pi)
     return _turned_back(rotated, angle, 2 * half_turns + is_tall)
 
 
-def quarter_turned(rotated: Array, is_negative: bool = False) -> Array:
+def quarter_turned(rotated: Fields, is_negative: bool = False) -> Fields:
     """Give the same boxes with an angle that is not 0, and is at most a quarter turn one way."""
-    angle = _within_a_turn(rotated[4])
-    quarter_turns = np.floor(angle / (np.pi / 2)) + 1 if is_negative else np.ceil(angle / (np.pi / 2)) - 1
+    xp, angle = library_of(rotated), _within_a_turn(rotated[4])
+    quarter_turns = xp.floor(angle / (np.pi / 2)) + 1 if is_negative else xp.ceil(angle / (np.pi / 2)) - 1
     return _turned_back(rotated, angle, quarter_turns)

@@ -1,11 +1,23 @@
-"""Solid geometry for the conversions. Arrays are float64, with one field to a row."""
+"""Solid geometry for the conversions."""
 
 import itertools
 from typing import Final
 
 import numpy as np
 
-from fastgeom._typing import Array
+from fastgeom._conversion.arithmetic import (
+    Fields,
+    as_numbers,
+    at_least_zero,
+    constant,
+    library_of,
+    reordered,
+    rising_order,
+    rounded_to_float32,
+    stack,
+    take_along,
+    weighted_sums,
+)
 
 # Each corner's side of the box, along each of its axes.
 _SIGNS: Final = np.array([(x, y, z) for z in (-1, 1) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)]], float)
@@ -14,144 +26,152 @@ _TWISTS: Final = np.column_stack([_SIGNS * np.roll(_SIGNS, 1, axis=1), _SIGNS.pr
 LARGEST_MISFIT: Final = 0.01  # of a corner, over the diagonal
 
 
-def _unit(vectors: Array, default: Array | list[list[int]]) -> Array:
-    """Scale first, so that no square underflows. A zero vector gives the default."""
-    largest = np.abs(vectors).max(axis=0, initial=0)
-    scaled = np.where(largest > 0, vectors / np.where(largest > 0, largest, 1), default)
-    unit: Array = scaled / np.sqrt(np.sum(scaled**2, axis=0))
-    return unit
+def _largest(values: Fields, axis: int | tuple[int, ...]) -> Fields:
+    return library_of(values).amax(abs(constant(values)), axis)
 
 
-def _sizes_and_turn(cuboids: Array) -> tuple[Array, Array]:
+def _unit(vectors: Fields, default: Fields | None = None) -> Fields:
+    """Scale first, so that no square underflows. A zero vector gives the default, or the first axis."""
+    xp, largest = library_of(vectors), _largest(vectors, 0)
+    if default is None:
+        default = xp.zeros_like(vectors)
+        default[0] = 1
+    scaled = xp.where(largest == 0, default, vectors / xp.where(largest == 0, 1, largest))
+    return scaled / xp.sqrt((scaled**2).sum(0))
+
+
+def _cross(a: Fields, b: Fields) -> Fields:
+    return stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+
+
+def _sizes_and_turn(cuboids: Fields) -> tuple[Fields, Fields]:
     """Give the sizes, which a zero quaternion makes 0, and the unit quaternion."""
-    return cuboids[3:6] * cuboids[6:].any(axis=0), _unit(cuboids[6:], [[1], [0], [0], [0]])
+    return cuboids[3:6] * (cuboids[6:] != 0).any(0), _unit(cuboids[6:])
 
 
-def _axes_of(quaternion: Array) -> Array:
+def _axes_of(quaternion: Fields) -> Fields:
     w, x, y, z = quaternion
-    return np.array(
-        [
-            [w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)],
-            [2 * (x * y - w * z), w * w - x * x + y * y - z * z, 2 * (y * z + w * x)],
-            [2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z],
-        ]
-    )
+    first = [w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)]
+    second = [2 * (x * y - w * z), w * w - x * x + y * y - z * z, 2 * (y * z + w * x)]
+    third = [2 * (x * z + w * y), 2 * (y * z - w * x), w * w - x * x - y * y + z * z]
+    return stack(first + second + third).reshape(3, 3, len(w))
 
 
-def _quaternion_of(axes: Array) -> Array:
+def _quaternion_of(axes: Fields) -> Fields:
     """Each row of the table is a multiple of the quaternion. The one with the largest factor is the most precise."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = axes
-    table = np.array(
+    table = stack(
         [
-            [1 + xx + yy + zz, yz - zy, zx - xz, xy - yx],
-            [yz - zy, 1 + xx - yy - zz, xy + yx, zx + xz],
-            [zx - xz, xy + yx, 1 - xx + yy - zz, yz + zy],
-            [xy - yx, zx + xz, yz + zy, 1 - xx - yy + zz],
+            *(1 + xx + yy + zz, yz - zy, zx - xz, xy - yx),
+            *(yz - zy, 1 + xx - yy - zz, xy + yx, zx + xz),
+            *(zx - xz, xy + yx, 1 - xx + yy - zz, yz + zy),
+            *(xy - yx, zx + xz, yz + zy, 1 - xx - yy + zz),
         ]
     )
-    best = table[table.diagonal().argmax(axis=1), :, np.arange(len(xx))].T
-    return _unit(np.where(best[0] < 0, -best, best), best) + 0.0
+    best = take_along(table.reshape(4, 4, len(xx)), table[::5].argmax(0)[None, None])[0]
+    return _unit(library_of(best).where(best[0] < 0, -best, best), best) + 0.0
 
 
-def from_upright(lidar: Array) -> Array:
-    x, y, z, dx, dy, dz, yaw = lidar
-    return np.array([x, y, z + dz / 2, dx, dy, dz, np.cos(yaw / 2), 0 * dx + 0.0, 0 * dx + 0.0, np.sin(yaw / 2)])
+def from_upright(lidar: Fields) -> Fields:
+    xp, (x, y, z, dx, dy, dz, yaw) = library_of(lidar), lidar
+    return stack([x, y, z + dz / 2, dx, dy, dz, xp.cos(yaw / 2), 0 * dx + 0.0, 0 * dx + 0.0, xp.sin(yaw / 2)])
 
 
-def to_upright(cuboids: Array, faces_ahead: bool) -> Array:
+def to_upright(cuboids: Fields, faces_ahead: bool) -> Fields:
     """Keep the centre and the sizes. The most nearly vertical axis becomes the height.
 
     The x axis gives the heading, unless it is that one. With ``faces_ahead``, a z axis that lies down gives it.
     """
-    sizes, quaternion = _sizes_and_turn(cuboids)
+    xp, (sizes, quaternion) = library_of(cuboids), _sizes_and_turn(cuboids)
     axes = _axes_of(quaternion)
-    up = 2 - np.abs(axes[::-1, 2]).round(12).argmax(axis=0)  # at 45 degrees, z stays up
-    ahead = np.where((up == 0) | ((up == 1) & faces_ahead), 2, 0)
-    x, y = np.take_along_axis(axes[:, :2], ahead[None, None], 0)[0] * np.where(up == 0, -np.sign(axes[0, 2]), 1)
-    dx, dy, dz = np.take_along_axis(sizes, np.array([ahead, 3 - up - ahead, up]), 0)
-    return np.array([*cuboids[:2], cuboids[2] - dz / 2, dx, dy, dz, np.arctan2(y + 0.0, x)])
+    up = 2 - abs(reordered(axes[:, 2], (2, 1, 0))).round(decimals=12).argmax(0)  # at 45 degrees, z stays up
+    ahead = xp.where((up == 0) | ((up == 1) & faces_ahead), 2, 0)
+    x, y = take_along(axes[:, :2], ahead[None, None])[0] * xp.where(up == 0, -xp.sign(axes[0, 2]), 1)
+    dx, dy, dz = take_along(sizes, stack([ahead, 3 - up - ahead, up]))
+    return stack([*cuboids[:2], cuboids[2] - dz / 2, dx, dy, dz, xp.arctan2(y + 0.0, x)])
 
 
-def to_footprint(cuboids: Array, faces_ahead: bool) -> Array:
+def to_footprint(cuboids: Fields, faces_ahead: bool) -> Fields:
     """Return the rectangle round all that is seen from above, along the heading. An empty cuboid stays empty."""
-    upright, (sizes, quaternion) = to_upright(cuboids, faces_ahead), _sizes_and_turn(cuboids)
+    xp, upright, (sizes, quaternion) = library_of(cuboids), to_upright(cuboids, faces_ahead), _sizes_and_turn(cuboids)
     x, y, z = _axes_of(quaternion).swapaxes(0, 1)
-    cos, sin = np.cos(upright[6]), np.sin(upright[6])
-    extents = [np.sum(np.abs(along) * np.maximum(sizes, 0), axis=0) for along in (x * cos + y * sin, y * cos - x * sin)]
-    is_level = np.count_nonzero(z, axis=0) == 1  # then the sizes are exact
-    return np.array([*cuboids[:2], *np.where(is_level | (sizes < 0).any(axis=0), upright[3:5], extents), upright[6]])
+    cos, sin = xp.cos(upright[6]), xp.sin(upright[6])
+    extents = stack([(abs(along) * at_least_zero(sizes)).sum(0) for along in (x * cos + y * sin, y * cos - x * sin)])
+    is_level = (z != 0).sum(0) == 1  # then the sizes are exact
+    return stack([*cuboids[:2], *xp.where(is_level | (sizes < 0).any(0), upright[3:5], extents), upright[6]])
 
 
-def to_outline(cuboids: Array) -> Array:
+def to_outline(cuboids: Fields) -> Fields:
     """Return the x and y of all eight corners."""
-    return to_corners(cuboids).reshape(8, 3, -1)[:, :2].reshape(16, -1)
+    return to_corners(cuboids)[:, :2].reshape(16, cuboids.shape[1])
 
 
-def from_euler(boxes: Array) -> Array:
+def from_euler(boxes: Fields) -> Fields:
     """The rotation is Rz(a) Rx(b) Ry(c)."""
-    (ca, cb, cc), (sa, sb, sc) = np.cos(boxes[6:] / 2), np.sin(boxes[6:] / 2)
+    xp = library_of(boxes)
+    (ca, cb, cc), (sa, sb, sc) = xp.cos(boxes[6:] / 2), xp.sin(boxes[6:] / 2)
     w, x = ca * cb * cc - sa * sb * sc, ca * sb * cc - sa * cb * sc
-    return np.array([*boxes[:6], w, x, ca * cb * sc + sa * sb * cc, sa * cb * cc + ca * sb * sc])
+    return stack([*boxes[:6], w, x, ca * cb * sc + sa * sb * cc, sa * cb * cc + ca * sb * sc])
 
 
-def to_euler(cuboids: Array) -> Array:
+def to_euler(cuboids: Fields) -> Fields:
     """Go through the sum and the difference of the outer angles, which stays exact in gimbal lock."""
-    sizes, (w, x, y, z) = _sizes_and_turn(cuboids)
-    plus, minus = (w + x) + 1j * (z + y), (w - x) + 1j * (z - y)
-    middle = 2 * np.arctan2(np.abs(plus), np.abs(minus)) - np.pi / 2
-    plus, minus = np.where(plus == 0, minus, plus), np.where(minus == 0, plus, minus)
-    last = np.where(plus == minus, 0, np.angle(plus * minus.conj()))  # a fused product would leave rounding there
-    return np.array([*cuboids[:3], *sizes, np.angle(plus * minus), middle, last])
+    xp, (sizes, (w, x, y, z)) = library_of(cuboids), _sizes_and_turn(cuboids)
+    plus, minus = stack([w + x, z + y + 0.0]), stack([w - x, z - y + 0.0])  # the directions of half of each
+    middle = 2 * xp.arctan2(xp.hypot(*plus), xp.hypot(*minus)) - np.pi / 2
+    (a, b), (c, d) = xp.where((plus == 0).all(0), minus, plus), xp.where((minus == 0).all(0), plus, minus)
+    first, last = xp.arctan2(a * d + b * c, a * c - b * d), xp.arctan2(b * c - a * d, a * c + b * d)
+    return stack([*cuboids[:3], *sizes, first, middle, last])
 
 
-def to_corners(cuboids: Array) -> Array:
+def to_corners(cuboids: Fields) -> Fields:
+    """The result has the shape (8, 3, n)."""
     sizes, quaternion = _sizes_and_turn(cuboids)
-    offsets = np.tensordot(_SIGNS, _axes_of(quaternion) * np.maximum(sizes, 0)[:, None] / 2, 1)
-    corners: Array = (cuboids[:3] + offsets).reshape(24, -1)
-    return corners
+    return cuboids[:3] + weighted_sums(_SIGNS, _axes_of(quaternion) * at_least_zero(sizes)[:, None] / 2)
 
 
-def nearest_cuboids(corners: Array) -> tuple[Array, Array, Array]:
-    """Fit cuboids by least squares. Give them, the mask of those with a corner far off, and of those out of order."""
-    points = corners.reshape(8, 3, -1)
-    offsets = points - points[0]  # so that map coordinates cost no digits
-    centre, half_sides = offsets.mean(axis=0), np.tensordot(_SIGNS.T, offsets, 1) / 8
+def nearest_cuboids(points: Fields) -> tuple[Fields, Fields, Fields]:
+    """Fit cuboids to (8, 3, n) corners by least squares.
+
+    Give them, the mask of those with a corner far off, and the mask of those out of order.
+    """
+    xp, offsets = library_of(points), points - points[0]  # so that map coordinates cost no digits
+    centre, half_sides = offsets.mean(0), weighted_sums(_SIGNS.T, offsets) / 8
     axes = _nearest_axes(half_sides)
-    reach = np.sum(axes * half_sides, axis=1)  # the third is negative if the faces' corners run clockwise
-    misfits = np.linalg.norm(offsets - centre - np.tensordot(_SIGNS, axes * reach[:, None], 1), axis=1).max(axis=0)
-    is_off = misfits > LARGEST_MISFIT * 2 * np.linalg.norm(reach, axis=0)
-    is_shuffled = _is_shuffled(points, offsets - centre, np.abs(reach).min(axis=0))
-    return np.array([*(points[0] + centre), *2 * np.abs(reach), *_quaternion_of(axes)]), is_off, is_shuffled
+    reach = (axes * half_sides).sum(1)  # the third is negative if the faces' corners run clockwise
+    misfits = _largest(((offsets - centre - weighted_sums(_SIGNS, axes * reach[:, None])) ** 2).sum(1), 0)
+    is_off = misfits > (2 * LARGEST_MISFIT) ** 2 * (reach**2).sum(0)
+    is_shuffled = _is_shuffled(points, offsets - centre, xp.amin(abs(reach), 0))
+    return stack([*(points[0] + centre), *2 * abs(reach), *_quaternion_of(axes)]), is_off, is_shuffled
 
 
-def _is_shuffled(points: Array, offsets: Array, thinnest: Array) -> Array:
+def _is_shuffled(points: Fields, offsets: Fields, thinnest: Fields) -> Fields:
     """Tell a thin box's corners in another order from noisy ones. Only the first are symmetric about their centre."""
-    twist = np.abs(np.tensordot(_TWISTS.T, offsets, 1)).max(axis=(0, 1), initial=0) / 8
-    is_short = (points.clip(-1e38, 1e38).astype(np.float32) == points).all(axis=(0, 1))
-    rounding = np.where(is_short, 2.0**-22, 2.0**-48) * np.abs(points).max(axis=(0, 1), initial=0)
-    is_shuffled: Array = twist > np.maximum(0.1 * thinnest, rounding)
-    doubtful = offsets[..., is_shuffled]
-    asymmetry = np.max([np.abs(doubtful + corner).max(axis=1).min(axis=0) for corner in doubtful], axis=0)
-    is_shuffled[is_shuffled] = asymmetry < 0.1 * twist[is_shuffled]
+    xp, twist = library_of(points), _largest(weighted_sums(_TWISTS.T, offsets), (0, 1)) / 8
+    is_short = (rounded_to_float32(points.clip(-1e38, 1e38)) == points).all(0).all(0)
+    rounding = xp.where(is_short, 2.0**-22, 2.0**-48) * _largest(points, (0, 1))
+    is_shuffled = twist > xp.maximum(0.1 * thinnest, rounding)
+    some = is_shuffled.copy() if xp is np else slice(None)  # to count them, a tensor's device would have to wait
+    doubtful = offsets[..., some]
+    asymmetry = _largest(stack([xp.amin(_largest(doubtful + corner, 1), 0) for corner in doubtful]), 0)
+    is_shuffled[some] &= asymmetry < 0.1 * twist[some]
     return is_shuffled
 
 
-def _nearest_axes(sides: Array) -> Array:
+def _nearest_axes(sides: Fields) -> Fields:
     """Give the right-handed unit axes along which three nearly perpendicular vectors reach the furthest."""
-    sides = sides / np.maximum(np.abs(sides).max(axis=(0, 1), initial=0), 1e-300)
-    order = np.argsort(-np.sum(sides**2, axis=1), axis=0, kind="stable")[:, None]
-    longest, second, _ = np.take_along_axis(sides, order, 0)
-    first = _unit(longest, [[1], [0], [0]])
-    spare = np.cross(first, np.eye(3)[:, np.abs(first).argmin(axis=0)], axis=0)  # for sides that are in line
-    normal = _unit(np.cross(first, second, axis=0), spare)
-    across = _unit(np.cross(normal, first, axis=0), spare)
-    axes: Array = np.empty_like(sides)
-    np.put_along_axis(axes, order, np.array([first, across, np.cross(first, across, axis=0)]), 0)
+    xp, sides = library_of(sides), sides / _largest(sides, (0, 1)).clip(1e-300, None)
+    order = rising_order(-(sides**2).sum(1))[:, None]
+    longest, second, _ = take_along(sides, order)
+    first = _unit(longest)
+    shortest = abs(first).argmin(0)
+    spare = _cross(first, stack([as_numbers(shortest == k) for k in range(3)]))  # for sides that are in line
+    across = _unit(_cross(_unit(_cross(first, second), spare), first), spare)
+    axes = list(take_along(stack([first, across, _cross(first, across)]), rising_order(order)))
     for _, (i, j) in itertools.product(range(3), itertools.combinations(range(3), 2)):  # Jacobi's rotations
-        (a, b), (c, d) = np.einsum("skn,akn->san", sides[[i, j]], axes[[i, j]])
-        angle = np.arctan2(2 * (a * b - c * d), a * a + d * d - b * b - c * c) / 2
-        cos, sin = np.cos(angle), np.sin(angle)
+        (a, b), (c, d) = xp.einsum("skn,akn->san", reordered(sides, (i, j)), reordered(axes, (i, j)))
+        angle = xp.arctan2(2 * (a * b - c * d), a * a + d * d - b * b - c * c) / 2
+        cos, sin = xp.cos(angle), xp.sin(angle)
         axes[i], axes[j] = cos * axes[i] + sin * axes[j], cos * axes[j] - sin * axes[i]
-    axes[:2] *= np.where(np.sum(axes[:2] * sides[:2], axis=1, keepdims=True) < 0, -1, 1)
-    axes[2] = np.cross(axes[0], axes[1], axis=0)
-    return axes
+    x, y = (xp.where((axes[k] * sides[k]).sum(0) < 0, -axes[k], axes[k]) for k in range(2))
+    return stack([x, y, _cross(x, y)])

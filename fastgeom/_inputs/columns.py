@@ -85,7 +85,7 @@ def by_name(name: str, value: Any, fields: str | tuple[str, ...]) -> Any:
 
 def _names_of_row(value: Any) -> tuple[str, ...]:
     """A named tuple has them, and so has a pandas Series that was a row."""
-    index = getattr(value, "_fields", value.index if hasattr(value, "iloc") else ())
+    index: Any = getattr(value, "_fields", value.index if hasattr(value, "iloc") else ())
     return tuple(map(str, index)) if len(index) and isinstance(index[0], str) else ()
 
 

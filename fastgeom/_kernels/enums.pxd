@@ -1,6 +1,6 @@
 # The options that Python passes down to the kernels. Python imports these same enums.
 
-# What the numbers in a row mean. `format_of`, in shapes/table.pxd, describes each.
+# What the numbers in a row mean. `known_format`, in shapes/table.pxd, describes each.
 cpdef enum Layout:
     ROTATED
     ROTATED_ANTICLOCKWISE

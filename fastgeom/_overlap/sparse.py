@@ -19,7 +19,7 @@ from fastgeom._typing import Array, ArrayLike, Kind, SparseMode, ZOrigin
 
 _SMALLEST_SPLIT: Final = 2**16  # possible pairs
 _BRIEF: Final = 2**19
-_MODES: Final = {mode: MODES[mode] for mode in ("iou", "iof", "ios", "intersection")}  # 0 for shapes apart
+SPARSE_MODES: Final = {mode: MODES[mode] for mode in ("iou", "iof", "ios", "intersection")}  # 0 for shapes apart
 
 
 @public_in("fastgeom")
@@ -100,7 +100,7 @@ def overlapping_pairs(
     array([], dtype=int64)
     """
     reading = reading_of("sparse pairs", kind, clockwise, z_origin, bev)
-    measure = measure_of(reading, mode, _MODES)
+    measure = measure_of(reading, mode, SPARSE_MODES)
     least = padded_threshold("threshold", threshold, math.inf if measure == Measure.INTERSECTION else 1)
     if isinstance(boxes2, float):
         raise TypeError(f"boxes2 must be an array of boxes or None, got {boxes2}; pass it as threshold={boxes2}")
@@ -173,7 +173,7 @@ def best_overlap(
         raise TypeError("boxes2 must be an array of boxes, got None")
     reading = reading_of("sparse pairs", kind, clockwise, z_origin, bev)
     search, count, dtype = _search(
-        boxes1, boxes2, reading, measure_of(reading, mode, _MODES), labels1, labels2, threads
+        boxes1, boxes2, reading, measure_of(reading, mode, SPARSE_MODES), labels1, labels2, threads
     )
     index, value = np.full(count, -1, np.int64), np.zeros(count, dtype)
     if search is not None:

@@ -2,27 +2,22 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any, Final, Literal, overload
+from typing import Literal, overload
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from fastgeom._inputs.kinds import measure_of, reading_of
 from fastgeom._inputs.label_values import plain_value
 from fastgeom._inputs.options import flag, integer
-from fastgeom._suppression.nms import NMS_MODES, Threshold, nms_of
+from fastgeom._suppression.nms import NMS_MODES, Threshold
 from fastgeom._typing import Kind, NmsMode, ZOrigin
-from fastgeom.torch._registry import define
+from fastgeom.torch._ops.box_nms import suppress
 from fastgeom.torch._tensors import (
     Labels,
     as_float,
     check_tensor,
-    label_arrays,
     label_parts,
     thread_count,
-    to_array,
-    to_tensor,
 )
 
 
@@ -140,7 +135,7 @@ def box_nms(
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
     thresholds, threshold_labels = _as_lists(iou_threshold)
-    kept, owner = _BOX_NMS(
+    kept, owner = suppress(
         boxes,
         scores,
         thresholds,
@@ -168,52 +163,3 @@ def _as_lists(iou_threshold: Threshold) -> tuple[list[float], list[int] | None]:
         raise ValueError(f"the labels in iou_threshold must have equally many parts, got {list(iou_threshold)}")
     parts = [integer("a label in iou_threshold", part, -sys.maxsize - 1, sys.maxsize) for one in labels for part in one]
     return [as_float("iou_threshold", threshold) for threshold in iou_threshold.values()], parts
-
-
-def _as_mapping(thresholds: list[float], parts: list[int]) -> dict[Any, float]:
-    labels = np.reshape(parts, (len(thresholds), -1)).tolist() if thresholds else []
-    return {tuple(one) if len(one) > 1 else one[0]: value for one, value in zip(labels, thresholds, strict=True)}
-
-
-def _real(
-    boxes: Tensor,
-    scores: Tensor,
-    thresholds: list[float],
-    threshold_labels: list[int] | None,
-    labels: list[Tensor],
-    kind: str,
-    mode: str,
-    max_keep: int | None,
-    return_owner: bool,
-    clockwise: bool,
-    z_origin: str,
-    bev: bool,
-    threads: int | None,
-) -> tuple[Tensor, Tensor]:
-    threshold = thresholds[0] if threshold_labels is None else _as_mapping(thresholds, threshold_labels)
-    reading, groups = reading_of("NMS", kind, clockwise, z_origin, bev), label_arrays(labels)
-    result = nms_of(
-        to_array(boxes), reading, to_array(scores), threshold, groups, mode, max_keep, return_owner, threads
-    )
-    if isinstance(result, tuple):
-        return to_tensor(result[0], boxes), to_tensor(result[1], boxes)
-    return to_tensor(result, boxes), _no_owners(boxes)
-
-
-def _no_owners(boxes: Tensor) -> Tensor:
-    return boxes.new_empty(0, dtype=torch.int64)
-
-
-def _fake(boxes: Tensor, scores: Tensor, *options: Any) -> tuple[Tensor, Tensor]:
-    *_, return_owner, _clockwise, _z_origin, _bev, _threads = options
-    kept = boxes.new_empty(torch.library.get_ctx().new_dynamic_size(), dtype=torch.int64)
-    return kept, boxes.new_empty(boxes.shape[0], dtype=torch.int64) if return_owner else _no_owners(boxes)
-
-
-_BOX_NMS: Final = define(
-    "box_nms(Tensor boxes, Tensor scores, float[] thresholds, int[]? threshold_labels, Tensor[] labels, str kind,"
-    " str mode, int? max_keep, bool return_owner, bool clockwise, str z_origin, bool bev, int? threads)"
-    " -> (Tensor, Tensor)",
-    _real,
-    _fake,
-)

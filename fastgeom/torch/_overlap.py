@@ -1,24 +1,19 @@
 """The overlap of two sets of shapes, and the loss made from it."""
 
-from typing import Any, Final, Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.kinds import KINDS, measure_of, reading_of
+from fastgeom._inputs.kinds import measure_of, reading_of
 from fastgeom._inputs.options import choice, flag
-from fastgeom._typing import Kind, Mode, ZOrigin
-from fastgeom.torch._gradients import (
-    as_last_derivative,
-    call_with_gradient,
-    define_differentiable,
-    differentiable_overlap,
-)
-from fastgeom.torch._matrix_gradients import BOX_IOU_BACKWARD
-from fastgeom.torch._no_gradient import refused_gradients
-from fastgeom.torch._registry import is_compiling, may_need_gradient, needs_gradient
-from fastgeom.torch._tensors import check_tensor, computed_dtype, thread_count
-from fastgeom.torch._values import overlap_shape, overlap_values, plain_overlap
+from fastgeom._overlap.sparse import SPARSE_MODES
+from fastgeom._typing import Kind, Mode, SparseMode, ZOrigin
+from fastgeom.torch._ops.best_overlap import BEST_OVERLAP
+from fastgeom.torch._ops.box_iou import BOX_IOU, plain_overlap
+from fastgeom.torch._ops.box_iou_grad import BOX_IOU_GRAD
+from fastgeom.torch._tensors import Labels, beside, check_tensor, label_parts, thread_count
+from fastgeom.torch._tracing import is_compiling, may_need_gradient, needs_gradient
 
 
 def box_iou(
@@ -40,8 +35,8 @@ def box_iou(
     Parameters
     ----------
     boxes1, boxes2 : Tensor, shapes (..., N, columns) and (..., M, columns)
-        Batch axes broadcast, and the axis of a single row is dropped from the result. A non-finite row is an error.
-        Polygons have the shape (N, K, 2) or (N, 2 * K).
+        Batch axes broadcast, and the axis of a single row is dropped from the result. A non-finite row is an error,
+        or on a GPU gives NaN. Polygons have the shape (N, K, 2) or (N, 2 * K).
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         What one row holds; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
@@ -85,11 +80,11 @@ def box_iou(
     )
     if values is not None:
         return values
-    threads, may_train = thread_count(threads), is_compiling() or may_need_gradient(boxes1, boxes2)
-    if may_train and aligned and "a gradient" in reading.kind.jobs:
-        return differentiable_overlap(boxes1, boxes2, kind, mode, clockwise, z_origin, bev, False, threads)
-    arguments = boxes1, boxes2, kind, mode, aligned, bool(clockwise), z_origin, bool(bev), threads
-    result: Tensor = call_with_gradient(_BOX_IOU, _BoxIou, *arguments) if may_train else _BOX_IOU(*arguments)
+    threads, options = thread_count(threads), (bool(clockwise), z_origin, bool(bev))
+    if aligned and "a gradient" in reading.kind.jobs and may_need_gradient(boxes1, boxes2):
+        result: Tensor = _run(BOX_IOU_GRAD, kind, boxes1, boxes2, kind, mode, *options, False, threads)[0]
+    else:
+        result = _run(BOX_IOU, kind, boxes1, boxes2, kind, mode, aligned, *options, threads, False)
     return result
 
 
@@ -147,75 +142,94 @@ def iou_loss(
     choice("reduction", reduction, {"none": None, "mean": None, "sum": None})
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
-    loss = 1 - differentiable_overlap(boxes1, boxes2, kind, mode, clockwise, z_origin, bev, is_loss=True, threads=None)
+    options = kind, mode, bool(clockwise), z_origin, bool(bev), True, None
+    loss: Tensor = 1 - _run(BOX_IOU_GRAD, kind, boxes1, boxes2, *options)[0]
     if reduction == "mean":  # not a branch on the size, which a trace would freeze
         count = torch.ones_like(loss, dtype=torch.int64).sum().clamp(min=1)
         return (loss.sum(dtype=torch.promote_types(loss.dtype, torch.float32)) / count).to(loss.dtype)
     return loss.sum() if reduction == "sum" else loss
 
 
-def _real(
+def best_overlap(
     boxes1: Tensor,
     boxes2: Tensor,
-    kind: str,
-    mode: str,
-    aligned: bool,
-    clockwise: bool,
-    z_origin: str,
-    bev: bool,
-    threads: int | None,
-) -> Tensor:
-    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
-    measure_of(reading, mode)
-    return overlap_values(boxes1, boxes2, reading, mode, aligned, threads=threads)
+    *,
+    kind: Kind = "rotated",
+    mode: SparseMode = "iou",
+    labels1: Labels = None,
+    labels2: Labels = None,
+    z_origin: ZOrigin = "bottom",
+    bev: bool = False,
+    clockwise: bool = True,
+    threads: int | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Find the box of ``boxes2`` that overlaps each of ``boxes1`` the most, without holding the matrix.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : Tensor, N and M rows
+        A non-finite row is an error. On a GPU it gives NaN and the index -1 to every box that it is compared with.
+    kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
+        What one row holds; see :doc:`conventions`.
+    mode : {"iou", "iof", "ios", "intersection"}
+        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
+    labels1, labels2 : Tensor with one row for each box, or a tuple of tensors, optional
+        Whole numbers. Only shapes with equal labels are compared.
+    clockwise : bool
+        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+    z_origin : {"bottom", "center"}
+        Where in a ``"3d"`` box z lies.
+    bev : bool
+        Compare only the footprints of ``"3d"`` boxes.
+    threads : int, optional
+        By default, OpenMP's current maximum.
+
+    Returns
+    -------
+    index : Tensor of int64, shape (N,)
+        The lowest index among equals, or -1 where nothing overlaps.
+    value : Tensor, shape (N,)
+        The largest value in the matrix's row, or 0. It has the gradients of :func:`box_iou`.
+
+    See Also
+    --------
+    fastgeom.best_overlap : The same on arrays.
+
+    Examples
+    --------
+    >>> import torch, fastgeom.torch
+    >>> anchors, truth = torch.tensor([[0.0, 0, 2, 2], [8, 8, 9, 9]]), torch.tensor([[1.0, 1, 3, 3], [0, 0, 2, 1]])
+    >>> fastgeom.torch.best_overlap(anchors, truth, kind="xyxy")
+    (tensor([ 1, -1]), tensor([0.5000, 0.0000]))
+    """
+    measure_of(reading_of("sparse pairs", kind, clockwise, z_origin, bev), mode, SPARSE_MODES)
+    check_tensor("boxes1", boxes1)
+    check_tensor("boxes2", boxes2)
+    if (labels1 is None) != (labels2 is None):
+        raise ValueError("labels1 and labels2 must be given for both sets of boxes, or for neither")
+    labels = _joined_labels("labels1", labels1, boxes1), _joined_labels("labels2", labels2, boxes1)
+    options = kind, mode, bool(clockwise), z_origin, bool(bev), thread_count(threads)
+    index, value = _run(BEST_OVERLAP, kind, boxes1, boxes2, *labels, *options)
+    return index, value
 
 
-def _fake(boxes1: Tensor, boxes2: Tensor, kind: str, mode: str, aligned: bool, *_: Any) -> Tensor:
-    shape = overlap_shape(boxes1, boxes2, KINDS[kind].row, aligned)
-    return boxes1.new_empty(shape, dtype=computed_dtype(boxes1, boxes2))
+def _joined_labels(name: str, labels: Labels, boxes: Tensor) -> Tensor | None:
+    """Return one tensor on the boxes' device. float64 holds the parts that are floats, and integers up to 2**53."""
+    parts = label_parts(name, labels)
+    if not parts:
+        return None
+    if len(parts) > 1:
+        has_floats = any(part.is_floating_point() for part in parts)
+        parts = [
+            torch.column_stack([beside(one, boxes, torch.float64 if has_floats else torch.int64) for one in parts])
+        ]
+    return beside(parts[0].detach(), boxes, torch.uint8 if parts[0].dtype == torch.bool else None)
 
 
-class _BoxIou(torch.autograd.Function):
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(
-        boxes1: Tensor,
-        boxes2: Tensor,
-        kind: str,
-        mode: str,
-        aligned: bool,
-        clockwise: bool,
-        z_origin: str,
-        bev: bool,
-        threads: int | None,
-    ) -> Any:
-        return _BOX_IOU(boxes1, boxes2, kind, mode, aligned, clockwise, z_origin, bev, threads)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        ctx.save_for_backward(inputs[0], inputs[1])
-        ctx.options = inputs[2:]
-
-    @staticmethod
-    def backward(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
-        """Aligned pairs that have a gradient are trained through another operator, which finds it with their value."""
-        (first, second), (kind, mode, aligned, *options) = ctx.saved_tensors, ctx.options
-        if "a gradient" not in KINDS[kind].jobs:
-            gradients = refused_gradients(weights, first, second, kind)
-        elif aligned:
-            raise RuntimeError(
-                "aligned pairs get their gradient from fastgeom.torch.box_iou, and not from this operator"
-            )
-        else:
-            gradients = BOX_IOU_BACKWARD(weights, first, second, kind, mode, *options)
-        return *(as_last_derivative(one, first, second) for one in gradients), *(None for _ in ctx.options)
-
-
-_BOX_IOU: Final = define_differentiable(
-    "box_iou(Tensor boxes1, Tensor boxes2, str kind, str mode, bool aligned, bool clockwise, str z_origin, bool bev,"
-    " int? threads) -> Tensor",
-    _real,
-    _fake,
-    _BoxIou,
-)
+def _run(operator: Any, kind: str, *arguments: Any) -> Any:
+    """Polygons have no kernel. A compiler must see their copy to the host, or it would put it in a CUDA graph."""
+    device = arguments[0].device
+    if kind != "polygon" or device.type != "cuda" or not is_compiling():
+        return operator(*arguments)
+    results = operator(*(one.cpu() if isinstance(one, Tensor) else one for one in arguments))
+    return results.to(device) if isinstance(results, Tensor) else [one.to(device) for one in results]

@@ -14,6 +14,7 @@ from fastgeom._inputs.detections import threshold_number
 from fastgeom._inputs.kinds import BOX_3D, Reading, RowShape
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import integer
+from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._inputs.rows import as_rows, invalid_rows, rows_shape
 from fastgeom._typing import Array
 
@@ -43,8 +44,15 @@ def from_array(name: str, value: Any) -> Any:
 
 def dtype_on(dtype: torch.dtype, like: Tensor) -> torch.dtype:
     """Give float32 for float64 on a device that may have none, such as Apple's."""
-    may_lack_it = dtype == torch.float64 != like.dtype and like.device.type not in ("cpu", "cuda")
-    return torch.float32 if may_lack_it else dtype
+    may_lack_it = like.dtype != torch.float64 and like.device.type not in ("cpu", "cuda")
+    return torch.float32 if dtype == torch.float64 and may_lack_it else dtype
+
+
+def widened(name: str, tensor: Tensor) -> Tensor:
+    """Return float64, on the CPU if the tensor's own device may have none."""
+    if tensor.dtype == torch.bool or tensor.is_complex():
+        raise TypeError(f"{name} must hold real numbers, got dtype {tensor.dtype}")
+    return (tensor if dtype_on(torch.float64, tensor) == torch.float64 else tensor.cpu()).double()
 
 
 def beside(tensor: Tensor, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
@@ -114,12 +122,40 @@ def leading_axes(name: str, boxes: Tensor, row: RowShape) -> tuple[int, ...]:
     return (0,) if has_no_shape(boxes) else rows_shape(name, tuple(boxes.shape), row)[:-1]
 
 
+def overlap_shape(first: Tensor, second: Tensor, row: RowShape, aligned: bool) -> tuple[int, ...]:
+    axes1, axes2 = leading_axes(PAIR_NAMES[0], first, row), leading_axes(PAIR_NAMES[1], second, row)
+    if aligned:
+        return tuple(torch.broadcast_shapes(axes1, axes2))
+    batch = torch.broadcast_shapes(axes1[:-1], axes2[:-1])
+    return (*batch, *axes1[-1:], *axes2[-1:])
+
+
 def column_count(boxes: Tensor, row: RowShape) -> int:
     return row.columns or (0 if has_no_shape(boxes) else math.prod(boxes.shape[1:]))
 
 
 def computed_dtype(first: Tensor, second: Tensor) -> torch.dtype:
     """Give the dtype of NumPy's result, as the first tensor's device holds it."""
+    if first.dtype is second.dtype is torch.float32 and first.ndim > 1 and first.shape[-1]:
+        return torch.float32
     typed = [tensor for tensor in (first, second) if not has_no_shape(tensor)]
     is_short = typed and all(tensor.is_floating_point() and tensor.dtype != torch.float64 for tensor in typed)
     return torch.float32 if is_short else dtype_on(torch.float64, first)
+
+
+def exact_rows(name: str, boxes: Tensor, columns: int, hint: str = "") -> Tensor:
+    """Check for the shape (n, columns), or for an empty set of any width."""
+    if boxes.ndim == 2 and boxes.shape[1] == columns:
+        return boxes
+    if boxes.ndim not in (1, 2) or boxes.shape[0] != 0:
+        raise ValueError(f"{name} must have shape (n, {columns}), got {tuple(boxes.shape)}{hint}")
+    return boxes.reshape(0, columns)
+
+
+def floating_dtype(tensor: Tensor) -> torch.dtype:
+    return tensor.dtype if tensor.is_floating_point() else torch.float32
+
+
+def finite_float64(name: str, rows: Tensor) -> tuple[Array, Array | None]:
+    """Return contiguous float64 rows, and the mask of ``zeroed_if_invalid``."""
+    return zeroed_if_invalid(np.ascontiguousarray(as_real(name, to_array(rows)), float))

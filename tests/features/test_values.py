@@ -10,7 +10,7 @@ from helpers.feature_scenes import SCALE
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.compat.mmcv")
-pooling = pytest.importorskip("fastgeom.torch._features.pooling")
+pooling = pytest.importorskip("fastgeom.torch._ops.pool_rois")
 BINS = 2, 3
 MAPS = torch.ones(scenes.SHAPE)
 

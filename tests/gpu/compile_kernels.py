@@ -1,83 +1,60 @@
-"""Compile every Triton kernel for one GPU, with no driver: python tests/gpu/compile_kernels.py sm_90.
+"""Compile every kernel with one NVRTC, for its oldest and newest architecture and for sm_90. It needs no GPU.
 
-The real calls are made, up to the launch itself, so the arguments' types and the options are those that a user gets.
-It fails on a register spill, and on float32 arithmetic. Set TRITON_KERNEL_DUMP=1 and TRITON_DUMP_DIR to read the code.
+For sm_90 it takes every variant that a call can ask for, and IoU and NMS must not spill a register.
 """
 
-import contextlib
-import io
-import itertools
+import argparse
 import re
-import sys
-from functools import partial
-from unittest import mock
+from pathlib import Path
 
-import torch
-import triton
-from triton.backends.compiler import GPUTarget
+from fastgeom._inputs.kinds import KINDS, Reading
+from fastgeom._kernels.enums import Layout
+from fastgeom.torch._cuda import nvrtc
+from fastgeom.torch._cuda.arguments import KINDS_WITH_KERNELS, shapes_program
+from fastgeom.torch._cuda.runtime import Program
 
-from fastgeom._inputs.kinds import reading_of
-from fastgeom._kernels.enums import Measure
-from fastgeom.torch._gpu import launch
-from fastgeom.torch._mmcv_operators.rows import ROWS
-from fastgeom.torch._route import WITH_GRADIENTS, WITH_OVERLAP
+NO_SPILL = {"box_iou.cu", "box_nms.cu", "best_overlap.cu"}
 
 
-def calls():
-    """The dtype changes only loads and stores, so it alternates between the layouts."""
-    readings = ROWS | {"xyxy": reading_of("IoU", "xyxy")}
-    assert {reading.layout for reading in readings.values()} == WITH_OVERLAP
-    for (name, reading), dtype in zip(readings.items(), itertools.cycle([torch.float32, torch.float64])):
-        few, many = (torch.ones(count, reading.kind.row.columns, dtype=dtype) for count in (1, 16))
-        options = ("a", "b"), reading, Measure.IOU
-        yield f"{name}-wide", partial(launch.overlap, few, many, *options, False)
-        yield f"{name}-tall", partial(launch.overlap, many, few, *options, False)
-        yield name, partial(launch.overlap, many, many, *options, True)
-        if reading.layout in WITH_GRADIENTS:
-            yield name, partial(launch.gradients, many, many, *options)
-    for name, dtype in [("part", torch.float32), ("all", torch.float64)]:
-        yield name, partial(launch.points_in_boxes, *torch.ones(2, 9, 7, dtype=dtype), name == "part", False, 0.0)
+def readings(has_every_layout):
+    for kind in (KINDS[name] for name in sorted(KINDS_WITH_KERNELS)):
+        others = {kind.with_z_at_centre, kind.with_bev, kind.anticlockwise} - {None} if has_every_layout else set()
+        yield from (Reading(kind, layout) for layout in sorted({kind.layout} | others))
 
 
-def faults_in_ptx(code, log):
-    spills = re.findall(r"(\d+) bytes spill", log)
-    assert spills, "ptxas did not report"
-    single = re.findall(r"\b(?:add|sub|mul|fma|div|rcp|sqrt|min|max|setp|sin|cos)[.\w]*\.f32", code)
-    # A float32 constant has 29 zero bits at the end. Round numbers, and float32's own limit, are meant.
-    constants = [int(digits, 16) for digits in re.findall(r"0d([0-9A-F]{16})", code)]
-    rounded = [hex(bits) for bits in constants if bits % 2**29 == 0 and bits >> 29 & 31 not in (0, 31)]
-    return [f"{count} bytes spilt" for count in spills if count != "0"] + single + rounded
+def programs(has_every_variant):
+    for file in sorted(path.name for path in Path(nvrtc.__file__).parent.glob("*.cu")):
+        if "using Shape = SHAPE" not in nvrtc.source_of(file):
+            yield Program(file, (("LAYOUT", int(Layout.BOX_FROM_BOTTOM)),))
+            continue
+        for reading in readings(has_every_variant):
+            jobs = reading.kind.jobs
+            if "a gradient" in jobs or file not in ("box_iou_grad.cu", "box_iou_backward.cu"):
+                has_giou = "GIoU" in jobs and file != "best_overlap.cu"
+                choices = {False, has_giou} if has_every_variant else {has_giou}  # GIoU has all the code of IoU
+                yield from (shapes_program(file, reading, is_giou) for is_giou in choices)
 
 
-def faults_in_amdgcn(code, _log):
-    """Its float32 instructions are not searched: it divides integers with them."""
-    spills = re.findall(r"gpr_spill_count: *(\d+)", code)
-    assert spills, "the compiler did not report"
-    return [f"{count} registers spilt" for count in spills if count != "0"]
-
-
-def main(gpu):
-    is_amd = gpu.startswith("gfx")
-    target = GPUTarget("hip", gpu, 64) if is_amd else GPUTarget("cuda", int(gpu.removeprefix("sm_")), 32)
-    triton.runtime.driver.set_active(mock.Mock(get_current_target=lambda: target, get_current_device=lambda: 0))
-    triton.knobs.compilation.always_compile = triton.knobs.nvidia.dump_ptxas_log = True
-    launch._OPTIONS = launch.options(is_amd)
-    run, compiled = triton.JITFunction.run, set()
-
-    def compile_only(label, kernel, *arguments, **options):
-        with contextlib.redirect_stdout(io.StringIO()) as log:
-            result = run(kernel, *arguments, **options | {"warmup": True})
-        if result.hash not in compiled:
-            compiled.add(result.hash)
-            find, code = (faults_in_amdgcn, "amdgcn") if is_amd else (faults_in_ptx, "ptx")
-            faults = find(result.asm[code], log.getvalue())
-            assert not faults, f"{kernel.__name__}, {label}, for {gpu}: {faults}"
-
-    for label, call in calls():
-        with mock.patch.object(triton.JITFunction, "run", autospec=True, side_effect=partial(compile_only, label)):
-            call()
-    print(f"Triton {triton.__version__} compiled {len(compiled)} kernels for {gpu}")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", type=Path, nargs="?", help="libnvrtc; by default PyTorch's")
+    parser.add_argument("--no-sm-90", action="store_true")
+    options = parser.parse_args()
+    compiler = nvrtc.Compiler(options.library.resolve()) if options.library else nvrtc.compiler()
+    with_spills = [] if options.no_sm_90 else [90]
+    for architecture in (compiler.architectures[0], compiler.architectures[-1], *with_spills):
+        chosen = list(programs(architecture in with_spills))
+        for program in chosen:
+            code, log = compiler.compile(program.source(), f"sm_{architecture}", "--ptxas-options=-v")
+            spills = re.findall(r"(\d+) bytes spill stores", log)
+            assert code.startswith(b"\x7fELF"), program
+            assert len(spills) >= program.source().count("\nKERNEL "), log
+            if architecture in with_spills and program.file in NO_SPILL:
+                assert set(spills) == {"0"}, f"{program} spills:\n{log}"
+        print(f"NVRTC {compiler.version}: {len(chosen)} programs for sm_{architecture}", flush=True)
+    newer_card = compiler.target_for(compiler.architectures[-1] + 100)
+    assert b".entry differentiate_hulls" in compiler.compile(Program("convex_giou.cu").source(), newer_card)[0]
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,4 +1,4 @@
-"""Triton's overlaps against Cython's."""
+"""The CUDA overlaps against the CPU's."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ import pytest
 import fastgeom
 from helpers import hard_pairs, scenes
 from helpers.comparing import assert_identical
-from helpers.gpu_calls import KIND_OF, MODES, WITH_GRADIENTS, gradients, mmcv, ops, overlap, torch
+from helpers.gpu_calls import KIND_OF, MODES, OPTIONS, WITH_GRADIENTS, gradients, mmcv, modes_of, ops, overlap, torch
 
 
 def with_heights(rng, flat):
@@ -42,7 +42,7 @@ def check_ratios(result, expected, k):
     assert not result[is_exact].any()
 
 
-@pytest.mark.parametrize("rows", KIND_OF)
+@pytest.mark.parametrize("rows", ["rotated", "anticlockwise", "quadri", "bottom", "center", "bev"])
 def test_hard_families(both, rng, rows):
     first, second = all_families(rng, rows)
     k = conditioning(first, second)
@@ -77,25 +77,25 @@ def test_pairs_from_other_test_suites(both, shared):
 
 
 def test_calls_from_mmcv(both, shared):
-    calls = [call for call in shared("mmcv_calls.json") if "nms" not in call["op"]]
+    calls = shared("mmcv_calls.json")
     assert calls
     for call in calls:
         given = {
             name: np.array(one, call["dtype"]) if isinstance(one, list) else one for name, one in call["args"].items()
         }
-        kernel = "measure_pairs" if given.get("aligned") else "measure_matrix"
 
         def function(*values, call=call):
             return getattr(mmcv, call["op"])(**dict(zip(call["args"], values, strict=True)))
 
-        result = both("search_points" if "points" in call["op"] else kernel, function, *given.values())[0]
+        result = both(None, function, *given.values())[0]
+        result = result[1] if isinstance(result, list) else result
         np.testing.assert_allclose(result, call["expected"], 0, call.get("tolerance", 0), err_msg=call["source"])
 
 
 @pytest.mark.parametrize("rows", KIND_OF)
 def test_matrices_have_the_bits_of_aligned_calls(both, rng, rows):
     shapes = scenes.detections(rng, KIND_OF[rows], 169, span=400)
-    for mode, (n, m) in zip(MODES, [(35, 134), (134, 35), (1, 9), (9, 9)], strict=True):
+    for mode, (n, m) in zip(modes_of(rows), [(35, 134), (134, 35), (140, 9), (9, 140), (40, 40)], strict=False):
         first, second = shapes[:n], np.vstack([shapes[:1], shapes[1 - m :]])
         result, expected = both("measure_matrix", overlap, first, second, rows, mode)
         np.testing.assert_allclose(result, expected, 1e-11, 1e-11)
@@ -106,9 +106,9 @@ def test_matrices_have_the_bits_of_aligned_calls(both, rng, rows):
 
 
 def test_boxes_given_by_their_ends(both, rng):
-    ends = scenes.upright(rng, 9)
+    ends = scenes.upright(rng, 40)
     np.testing.assert_allclose(*both("measure_matrix", mmcv.bbox_overlaps, ends, ends, "iof", False, 1), 1e-6)
-    turned = np.column_stack([ends, rng.uniform(-3, 3, 9)])
+    turned = np.column_stack([ends, rng.uniform(-3, 3, 40)])
     np.testing.assert_allclose(*both("measure_matrix", mmcv.boxes_iou_bev, turned, turned), 0, 1e-13)
 
 
@@ -117,7 +117,7 @@ def test_the_regular_api(both, rng):
     ends[3] = ends[3, [2, 3, 0, 1]]
     for mode in MODES:
         function = partial(ops.box_iou, kind="xyxy", mode=mode)
-        assert_identical(*both("measure_matrix", function, ends, ends[:9]))
+        assert_identical(*both("measure_matrix", function, ends, ends[:30]))
         assert_identical(*both("measure_pairs", partial(function, aligned=True), ends[:, None], ends[None, :5]))
     np.testing.assert_allclose(
         *both("differentiate_pairs", partial(ops.iou_loss, kind="3d"), solids, solids + 1), 1e-12
@@ -130,7 +130,7 @@ def test_every_pair_of_a_group_may_overlap(both, rng):
 
 
 @pytest.mark.parametrize("rows", ["rotated", "quadri", "center"])
-def test_extreme_and_non_finite_numbers(both, rng, rows):
+def test_extreme_and_non_finite_numbers(both, device, rng, rows):
     magnitudes = [0, 5e-324, 1e-300, 1e-160, 1e-30, 1e-17, 1, 1 + 2e-16, 3, 1e17, 1e30, 1e100]
     ordinary = scenes.RANDOM[KIND_OF[rows]](rng, 256, span=5)
     first, second = rng.choice(magnitudes, (2, *ordinary.shape)) * rng.choice([1, 1, 1, -1], (2, *ordinary.shape))
@@ -139,15 +139,22 @@ def test_extreme_and_non_finite_numbers(both, rng, rows):
 
     broken = ordinary[:12].copy()
     broken[np.arange(8), np.arange(8) % broken.shape[1]] = [np.nan, np.inf, -np.inf, 1e101] * 2
-    result, expected = both("measure_matrix", overlap, broken, broken, rows)
-    np.testing.assert_allclose(result, expected, 1e-11)
-    assert np.array_equal(result.any(axis=0), np.arange(12) >= 8)
+    tolerant = {"rotated": mmcv.box_iou_rotated, "quadri": mmcv.box_iou_quadri, "center": mmcv.boxes_iou3d}[rows]
+    for kernel, others in [
+        ("measure_pairs", ordinary[:5]),
+        ("measure_matrix", np.vstack([ordinary, 0 * ordinary[:1]])),
+    ]:
+        result, expected = both(kernel, tolerant, broken, others)
+        np.testing.assert_allclose(result, expected, 1e-11)
+        assert np.array_equal(result.any(axis=1), np.arange(12) >= 8)
+        assert np.all((np.arange(12) < 8) == np.isnan(device(kernel, overlap, broken, others, rows)).T)
+        assert np.all(np.isnan(device(kernel, overlap, others, broken, rows)) == (np.arange(12) < 8))
     if rows in WITH_GRADIENTS:
         for dtype, limit in [(np.float64, 1e100), (np.float32, 3e38)]:
             sets = [one.clip(-limit, limit).astype(dtype) for one in (first, second)]
             assert np.isfinite(both("differentiate_pairs", gradients, *sets, rows)[0][1]).all()
         for pair in [(broken, ordinary[20:32]), (ordinary[20:32], broken)]:
-            value, gradient = both("differentiate_pairs", gradients, *pair, rows)[0]
+            value, gradient = device("differentiate_pairs", gradients, *pair, rows)
             assert np.all((np.arange(12) < 8) == np.isnan(np.column_stack([value, gradient])).T)
 
 
@@ -157,13 +164,15 @@ def test_extreme_and_non_finite_numbers(both, rng, rows):
 )
 def test_batches_and_single_rows(both, rng, axes1, axes2, aligned):
     first, second = (scenes.rotated(rng, int(np.prod(axes)), span=30).reshape(*axes, 5) for axes in (axes1, axes2))
-    kernel = ("measure_pairs" if aligned else "measure_matrix") if first.size else None
+    kernel = "measure_pairs" if first.size else None
     np.testing.assert_allclose(*both(kernel, mmcv.box_iou_rotated, first, second, "iof", aligned), 1e-11)
 
 
 def test_tall_batches_corners_and_empty_sets(both, rng):
-    quads = scenes.quadri(rng, 30, span=30)
-    first, second = quads[:24].reshape(3, 8, 4, 2), quads[24:].reshape(3, 2, 4, 1, 2)
+    quads = scenes.quadri(rng, 630, span=30)
+    first, second = quads[:600].reshape(3, 200, 4, 2), quads[600:].reshape(3, 10, 4, 1, 2)
+    rings = np.concatenate([first, first[..., :1, :]], 2)
+    np.testing.assert_allclose(*both("measure_matrix", mmcv.box_iou_quadri, second[0], rings), 1e-10)
     np.testing.assert_allclose(*both("measure_matrix", mmcv.box_iou_quadri, first, second, "iof"), 1e-10)
     for empty in (np.empty(0), np.empty((0, 8))):
         both(None, mmcv.box_iou_quadri, empty, quads)
@@ -172,10 +181,52 @@ def test_tall_batches_corners_and_empty_sets(both, rng):
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "int32"])
 def test_dtypes_and_views(both, rng, dtype):
-    boxes = torch.tensor(scenes.rotated(rng, 12, span=30)).to(getattr(torch, dtype))
+    boxes = torch.tensor(scenes.rotated(rng, 50, span=30)).to(getattr(torch, dtype))
 
     def of_views(rows, mode):
         return mmcv.box_iou_rotated(rows[::2], rows.T.contiguous().T, mode)
 
     for mode in ("iou", "intersection"):
         np.testing.assert_allclose(*both("measure_matrix", of_views, boxes, mode), 1e-6)
+
+
+def test_every_half_number_is_read_exactly(device):
+    for dtype in (torch.float16, torch.bfloat16):
+        sides = torch.arange(2**15, dtype=torch.int16).view(dtype)
+        boxes = torch.stack([-sides, 0 * sides, sides, 1 + 0 * sides], 1)
+        areas = device("measure_pairs", overlap, boxes, boxes.double(), "xyxy", "intersection", True)
+        assert_identical(areas, torch.where(sides.isfinite(), 2 * sides.double(), np.nan).numpy())
+
+
+@pytest.mark.parametrize("rows", KIND_OF)
+def test_best_overlap(both, rng, rows):
+    shapes = scenes.detections(rng, KIND_OF[rows], 450, span=400).astype(np.float32)
+    shapes[400:] = shapes[150:200]  # ties, which lie in different slices
+    labels = rng.integers(0, 2, (450, 2))
+
+    def best(first, second, labels1=None, labels2=None, mode="iou"):
+        return ops.best_overlap(first, second, labels1=labels1, labels2=labels2, mode=mode, **OPTIONS[rows])
+
+    for arguments in [
+        (shapes[:140], shapes[140:]),
+        (shapes[140:], shapes[:9], None, None, "iof"),
+        (shapes[:140], shapes[140:], labels[:140], labels[140:].astype(float), "intersection"),
+    ]:
+        (index, value), expected = both("find_best", best, *arguments)
+        assert_identical(index, expected[0])
+        np.testing.assert_allclose(value, expected[1], 1e-6)
+        assert index.max() > 0
+    for first, second in [(shapes[:0], shapes), (shapes, shapes[:0])]:
+        np.testing.assert_equal(*both(None, best, first, second))
+
+
+def test_a_bad_row_spoils_every_best_overlap_that_it_takes_part_in(device):
+    boxes, labels = np.ones((200, 5)), np.arange(200) % 2
+    boxes[151, 0] = np.nan
+
+    def best(first, second, labels1, labels2):
+        return ops.best_overlap(first, second, labels1=labels1, labels2=labels2)
+
+    np.testing.assert_equal(device("find_best", best, boxes[:2], boxes, labels[:2], labels), [[0, -1], [1, np.nan]])
+    result = device("find_best", best, boxes[150:153], boxes[:2], np.array([0, 1, 0.5]), labels[:2])
+    np.testing.assert_equal(result, [[0, -1, -1], [1, np.nan, np.nan]])

@@ -1,4 +1,4 @@
-"""Triton's points in boxes against Cython's."""
+"""The CUDA kernels for points and point sets against the CPU's."""
 
 from functools import partial
 
@@ -8,12 +8,12 @@ import pytest
 import fastgeom
 from helpers import scenes
 from helpers.comparing import assert_identical
-from helpers.gpu_calls import DEVICE, mmcv, torch
+from helpers.gpu_calls import mmcv, pcdet
 
 
 @pytest.mark.parametrize("function", [mmcv.points_in_boxes_part, mmcv.points_in_boxes_all])
 def test_points(both, rng, function):
-    search = partial(both, "search_points", function)
+    search = partial(both, "find_boxes", function)
     points, boxes = scenes.cloud(rng, 450).reshape(3, 150, 3), scenes.boxes_3d(rng, 27).reshape(3, 9, 7)
     points[0, :3], boxes[1, 0] = np.where(np.eye(3), np.nan, points[0, 3]), 0
     for cloud in (points, np.pad(points, [(0, 0), (0, 0), (0, 2)]).astype(np.float16)):
@@ -21,8 +21,7 @@ def test_points(both, rng, function):
         assert_identical(result, expected)
         assert result.max() > 0
     for cloud, rows in scenes.awkward_layouts(rng):
-        near = cloud[np.argsort(fastgeom.points_in_boxes_part(cloud, rows[:9]) < 0)[:128]]
-        assert_identical(*search(near, rows[:9]))
+        assert_identical(*search(cloud[:2000], rows[:300]))
 
     faces = np.array([[1.0, 0, 1], [0, -1, 1], [0, 0, 0], [0, 0, 2], [0, 0, -1e-300]])
     cubes = np.array([[0, 0, 0, *size, 0] for size in [(0, 2, 2), (2, 2, -0.1), (2, 2, 0), (2, 2, 2)]])
@@ -33,10 +32,39 @@ def test_points(both, rng, function):
 
 def test_openpcdets_points(both, rng):
     points, boxes = scenes.cloud(rng, 300, span=30)[None], scenes.boxes_3d(rng, 5, span=30)[None]
-    assert_identical(*both("search_points", fastgeom.compat.pcdet.points_in_boxes_gpu, points, boxes))
+    assert_identical(*both("find_boxes", pcdet.points_in_boxes_gpu, points, boxes))
+    assert_identical(*both("find_boxes", pcdet.points_in_boxes_cpu, points[0], boxes[0]))
 
 
-def test_a_non_finite_box_holds_no_point(monkeypatch):
-    monkeypatch.setenv("FASTGEOM_GPU", "1")
-    boxes = torch.tensor([[0, 0, -1, np.inf, 9, 9, 0], [0, 0, -1, 9, 9, 9, np.nan], [0, 0, -1, 9, 9, 9, 0]])
-    assert mmcv.points_in_boxes_all(torch.zeros(1, 3, device=DEVICE), boxes.to(DEVICE)).tolist() == [[0, 0, 1]]
+def test_a_non_finite_box_holds_no_point(device):
+    boxes = np.array([[0, 0, -1, np.inf, 9, 9, 0], [0, 0, -1, 9, 9, 9, np.nan], [0, 0, -1, 9, 9, 9, 0]])
+    assert device("find_boxes", mmcv.points_in_boxes_all, np.zeros((1, 3)), boxes).tolist() == [[0, 0, 1]]
+
+
+def test_points_in_polygons(both, rng):
+    """On a small grid many points lie on an outline, and many outlines cross themselves or have no area."""
+    quads, points = rng.integers(0, 5, (300, 8)) / 3, rng.integers(0, 9, (200, 2)) / 6
+    quads[7, 3], points[:3, 0] = np.nan, [np.nan, np.inf, -np.inf]
+    result, expected = both("find_quads", mmcv.points_in_polygons, points, quads)
+    assert_identical(result, expected)
+    assert 0.01 < result.mean() < 0.5
+
+
+@pytest.mark.parametrize("size", [1, 2, 4, 9, 64])
+def test_min_area_polygons(both, rng, size):
+    points = rng.normal(5e5, 30, (150, size, 2))
+    points[:9, 1:] = points[:9, :1]
+    result, expected = both("fit_rectangles", mmcv.min_area_polygons, points.reshape(150, -1))
+    areas = [fastgeom.box_area(one, kind="quadri") for one in (result, expected)]
+    np.testing.assert_allclose(*areas, 1e-9, 1e-7)
+    assert np.isclose(result, expected, 0, 1e-7).all(axis=1).mean() > 0.7  # a triangle has several of one area
+
+
+def test_hulls(both, rng):
+    """Coincident points, and points in line, overran mmcv's fixed arrays."""
+    sets = np.vstack([rng.integers(0, 3, (200, 18)), np.ones((1, 18)), rng.normal(1, 1, (99, 18))])
+    quads = np.vstack([rng.integers(0, 3, (150, 8)), rng.normal(1, 1, (150, 8))])
+    sets[5, 3] = quads[6, 1] = np.nan
+    assert_identical(*both("measure_hulls", mmcv.convex_iou, sets, quads))
+    np.testing.assert_equal(*both("differentiate_hulls", mmcv.convex_giou, sets, quads))
+    np.testing.assert_equal(*both("differentiate_hulls", mmcv.convex_giou, sets.astype(np.float16), quads))

@@ -16,7 +16,12 @@ def sources(folder):
 
 def test_drivers_reach_the_kernels_only_through_their_tables():
     used = {name for text in sources("_drivers").values() for name in re.findall(r"fastgeom\._kernels\.?(\S*)", text)}
-    assert {name.rpartition(".")[2] for name in used} == {"table", "enums", "compiler", "ranges"}
+    assert {name.rpartition(".")[2] for name in used if not name.startswith("scalar.")} == {
+        "table",
+        "enums",
+        "compiler",
+        "ranges",
+    }
 
 
 def test_kernels_import_nothing_from_above():
@@ -29,13 +34,9 @@ def test_only_the_team_calls_openmp_and_signal_handlers():
     assert [name for name, text in sources("").items() if pattern.search(text)] == ["team.pyx"]
 
 
-def test_each_triton_file_and_its_cython_twin_point_to_each_other():
-    names = [path.relative_to(PACKAGE / "torch/_gpu") for path in PACKAGE.glob("torch/_gpu/*/[a-z]*.py")]
-    assert names
-    for name in names:
-        triton, cython = Path("torch/_gpu", name), Path("_kernels", name.with_suffix(".pxd"))
-        for one, other in [(triton, cython), (cython, triton)]:
-            assert other.as_posix() in (PACKAGE / one).read_text(encoding="utf-8")
+def test_scalar_geometry_needs_no_instruction_set():
+    used = {name for text in sources("_kernels/scalar").values() for name in re.findall(r"_kernels\.(\S+)", text)}
+    assert {name for name in used if not name.startswith("scalar.")} == {"fitting.table"}
 
 
 def test_no_constants_that_windows_lacks():

@@ -204,6 +204,7 @@ def test_bad_arguments():
         fastgeom.box_iou_rotated(torch.tensor(BOXES, requires_grad=True), BOXES)
 
 
+@pytest.mark.host_only
 def test_cpu_tensors_are_not_copied(monkeypatch):
     points, seen = torch.ones(1, 9, 4)[..., :3], []
     monkeypatch.setattr(fastgeom, "points_in_boxes_part", lambda *arrays, **_: seen.extend(arrays) or np.zeros(1))
@@ -213,6 +214,7 @@ def test_cpu_tensors_are_not_copied(monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.parametrize("imports", ["torch, fastgeom", "fastgeom, torch"])
+@pytest.mark.host_only
 def test_a_data_loader_with_forked_workers(python, imports):
     program = f"""
         import {imports}
@@ -233,7 +235,7 @@ def test_a_data_loader_with_forked_workers(python, imports):
     assert python(program).split() == ["180000"] * 4
 
 
-def test_box3d_overlap(rng):
+def test_box3d_overlap(refuses, rng):
     first, second = scenes.cuboids(rng, 9, span=20), scenes.cuboids(rng, 7, span=20)
     corners = [
         torch.tensor(fastgeom.box_corners_3d(rows, kind="cuboid"), dtype=torch.float32) for rows in (first, second)
@@ -245,21 +247,8 @@ def test_box3d_overlap(rng):
     np.testing.assert_allclose(iou, fastgeom.box_iou_cuboid(first, second), atol=1e-6)
     assert ops.box3d_overlap(corners[1], corners[1])[1].diagonal().tolist() == [1, 1, 1, 0, 1, 1, 1]
     assert ops.box3d_overlap(corners[0][:0], corners[1])[1].shape == (0, 7)
-    with pytest.raises(ValueError, match=r"boxes2 must be the corners of cuboids.*row 0"):
-        ops.box3d_overlap(corners[0], corners[1][:, [0, 1, 3, 2, 4, 5, 7, 6]])
-
-
-def test_the_gpu_kernels_are_used_only_on_request(python):
-    program = """
-        import sys
-        sys.modules["triton"] = None  # so that importing it fails
-        import torch, fastgeom.torch
-        print(fastgeom.torch.box_iou(torch.ones(5), torch.ones(5)).item())
-    """
-    assert python(program, FASTGEOM_GPU="", TRITON_INTERPRET="1") == "1.0"
-    assert python(program, FASTGEOM_GPU="1", TRITON_INTERPRET="0") == "1.0"
-    assert "triton" in python(program, fails=True, FASTGEOM_GPU="1", TRITON_INTERPRET="1").splitlines()[-1]
-    assert "FASTGEOM_GPU must be one of '0', '1', got 'yes'" in python(program, fails=True, FASTGEOM_GPU="yes")
+    shuffled = corners[1][:, [0, 1, 3, 2, 4, 5, 7, 6]]
+    refuses(lambda: ops.box3d_overlap(corners[0], shuffled)[1], r"boxes2 must be the corners of cuboids.*row 0")
 
 
 def test_min_area_polygons_of_single_points():
@@ -267,7 +256,7 @@ def test_min_area_polygons_of_single_points():
     assert mmcv.min_area_polygons(points).tolist() == points.repeat(1, 4).tolist()
 
 
-@pytest.mark.parametrize("more", [2, 3, 4, 20])
+@pytest.mark.parametrize("more", [2, 4, 20])
 def test_rows_of_another_shape_are_not_cut_short(more):
     polygons, boxes, scores = torch.rand(3, 8 + more), torch.rand(3, 5 + more), torch.ones(3)
     for call in (
@@ -282,6 +271,15 @@ def test_rows_of_another_shape_are_not_cut_short(more):
     ):
         with pytest.raises(ValueError, match="columns, and may have a score after them"):
             call()
+
+
+def test_nms_rotated_takes_the_quadrilaterals_of_gliding_vertex(rng):
+    quads, scores = torch.tensor(scenes.detections(rng, "quadri", 60, span=99)), torch.tensor(rng.random(60))
+    dets, kept = mmcv.batched_nms(quads, scores, torch.zeros(60), {"type": "nms_rotated", "iou_threshold": 0.1})
+    assert kept.tolist() == fastgeom.box_nms(quads.numpy(), scores.numpy(), 0.1, kind="quadri").tolist()
+    assert torch.equal(dets[:, :8], quads[kept])
+    with pytest.raises(ValueError, match="columns, and may have a score after them"):
+        mmcv.box_iou_rotated(quads, quads)
 
 
 @pytest.mark.parametrize("method", ["naive", "linear"])

@@ -87,8 +87,7 @@ def test_float64_scores_on_the_cpu_beside_boxes_elsewhere():
         assert fastgeom.compat.pcdet.nms_gpu(torch.ones(2, 7).to(DEVICE), scores, 0.5, 2)[0].tolist() == [1]
 
 
-def test_a_device_that_poses_as_cuda_does_not_get_the_triton_kernels(monkeypatch):
-    monkeypatch.setenv("FASTGEOM_GPU", "1")
+def test_a_device_that_poses_as_cuda_does_not_get_the_cuda_kernels(monkeypatch):
     monkeypatch.setattr(other_device.OnDevice, "is_cuda", True, raising=False)
     with Device():
         boxes = torch.ones(2, 5).to(DEVICE)

@@ -41,6 +41,8 @@ def every_function(solids, scores):
         "nms_normal_bev": (mmcv.nms_normal_bev(ends, scores, 0.1),),
         "points_in_polygons": (mmcv.points_in_polygons(flat[:, :2] + 3, quads),),
         "soft_nms": mmcv.soft_nms(ends[:, :4], scores, method="gaussian"),
+        "best_overlap": ops.best_overlap(flat, flat[1:] + 1, labels1=labels, labels2=labels[1:]),
+        "box_convert": (ops.box_convert(quads, "quadri", "le90"), ops.box_convert(solids, "3d", "corners")),
         "box3d_overlap": ops.box3d_overlap(corners, corners[1:]),
         "box_giou_3d": (ops.box_giou_3d(solids, solids[1:], bev=True),),
         "box_giou_rotated": (ops.box_giou_rotated(flat, flat.flip(0), True),),
@@ -79,6 +81,8 @@ class Loss(torch.nn.Module):
         loss = ops.iou_loss(solids, solids.flip(0), kind="3d", mode="giou")
         loss = loss + ops.box_iou(solids, solids.roll(1, 0), kind="3d", aligned=True, bev=True)
         loss = loss + ops.box_iou(solids, solids + 0.5, kind="3d").sum(1)
+        loss = loss + ops.best_overlap(solids, solids + 0.5, kind="3d")[1]
+        loss = loss + ops.box_convert(solids, "3d", "xyxy").sin().sum(1)
         return ((loss + mmcv.diff_iou_rotated_3d(solids, solids.roll(2, 0))) * scores).sum()
 
 
@@ -159,6 +163,10 @@ def test_opcheck():
             operators.box_iou_backward,
             (scores[:, None] * scores, solids, solids.half(), "3d", "iou", True, "bottom", False, 1),
         ),
+        (operators.best_overlap, (leaf, solids[:4] + 1, None, None, "3d", "iou", True, "bottom", False, None)),
+        (operators.box_convert, (leaf, "3d", "corners")),
+        (operators.convex_iou, (flat.repeat(1, 4)[:, :18], flat.repeat(1, 2)[:4, :8].half())),
+        (operators.convex_giou, (flat.repeat(1, 4)[:, :18].half(), flat.repeat(1, 2)[:, :8])),
         (operators.refuse_gradient, (0 * scores, "cuboid")),
         (operators.sort_by_score, (leaf, scores)),
         (operators.points_in_boxes, (solids[None], solids[None, :4], True)),

@@ -104,7 +104,7 @@ def test_autocast_and_an_overflow(rng):
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -1e200])
-def test_a_non_finite_row_spoils_only_its_own_pair(rng, bad):
+def test_a_non_finite_row_spoils_only_its_own_pair(refuses, rng, bad):
     clean = near_pairs(rng, "rotated")
     first, second = clean[0].copy(), clean[1].copy()
     first[1, 0] = second[4, 4] = bad
@@ -119,8 +119,7 @@ def test_a_non_finite_row_spoils_only_its_own_pair(rng, bad):
 
     first[1] = second[4] = 0
     assert_identical(mmcv.box_iou_rotated(*pairs).numpy(), fastgeom.box_iou_rotated(first, second))
-    with pytest.raises(ValueError, match=r"boxes1 must be finite.*row 1"):
-        ops.box_giou_rotated(*pairs)
+    refuses(lambda: ops.box_giou_rotated(*pairs), r"boxes1 must be finite.*row 1")
     with pytest.raises(ValueError, match=r"dets must be finite.*row 1"):
         mmcv.nms_rotated(pairs[0], torch.ones(6), 0.5)
 

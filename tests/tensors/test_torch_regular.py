@@ -30,10 +30,9 @@ def test_the_dtypes_shapes_and_bits_of_arrays(rng, dtypes):
 
 
 @pytest.mark.parametrize("trains", [False, True])
-def test_bad_rows_are_errors_as_on_arrays(trains):
+def test_bad_rows_are_errors_as_on_arrays(refuses, trains):
     boxes = torch.tensor([[0, 0, 4, 2, 0], [0, np.nan, 4, 2, 0]], requires_grad=trains)
-    with pytest.raises(ValueError, match=r"boxes2 must be finite .* row 1"):
-        ops.box_iou(boxes[0], boxes, aligned=True)
+    refuses(lambda: ops.box_iou(boxes[0], boxes, aligned=True), r"boxes2 must be finite .* row 1")
     with pytest.raises(ValueError, match=r"boxes must be finite .* row 1"):
         ops.box_nms(boxes, torch.ones(2), 0.5)
     with pytest.raises(ValueError, match=r"pass boxes1\[:, :5\] if the last column is a score"):

@@ -145,10 +145,10 @@ def test_bad_arguments():
             function(torch.ones(2, 7), scores, 0.5)
 
 
-def test_errors_name_the_given_row_and_argument():
+def test_errors_name_the_given_row_and_argument(refuses, route):
     boxes, scores = torch.ones(4, 5), torch.arange(4.0)
     boxes[0, 1] = np.nan
-    for most in (None, 2):
+    for most in (None, 2) if route == "host" else (None,):  # a GPU looks only at the boxes that take part
         with pytest.raises(ValueError, match="but row 0 is"):
             mmcv.nms_bev(boxes, scores, 0.5, most)
     with pytest.raises(TypeError, match="pre_max_size must be an integer"):
@@ -161,8 +161,7 @@ def test_errors_name_the_given_row_and_argument():
         mmcv.bbox_overlaps(torch.ones(4, 4), torch.ones(1, 4), aligned=True)
     with pytest.raises(ValueError, match="as many box1 as box2, got 4 and 2"):
         mmcv.diff_iou_rotated_2d(boxes, boxes[:2])
-    with pytest.raises(ValueError, match=r"pointsets must be finite .* but row 0 is"):
-        mmcv.min_area_polygons(boxes[:, :4])
+    refuses(lambda: mmcv.min_area_polygons(boxes[:, :4]), r"pointsets must be finite .* but row 0 is")
     with pytest.raises(ValueError, match=r"nms_rotated or nms_quadri, which batched_nms takes as nms_cfg\['type'\]"):
         mmcv.batched_nms(boxes, scores, scores, {"iou_threshold": 0.5})
 

@@ -1,6 +1,6 @@
 # The least rectangle round a set of points of any size.
 
-from libc.math cimport INFINITY, atan2, fabs, sqrt
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint64_t
 
 from fastgeom._drivers.common.buffers cimport Buffer
@@ -8,15 +8,14 @@ from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
 from fastgeom._drivers.common.team cimport Worker, is_interrupted
 from fastgeom._kernels.compiler cimport read_at
 from fastgeom._kernels.fitting.table cimport Vector2
+from fastgeom._kernels.scalar.enclosure cimport Enclosure, Reach, enclosure_of, extend_reach, start_reach
+from fastgeom._kernels.scalar.hull cimport extend_chain
+from fastgeom._kernels.scalar.vectors cimport cross, difference, dot
 
 
 cdef enum:
     LONG_SET = 1 << 19  # points; a larger set is fitted on the calling thread, which sees Ctrl-C
     STRIDE = 1 << 12  # points between two looks for it
-
-cdef struct Enclosure:
-    Vector2 centre, direction  # of the width; it has length 1
-    double width, height
 
 cdef cppclass HullScratch:
     Buffer[Vector2] points, hull
@@ -28,42 +27,17 @@ cdef inline bint should_stop(Worker* worker, Py_ssize_t point) noexcept nogil:
     return point & STRIDE - 1 == STRIDE - 1 and is_interrupted(worker, STRIDE)
 
 
-cdef inline Vector2 difference(Vector2 a, Vector2 b) noexcept nogil:
-    return Vector2(a.x - b.x, a.y - b.y)
-
-
-cdef inline double dot(Vector2 a, Vector2 b) noexcept nogil:
-    return a.x * b.x + a.y * b.y
-
-
-cdef inline double cross(Vector2 a, Vector2 b) noexcept nogil:
-    return a.x * b.y - a.y * b.x
-
-
-cdef inline double angle_of(Enclosure box) noexcept nogil:
-    return atan2(box.direction.y + 0.0, box.direction.x)  # adding 0 turns -0 into 0
-
-
 cdef inline Enclosure enclose_along(
     Vector2 side, Vector2 wanted, const Vector2* points, Py_ssize_t count, Worker* worker
 ) noexcept nogil:
     """Give the rectangle with a side along `side`, and its width as near as can be to the direction `wanted`."""
-    cdef double length = sqrt(dot(side, side)), left = 0, right = 0, bottom = 0, top = 0, x, y
-    cdef Vector2 unit = Vector2(side.x / length, side.y / length), offset
+    cdef Reach reach = start_reach(points[0], side, wanted)
     cdef Py_ssize_t i
-    if fabs(cross(unit, wanted)) > fabs(dot(unit, wanted)):
-        unit = Vector2(-unit.y, unit.x)
-    if dot(unit, wanted) < 0:
-        unit = Vector2(-unit.x, -unit.y)
     for i in range(1, count):
         if should_stop(worker, i):
             break
-        offset = difference(points[i], points[0])
-        x, y = dot(unit, offset), cross(unit, offset)
-        left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
-    x, y = (left + right) / 2, (bottom + top) / 2
-    offset = Vector2(points[0].x + (x * unit.x - y * unit.y), points[0].y + (x * unit.y + y * unit.x))
-    return Enclosure(offset, unit, right - left, top - bottom)
+        extend_reach(&reach, points[i])
+    return enclosure_of(reach)
 
 
 cdef inline uint64_t rising_key(double value) noexcept nogil:
@@ -110,19 +84,10 @@ cdef inline Py_ssize_t add_chain(
 ) noexcept nogil:
     """Andrew's monotone chain: the lower one with a step of 1, the upper with -1. Give its length."""
     cdef Py_ssize_t i, size = 0
-    cdef Vector2 point
     for i in range(count):
         if should_stop(worker, i):
             break
-        point = points[order[i * step].payload]
-        if size and point.x == chain[size - 1].x:  # of the points with one x, only the outermost counts
-            if step * point.y >= step * chain[size - 1].y:
-                continue
-            size -= 1
-        while size > 1 and cross(difference(chain[size - 1], chain[size - 2]), difference(point, chain[size - 1])) <= 0:
-            size -= 1
-        chain[size] = point
-        size += 1
+        size = extend_chain(chain, size, points[order[i * step].payload], step)
     return size
 
 

@@ -8,11 +8,11 @@ from fastgeom._drivers.common.boxes cimport Boxes, shapes_of
 from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, is_interrupted, run, should_pause,
 )
-from fastgeom._drivers.fitting.enclosure cimport (
-    LONG_SET, Enclosure, HullScratch, cross, difference, dot, enclose, should_stop,
-)
+from fastgeom._drivers.fitting.enclosure cimport LONG_SET, HullScratch, enclose, should_stop
 from fastgeom._kernels.compiler cimport ceil_div, prefetch
 from fastgeom._kernels.fitting.table cimport Vector2
+from fastgeom._kernels.scalar.enclosure cimport Enclosure
+from fastgeom._kernels.scalar.vectors cimport cross, difference, dot
 from fastgeom._kernels.shapes.table cimport (
     AXIS_BOX, PRISM, QUADRILATERAL, RECTANGLE, Geometry, RowFormat, Shapes, has_height, lacks_this_job, number_at,
     set_number,

@@ -9,11 +9,11 @@ from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.team cimport (
     FINISHED, OUT_OF_MEMORY, PAUSED, Outcome, Team, Worker, alone, run, should_pause,
 )
-from fastgeom._drivers.fitting.enclosure cimport (
-    LONG_SET, Enclosure, HullScratch, angle_of, difference, enclose, enclose_along, should_stop,
-)
+from fastgeom._drivers.fitting.enclosure cimport LONG_SET, HullScratch, enclose, enclose_along, should_stop
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.fitting.table cimport SMALL_SET, Vector2
+from fastgeom._kernels.scalar.enclosure cimport Enclosure, angle_of
+from fastgeom._kernels.scalar.vectors cimport difference
 from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, number_at, set_number
 
 import numpy as np

@@ -1,5 +1,4 @@
 # Two rectangles on common axes, so precisely that nearly coinciding sides cross in the right place.
-# Its Triton twin is torch/_gpu/gradients/alignment.py.
 
 from libc.float cimport DBL_EPSILON
 

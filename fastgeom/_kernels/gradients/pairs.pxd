@@ -1,5 +1,4 @@
 # The overlap of aligned pairs with both its gradients, one pair to a lane.
-# Its Triton twin is torch/_gpu/gradients/pairs.py.
 
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX
 
@@ -9,14 +8,12 @@ from fastgeom._kernels.gradients.axis_box cimport differentiate_axis_boxes
 from fastgeom._kernels.gradients.prism cimport differentiate_prisms
 from fastgeom._kernels.gradients.quadrilateral cimport differentiate_quadrilaterals
 from fastgeom._kernels.gradients.rectangle cimport differentiate_rectangles
-from fastgeom._kernels.gradients.terms cimport (
-    ANGLE, GRADIENT_BATCH, HEIGHT, MOST_FIELDS, TALLNESS, WIDTH, Z, Terms, step,
-)
+from fastgeom._kernels.gradients.terms cimport ANGLE, HEIGHT, MOST_FIELDS, TALLNESS, WIDTH, Z, Terms, step
 from fastgeom._kernels.overlap.measure cimport generalised_iou, overlap_ratio, whole_of
 from fastgeom._kernels.overlap.pairs cimport prepare_batch
 from fastgeom._kernels.overlap.results cimport write_rows, write_run
 from fastgeom._kernels.overlap.table cimport GradientResults
-from fastgeom._kernels.shapes.batch cimport BATCH
+from fastgeom._kernels.shapes.batch cimport BATCH, GRADIENT_BATCH
 from fastgeom._kernels.shapes.shape cimport AxisBox, Prism, Quadrilateral, Rectangle, content
 from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, float_size, lacks_this_job, slice_shapes
 from fastgeom._kernels.simd.vector cimport *

@@ -1,11 +1,11 @@
 # The gradient for upright 3D boxes: each volume is an area times a height.
-# Its Triton twin is torch/_gpu/gradients/prism.py.
 
 from libc.float cimport DBL_EPSILON
 
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.gradients.rectangle cimport differentiate_rectangles
-from fastgeom._kernels.gradients.terms cimport ANGLE, GRADIENT_BATCH, TALLNESS, Z, Terms, step
+from fastgeom._kernels.gradients.terms cimport ANGLE, TALLNESS, Z, Terms, step
+from fastgeom._kernels.shapes.batch cimport GRADIENT_BATCH
 from fastgeom._kernels.shapes.prism cimport Prism, joint_height, shared_height
 from fastgeom._kernels.shapes.rectangle cimport Rectangle
 from fastgeom._kernels.shapes.table cimport Shapes

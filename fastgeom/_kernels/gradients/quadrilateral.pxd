@@ -3,7 +3,8 @@
 
 from libc.float cimport DBL_EPSILON
 
-from fastgeom._kernels.gradients.terms cimport GRADIENT_BATCH, Terms
+from fastgeom._kernels.gradients.terms cimport Terms
+from fastgeom._kernels.shapes.batch cimport GRADIENT_BATCH
 from fastgeom._kernels.shapes.point cimport Point, choose_point, point
 from fastgeom._kernels.shapes.quadrilateral cimport Quadrilateral, intersect_quadrilaterals
 from fastgeom._kernels.simd.vector cimport *

@@ -1,13 +1,13 @@
 # The gradient of two rectangles' shared area. It changes by the outward speed of each side, summed along the part of
 # that side which lies inside the other rectangle.
-# Its Triton twin is torch/_gpu/gradients/rectangle.py.
 
 from libc.math cimport INFINITY
 
 from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.gradients.alignment cimport Alignment, align, undo_alignment
 from fastgeom._kernels.gradients.hull cimport differentiate_hull
-from fastgeom._kernels.gradients.terms cimport ANGLE, GRADIENT_BATCH, HEIGHT, WIDTH, X, Y, Gradient, Terms, step
+from fastgeom._kernels.gradients.terms cimport ANGLE, HEIGHT, WIDTH, X, Y, Gradient, Terms, step
+from fastgeom._kernels.shapes.batch cimport GRADIENT_BATCH
 from fastgeom._kernels.shapes.hull cimport hull_area
 from fastgeom._kernels.shapes.rectangle cimport Rectangle, angle_of, intersect_rectangles
 from fastgeom._kernels.shapes.rows cimport Rows, rows_at

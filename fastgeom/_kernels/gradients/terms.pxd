@@ -1,12 +1,10 @@
 # What each geometry works out about a pair, and from which the gradient of every measure follows.
-# Its Triton twin is torch/_gpu/gradients/terms.py.
 
 from fastgeom._kernels.simd.vector cimport *
 
 
 cdef enum:
     MOST_FIELDS = 8
-    GRADIENT_BATCH = 8  # vectors; their terms fit in the first-level cache
 
 # The order of the derivatives of a box with an angle. A rectangle has the first five. Others follow their row.
 cdef enum:

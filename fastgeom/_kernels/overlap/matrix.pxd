@@ -2,8 +2,6 @@
 #
 # One set is prepared a tile at a time, LANES shapes to a vector. Each shape of the other set is then broadcast to all
 # lanes, and measured against those of the tile's vectors whose bounds it meets.
-#
-# Its Triton twin is torch/_gpu/overlap/matrix.py.
 
 from libc.string cimport memset
 

@@ -1,5 +1,4 @@
 # From an intersection to IoU, IoF, IoS or GIoU. "Content" means area in 2D, and volume in 3D.
-# Its Triton twin is torch/_gpu/overlap/measure.py.
 
 from libc.float cimport DBL_MIN
 

@@ -1,5 +1,4 @@
 # The overlap of listed pairs of shapes, one pair to a lane; and each shape's own content.
-# Its Triton twin is torch/_gpu/overlap/pairs.py.
 
 from libc.stdint cimport int64_t
 

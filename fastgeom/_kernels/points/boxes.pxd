@@ -1,5 +1,4 @@
 # Rectangles and upright boxes as containers of points: how to prepare them, and the inside test.
-# Its Triton twin is torch/_gpu/points/boxes.py.
 
 from libc.math cimport cos, sin
 

@@ -2,8 +2,6 @@
 #
 # Lists are filtered by always writing an entry, and advancing the count only if it is wanted. No branch then depends on
 # a point, so points in random order are as fast as sorted ones.
-#
-# Its Triton twin is torch/_gpu/points/search.py.
 
 from libc.stdint cimport int32_t, uint8_t
 

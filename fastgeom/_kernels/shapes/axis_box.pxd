@@ -1,6 +1,5 @@
 # Boxes whose sides run along the axes, given by their ends. Nothing is rounded before two ends are subtracted, so
 # touching boxes share exactly nothing, and equal ones exactly their area.
-# Its Triton twin is torch/_gpu/shapes/axis_box.py.
 
 from libc.math cimport INFINITY
 

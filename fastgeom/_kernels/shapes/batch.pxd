@@ -1,5 +1,6 @@
 # The area formulas take a batch of vectors, and finish each stage for all of them before the next stage starts.
 # The processor can then work on several vectors at once, which one long chain of dependent steps would prevent.
 
-cdef enum:
-    BATCH = 16  # vectors; tuned on the crowded and aligned benchmarks
+cdef extern from "simd/vector.h":
+    enum: BATCH  # vectors
+    enum: GRADIENT_BATCH

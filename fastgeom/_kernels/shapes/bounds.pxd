@@ -1,5 +1,4 @@
 # Axis-aligned bounding boxes.
-# Its Triton twin is torch/_gpu/shapes/bounds.py.
 
 from libc.math cimport INFINITY
 

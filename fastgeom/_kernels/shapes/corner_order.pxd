@@ -1,6 +1,5 @@
 # Putting the corners of a self-crossing quadrilateral in order. Crossing or not changes the area by a whole
 # triangle, so it is decided exactly.
-# Its Triton twin is torch/_gpu/shapes/corner_order.py.
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs, fma

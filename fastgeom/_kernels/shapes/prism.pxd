@@ -1,5 +1,4 @@
 # Upright 3D boxes: a rectangle, and a range of heights.
-# Its Triton twin is torch/_gpu/shapes/prism.py.
 
 from libc.float cimport DBL_EPSILON
 

@@ -1,5 +1,4 @@
 # The area that two quadrilaterals share, concave ones too. docs/design.rst derives the formula.
-# Its Triton twin is torch/_gpu/shapes/quadrilateral.py.
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY

@@ -1,5 +1,4 @@
 # The area that two rotated rectangles share. docs/design.rst derives the formula.
-# Its Triton twin is torch/_gpu/shapes/rectangle.py.
 
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, padded_bounds

@@ -1,5 +1,4 @@
 # Loading the user's rows into vectors, one row to a lane.
-# Its Triton twin is torch/_gpu/shapes/rows.py.
 
 from libc.stdint cimport int64_t
 

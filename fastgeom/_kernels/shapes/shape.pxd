@@ -1,8 +1,6 @@
 # One interface to every geometry, so that each loop over shapes is written once.
 #
 # Cython keeps only the matching branch of each function, so a geometry that lacks one fails to compile.
-#
-# Its Triton twin is torch/_gpu/shapes/shape.py.
 
 from libc.stdint cimport int64_t
 

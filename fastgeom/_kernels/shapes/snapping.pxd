@@ -1,5 +1,4 @@
 # Removing rounding noise from a shared area, so that touching shapes give exactly 0 and identical ones exactly 1.
-# Its Triton twin is torch/_gpu/shapes/snapping.py.
 
 from libc.float cimport DBL_EPSILON
 

@@ -42,7 +42,7 @@ cdef struct ShapeKernels:
     Py_ssize_t (*first_invalid)(const char* values, Py_ssize_t count, bint is_float32) noexcept nogil
 
 
-cdef inline RowFormat format_of(Layout layout) except *:
+cdef inline RowFormat known_format(Layout layout) noexcept nogil:
     # The fields: geometry, columns, axes, width_column, angle_column, opposite_column, negates_angle, z_is_centre.
     if layout == Layout.ROTATED:
         return RowFormat(RECTANGLE, 5, 2, 2, 4, 0, False, False)
@@ -62,7 +62,13 @@ cdef inline RowFormat format_of(Layout layout) except *:
         return RowFormat(RECTANGLE, 7, 2, 3, 6, 0, False, False)
     if layout == Layout.ROTATED_3D:
         return RowFormat(CUBOID, 10, 3, 3, 0, 0, False, True)
-    raise ValueError("this layout has no row format")
+    return RowFormat(POLYGON, 0, 0, 0, 0, 0, False, False)
+
+
+cdef inline RowFormat format_of(Layout layout) except *:
+    if known_format(layout).columns == 0:
+        raise ValueError("this layout has no row format")
+    return known_format(layout)
 
 
 cdef inline Py_ssize_t float_size(bint is_float32) noexcept nogil:

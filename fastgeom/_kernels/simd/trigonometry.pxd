@@ -1,5 +1,4 @@
 # The cosine and sine of a vector of angles.
-# Its Triton twin is torch/_gpu/simd/trigonometry.py.
 
 from libc.math cimport cos, sin
 

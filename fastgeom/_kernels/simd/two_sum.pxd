@@ -1,5 +1,4 @@
 # The exact error of a floating-point addition.
-# Its Triton twin is torch/_gpu/simd/two_sum.py.
 
 from fastgeom._kernels.simd.vector cimport vec
 

@@ -8,6 +8,9 @@ namespace {
 
 constexpr int LANES = isa::WIDTH * isa::REGISTERS;
 constexpr unsigned ALL_LANES = (1u << LANES) - 1;
+// The vectors that the formulas take at a time. A CUDA thread has one lane, and takes one shape.
+constexpr int BATCH = LANES > 1 ? 16 : 1;          // tuned on the crowded and aligned benchmarks
+constexpr int GRADIENT_BATCH = LANES > 1 ? 8 : 1;  // their terms fit in the first-level cache
 
 struct vec {
     isa::reg r[isa::REGISTERS];

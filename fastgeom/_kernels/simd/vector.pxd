@@ -1,5 +1,4 @@
 # A vector of LANES doubles. Every operation works lane by lane, unless its comment says otherwise.
-# Its Triton twin is torch/_gpu/simd/vector.py.
 
 from libc.stdint cimport int32_t
 

@@ -17,9 +17,9 @@ from fastgeom.compat.mmcv._nms import (
     soft_nms,
     suppress_xyxy,
 )
-from fastgeom.torch._mmcv_operators.nms import suppress
-from fastgeom.torch._mmcv_operators.rows import rotated_rows
-from fastgeom.torch._mmcv_operators.sorting import sort_by_score, with_gradient
+from fastgeom.torch._detections import joined, nms_of_shapes, sort_by_score
+from fastgeom.torch._lenient import QUADRI, rotated_reading
+from fastgeom.torch._tracing import may_need_gradient
 
 
 def _options_of(function: Callable[..., Any]) -> dict[str, Any]:
@@ -59,6 +59,8 @@ def batched_nms(
         return suppress_xyxy(boxes, scores, labels, max_num=max_keep, **options)
     if name == "soft_nms":
         dets, kept = decay_xyxy(boxes, scores, labels, **options)
-        return with_gradient(dets[:max_keep], kept[:max_keep], boxes, None)
-    rows = rotated_rows(options["clockwise"]) if name == "nms_rotated" else "quadri"
-    return suppress("boxes", boxes, scores, options["iou_threshold"], labels, rows, max_keep, "idxs")
+        if boxes.ndim == 2 and may_need_gradient(boxes, dets):  # as in mmcv, the boxes keep their gradient
+            dets = joined(boxes[kept, :4], dets[:, 4:])
+        return dets[:max_keep], kept[:max_keep]
+    reading = rotated_reading(options["clockwise"]) if name == "nms_rotated" else QUADRI
+    return nms_of_shapes("boxes", boxes, scores, options["iou_threshold"], labels, reading, max_keep, "idxs")

@@ -1,15 +1,10 @@
-"""Deformable convolution: sample the input where the offsets say, and multiply by the filters."""
+"""Deformable convolution."""
 
-import contextlib
-from typing import Any
-
-import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import flag, integer
 from fastgeom.compat.mmcv._arguments import Pair, check_floats, pair
-from fastgeom.torch._features.sampler import Taps, bilinear, pixel_table, weighted_sums, working_dtype
-from fastgeom.torch._registry import CAN_COMPILE
+from fastgeom.torch._features.deformable import deformable_convolution, tap_places
 
 
 def deform_conv2d(
@@ -78,37 +73,15 @@ def _convolve(
     _divisor("groups", groups, filters, "filters")
     steps = zip(pair("stride", stride, 1), pair("padding", padding, 0), pair("dilation", dilation, 1), strict=True)
     (stride_y, pad_y, gap_y), (stride_x, pad_x, gap_x) = steps
-    y = _places(height, kernel_height, stride_y, pad_y, gap_y, input.device)
-    x = _places(width, kernel_width, stride_x, pad_x, gap_x, input.device)
+    y = tap_places(height, kernel_height, stride_y, pad_y, gap_y, input.device)
+    x = tap_places(width, kernel_width, stride_x, pad_x, gap_x, input.device)
     size, taps = (y.shape[0], x.shape[0]), kernel_height * kernel_width
     if mask is not None:
         offset = _first_values("offset", offset, batch, deform_groups * taps * 2, *size)
         mask = _first_values("mask", mask, batch, deform_groups * taps, *size)
     check_floats("offset", offset, batch, deform_groups * taps * 2, *size)
 
-    def by_sample(values: Tensor) -> Tensor:
-        """From (N, deform groups * taps, H, W) to (N, H, W, KH, KW, deform groups)."""
-        values = values.unflatten(1, (deform_groups, kernel_height, kernel_width))
-        return values.permute(0, 4, 5, 2, 3, 1).to(working_dtype(offset)).contiguous()
-
-    y = by_sample(offset[:, 0::2]) + y[:, None, :, None, None]
-    x = by_sample(offset[:, 1::2]) + x[:, None, :, None]
-    # The channels of one deform group are a map of their own.
-    maps = input.reshape(batch * deform_groups, channels // deform_groups, height, width)
-    image = torch.arange(batch * deform_groups, device=input.device).view(batch, 1, 1, 1, 1, deform_groups)
-    rows, weights = bilinear(image, y, x, height, width, clamps=False)
-    if mask is not None:
-        weights = weights * by_sample(mask)[..., None]
-    samples = weighted_sums(pixel_table(maps, weights.dtype), Taps(rows, weights)).to(offset.dtype)
-
-    positions, depth = batch * size[0] * size[1], taps * (channels // groups)
-    samples = (
-        samples.view(positions, taps, groups, channels // groups).permute(2, 0, 1, 3).reshape(groups, positions, depth)
-    )
-    kernels = weight.to(offset.dtype).permute(0, 2, 3, 1).reshape(groups, filters // groups, depth)
-    with _without_autocast(input.device.type):  # the offsets' dtype decides
-        result = torch.bmm(samples, kernels.transpose(1, 2)).view(groups, batch, *size, filters // groups)
-    return result.permute(1, 0, 4, 2, 3).reshape(batch, filters, *size).to(offset.dtype).contiguous()
+    return deformable_convolution(input, offset, mask, weight, y, x, groups, deform_groups)
 
 
 def _first_values(name: str, values: Tensor, batch: int, channels: int, height: int, width: int) -> Tensor:
@@ -120,28 +93,8 @@ def _first_values(name: str, values: Tensor, batch: int, channels: int, height: 
     return values.flatten(1)[:, : channels * height * width].reshape(batch, channels, height, width)
 
 
-def _without_autocast(device: str) -> Any:
-    has_autocast = torch.amp.is_autocast_available(device) if CAN_COMPILE else device in ("cpu", "cuda")
-    return torch.autocast(device, enabled=False) if has_autocast else contextlib.nullcontext()
-
-
 def _divisor(name: str, value: int, total: int, of: str = "channels") -> int:
     number = integer(name, value, 1)
     if total % number:
         raise ValueError(f"{name} must divide the {total} {of}, got {number}")
     return number
-
-
-def _places(size: int, kernel: int, stride: int, padding: int, dilation: int, device: torch.device) -> Tensor:
-    """Give the (outputs, kernel) places of the taps along one axis, before any offset."""
-    reach = dilation * (kernel - 1) + 1
-    if kernel < 1 or size + 2 * padding < reach:
-        raise ValueError(
-            f"a kernel that spans {reach} pixels does not fit an input of {size} with a padding of {padding}"
-        )
-    outputs = (size + 2 * padding - reach) // stride + 1
-    return (
-        torch.arange(outputs, device=device)[:, None] * stride
-        + torch.arange(kernel, device=device) * dilation
-        - padding
-    )

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from fastgeom.compat.mmcv._nms import nms3d, nms3d_normal
 from fastgeom.compat.mmcv._overlap import boxes_overlap_bev
-from fastgeom.compat.mmcv._voxels import reduce_by_voxel, scatter_with_map, voxelization
+from fastgeom.compat.mmcv._voxels import scatter_with_map, voxelization
+from fastgeom.torch._clouds.voxels import reduce_by_voxel
 
 
 def hard_voxelize_forward(
@@ -66,7 +67,7 @@ def _fill_kept(
     nms_overlap_thresh: float,
 ) -> None:
     """The boxes come by falling score."""
-    kept = nms(boxes, -torch.arange(len(boxes)), nms_overlap_thresh)
+    kept = nms(boxes, -torch.arange(len(boxes), device=boxes.device), nms_overlap_thresh)
     keep[: len(kept)] = kept
     keep_num.fill_(len(kept))
 

@@ -2,14 +2,14 @@
 
 from typing import Final
 
-import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import choice
 from fastgeom.compat.mmcv._arguments import check_floats, check_integers, check_shape
-from fastgeom.torch._clouds.neighbours import frame_ends
+from fastgeom.torch._clouds.frames import frame_ends
+from fastgeom.torch._clouds.gathering import scored_differences, stacked_groups
 from fastgeom.torch._features.sampler import working_dtype
-from fastgeom.torch._registry import is_compiling
+from fastgeom.torch._tracing import is_compiling
 
 _AGGREGATES: Final = dict.fromkeys(["sum", "avg", "max"])
 
@@ -38,12 +38,7 @@ def grouping_operation(
     if not is_compiling():
         frame_ends("features", features_batch_cnt, len(features))
         frame_ends("indices", indices_batch_cnt, len(indices))
-    counts = features_batch_cnt.long()
-    frame = torch.repeat_interleave(indices_batch_cnt.long(), output_size=indices.shape[0])[:, None]
-    is_inside = (indices >= 0) & (indices < counts[frame])
-    rows = torch.where(is_inside, indices + (counts.cumsum(0) - counts)[frame] + 1, 0)
-    table = torch.cat([features.new_zeros(1, features.shape[1]), features])
-    return table.index_select(0, rows.flatten()).view(*rows.shape, features.shape[1]).mT.contiguous()
+    return stacked_groups(features, indices, features_batch_cnt, indices_batch_cnt)
 
 
 def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
@@ -80,13 +75,7 @@ def assign_score_withk(
     choice("aggregate", aggregate, _AGGREGATES)
     check_floats("point_features", point_features, "b", "n", "m", "c")
     check_floats("center_features", center_features, *point_features.shape)
-    frames, count, kernels, _ = point_features.shape
+    frames, _, kernels, _ = point_features.shape
     check_integers("knn_idx", knn_idx, frames, "q", "k")
     check_floats("scores", scores, *knn_idx.shape, kernels)
-    is_inside = (knn_idx >= 0) & (knn_idx < count)
-    rows, frame = torch.where(is_inside, knn_idx, 0).long(), torch.arange(frames, device=knn_idx.device)[:, None, None]
-    total = point_features.new_zeros((*rows.shape, point_features.shape[3]))
-    for kernel in range(kernels):  # one at a time, as all together would take M times the result's memory
-        change = point_features[:, :, kernel][frame, rows] - center_features[:, :, kernel][frame, rows[..., :1]]
-        total = total + scores[..., kernel, None].to(total.dtype) * change
-    return torch.where(is_inside[..., None], total, 0).permute(0, 3, 1, 2).contiguous()
+    return scored_differences(scores, point_features, center_features, knn_idx)

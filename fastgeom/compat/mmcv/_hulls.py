@@ -3,7 +3,8 @@
 from torch import Tensor
 
 from fastgeom.compat.mmcv._arguments import check_shape
-from fastgeom.torch._mmcv_operators.hulls import CONVEX_GIOU, CONVEX_IOU
+from fastgeom.torch._ops.convex_giou import CONVEX_GIOU
+from fastgeom.torch._ops.convex_iou import CONVEX_IOU
 
 
 def convex_iou(pointsets: Tensor, polygons: Tensor) -> Tensor:

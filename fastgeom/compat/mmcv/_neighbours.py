@@ -4,16 +4,15 @@ from typing import Final
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from fastgeom._inputs.options import flag, integer
 from fastgeom.compat.mmcv._arguments import check_floats, check_shape
-from fastgeom.torch._clouds.neighbours import BALL_POINTS, NEAREST_POINTS
-from fastgeom.torch._clouds.sampling import FARTHEST_BY_DISTANCES, FARTHEST_POINTS
-from fastgeom.torch._registry import is_compiling
-from fastgeom.torch._tensors import as_float, dtype_on
+from fastgeom.torch._clouds.nearest import nearest
+from fastgeom.torch._ops.ball_points import BALL_POINTS
+from fastgeom.torch._ops.farthest_by_distances import FARTHEST_BY_DISTANCES
+from fastgeom.torch._ops.farthest_points import FARTHEST_POINTS
+from fastgeom.torch._tensors import as_float
 
-_PAIRS_AT_ONCE: Final = 2**22
 _MOST_COORDINATES: Final = 4  # SA-SSD puts the index of the frame before x, y and z
 
 
@@ -93,39 +92,11 @@ def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool 
         points, centres = (
             one.flatten()[: one.shape[0] * one.shape[1] * 3].view(*one.shape[:2], 3) for one in (points, centres)
         )
-    return _nearest(points, centres, k)[1].mT.contiguous()
-
-
-def _nearest(points: Tensor, centres: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    frames, count, columns = points.shape
-    if columns <= 3:
-        indices, distances = NEAREST_POINTS(
-            *(pad(one, (0, 3 - columns)) if columns < 3 else one for one in (points, centres)), k, None, None
-        )
-        return distances, indices.clamp(min=0)
-    points, places = (one.detach().to(dtype_on(torch.float64, centres)) for one in (points, centres))
-    parts = [places] if is_compiling() else places.split(_PAIRS_AT_ONCE // max(frames * count, 1) + 1, 1)
-    found = [_nearest_of_all(points, part, min(k, count)) for part in parts]
-    distances, indices = (torch.cat(one, 1) for one in zip(*found, strict=True))
-    padding, dtype = (0, max(k - count, 0)), centres.dtype if centres.is_floating_point() else torch.float32
-    return pad(distances.to(dtype), padding, value=torch.inf), pad(indices.int(), padding)
-
-
-def _nearest_of_all(points: Tensor, centres: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """By default ``cdist`` expands the square, which cancels the digits, and ``topk`` breaks ties in any order."""
-    distances = torch.cdist(centres, points, compute_mode="donot_use_mm_for_euclid_dist").nan_to_num(
-        torch.inf, torch.inf
-    )
-    last, count = distances.topk(k, largest=False).values[..., -1:], points.shape[1]
-    number = torch.arange(count, dtype=torch.int32, device=points.device)
-    turn = torch.where(distances < last, number - count, torch.where(distances == last, number, count))
-    chosen = turn.topk(k, largest=False).indices if k else turn.long()
-    nearest, order = distances.gather(2, chosen).sort(stable=True)
-    return nearest, chosen.gather(2, order).masked_fill(nearest == torch.inf, 0)
+    return nearest(points, centres, k)[1].mT.contiguous()
 
 
 def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
     """Give the (B, N, 3) distances and indices of the three nearest (B, M, C) sources to each of (B, N, C) targets."""
     check_shape("source", source, "b", "m", "c")
     check_shape("target", target, source.shape[0], "n", source.shape[2])
-    return _nearest(source, target, 3)
+    return nearest(source, target, 3)

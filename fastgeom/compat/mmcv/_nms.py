@@ -1,7 +1,6 @@
 """NMS and Soft-NMS."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, Final, cast
 
 import numpy as np
@@ -9,11 +8,10 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import Function, with_new_names
-from fastgeom.torch._mmcv_operators.nms import suppress
-from fastgeom.torch._mmcv_operators.rows import rotated_rows
-from fastgeom.torch._mmcv_operators.sorting import sort_by_score, with_gradient
-from fastgeom.torch._mmcv_operators.xyxy import NMS_XYXY, SOFT_NMS_XYXY
-from fastgeom.torch._no_gradient import without_gradient
+from fastgeom.torch._detections import among_best, kept_by_nms, nms_of_shapes, nms_of_xyxy
+from fastgeom.torch._lenient import FOOTPRINT, QUADRI, rotated_reading
+from fastgeom.torch._ops.soft_nms_xyxy import SOFT_NMS_XYXY
+from fastgeom.torch._ops.without_gradient import without_gradient
 from fastgeom.torch._tensors import Labels, as_float, check_tensor, from_array, label_parts
 
 _METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
@@ -22,18 +20,21 @@ _METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
 def nms_rotated(
     dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None, clockwise: bool = True
 ) -> tuple[Tensor, Tensor]:
-    """Give the kept (N, 5) boxes with their score as a last column, and their int64 indices."""
-    return suppress("dets", dets, scores, iou_threshold, labels, rotated_rows(clockwise))
+    """Give the kept (N, 5) boxes with their score as a last column, and their int64 indices.
+
+    Rows of eight numbers, which mmrotate's Gliding Vertex passes, are read as by :func:`nms_quadri`.
+    """
+    return nms_of_shapes("dets", dets, scores, iou_threshold, labels, rotated_reading(clockwise))
 
 
 def nms_quadri(dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None) -> tuple[Tensor, Tensor]:
     """Give the kept (N, 8) quadrilaterals with their score as a last column, and their int64 indices."""
-    return suppress("dets", dets, scores, iou_threshold, labels, "quadri")
+    return nms_of_shapes("dets", dets, scores, iou_threshold, labels, QUADRI)
 
 
 def nms3d(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     """Give the int64 indices of the (N, 7) boxes that NMS on their footprints keeps."""
-    return suppress("boxes", boxes, scores, iou_threshold, None, "bev")[1]
+    return kept_by_nms("boxes", boxes, scores, iou_threshold, None, FOOTPRINT)
 
 
 def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
@@ -91,8 +92,8 @@ def nms_bev(
     """
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
-    options: tuple[Any, ...] = [], 5, as_float("thresh", thresh), 0, 0.0, None
-    kept = among_best(lambda *best: NMS_XYXY(*best, *options)[1], boxes, 5, scores, "pre_max_size", pre_max_size)
+    options, most = (None, 5, as_float("thresh", thresh), 0, 0.0, None), limit_of("pre_max_size", pre_max_size)
+    kept = among_best(lambda rows, best: nms_of_xyxy(rows, best, *options)[1], boxes, 5, scores, most)
     return kept[:post_max_size]
 
 
@@ -114,8 +115,7 @@ def suppress_xyxy(
     check_tensor("scores", scores)
     threshold, least = as_float("iou_threshold", iou_threshold), as_float("score_threshold", score_threshold)
     options = threshold, integer("offset", offset, 0, 1), least, most_kept(max_num)
-    dets, kept = NMS_XYXY(boxes, scores, label_parts("idxs", labels), 4, *options)
-    return with_gradient(dets, kept, boxes, scores)
+    return nms_of_xyxy(boxes, scores, labels, 4, *options)
 
 
 def decay_xyxy(
@@ -142,19 +142,8 @@ def most_kept(max_num: Any) -> int | None:
     return integer("max_num", max_num, 1) if max_num is not None and max_num > 0 else None
 
 
-def among_best(
-    suppress: Callable[[Tensor, Tensor], Tensor],
-    boxes: Tensor,
-    columns: int,
-    scores: Tensor,
-    name: str,
-    most: int | None,
-) -> Tensor:
-    """Give the rows that an NMS keeps, if only the ``most`` best boxes take part."""
-    if most is None:
-        return suppress(boxes, scores)
-    rows = sort_by_score(boxes, scores, integer(name, most, 0), columns)[1]
-    return rows[suppress(boxes[rows], scores[rows.to(scores.device)])]
+def limit_of(name: str, most: Any) -> int | None:
+    return None if most is None else integer(name, most, 0)
 
 
 def unturned(boxes: Tensor, angle_column: int) -> Tensor:

@@ -2,9 +2,19 @@
 
 from torch import Tensor
 
-from fastgeom.torch._mmcv_operators.points import search
-from fastgeom.torch._mmcv_operators.polygons import MIN_AREA_POLYGONS, POINTS_IN_POLYGONS
+from fastgeom.torch._lenient import lenient_rows
+from fastgeom.torch._ops.min_area_polygons import MIN_AREA_POLYGONS
+from fastgeom.torch._ops.points_in_boxes import POINTS_IN_BOXES
+from fastgeom.torch._ops.points_in_polygons import POINTS_IN_POLYGONS
 from fastgeom.torch._tensors import check_tensor
+
+
+def search(
+    points: Tensor, boxes: Tensor, first_only: bool, z_is_centre: bool = False, side_margin: float = 0.0
+) -> Tensor:
+    points, boxes = lenient_rows("points", points, 3, False), lenient_rows("boxes", boxes, 7, False)
+    result: Tensor = POINTS_IN_BOXES(points, boxes, first_only, z_is_centre, side_margin)
+    return result
 
 
 def points_in_boxes_part(points: Tensor, boxes: Tensor) -> Tensor:

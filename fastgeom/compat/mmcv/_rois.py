@@ -1,6 +1,5 @@
 """Pooling of regions of interest."""
 
-import math
 from typing import Any, Final
 
 import torch
@@ -8,8 +7,9 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, flag, integer
 from fastgeom.compat.mmcv._arguments import Pair, also_named, check_floats, check_shape, pair, scale_of
-from fastgeom.torch._features.pooling import Pooling, pool
+from fastgeom.torch._features.oriented import turned_channels
 from fastgeom.torch._features.sampler import working_dtype
+from fastgeom.torch._ops.pool_rois import Pooling, pool
 from fastgeom.torch._tensors import check_tensor, has_no_shape
 
 _MOST_SAMPLES: Final = 256
@@ -85,13 +85,7 @@ def riroi_align_rotated(
     pooling = Pooling("avg", bins, scale_of(spatial_scale), _samples("num_samples", num_samples), False)
     pooled = pool(features, _rows(rois, 6, clockwise), pooling).unflatten(1, (features.shape[1] // parts, parts))
 
-    angle = _rows(rois, 6)[:, 5].detach().to(working_dtype(features)).to(features.device)
-    turn = (angle * parts / (2 * math.pi)).nan_to_num(0, 0, 0).view(-1, 1, 1, 1, 1)
-    source = torch.arange(parts, device=turn.device).view(-1, 1, 1) - turn.floor().remainder(parts).long()
-    this, following = (pooled.gather(2, ((source + step) % parts).expand_as(pooled)) for step in (0, 1))
-    beyond = turn - turn.floor()
-    mixed: Tensor = (1 - beyond) * this + beyond * following
-    return mixed.to(features.dtype).flatten(1, 2)
+    return turned_channels(pooled, _rows(rois, 6)[:, 5])
 
 
 def roi_pool(input: Tensor, rois: Tensor, output_size: Pair, spatial_scale: float = 1.0) -> Tensor:

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import check_floats, check_shape, triple
-from fastgeom.torch._clouds.boxes import BOX_POINTS, BOX_VOXEL_POINTS
 from fastgeom.torch._features.sampler import reduce_runs
+from fastgeom.torch._ops.box_points import BOX_POINTS
+from fastgeom.torch._ops.box_voxel_points import BOX_VOXEL_POINTS
 
 POOL_MODES: Final = {"max": 0, "avg": 1}
 

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import check_floats, check_integers, pair
-from fastgeom.torch._clouds.voxels import GROUP_CELLS, VOXELIZE, cell_counts
-from fastgeom.torch._features.sampler import reduce_runs, working_dtype
+from fastgeom.torch._clouds.voxels import cells_of_points, reduce_by_voxel
+from fastgeom.torch._ops.group_cells import GROUP_CELLS
+from fastgeom.torch._ops.voxelize import VOXELIZE
 
 _REDUCTIONS: Final = dict.fromkeys(["max", "mean", "sum"])
 
@@ -35,7 +36,7 @@ def voxelization(
     if min(size) <= 0 or not all(0 < (bounds[axis + 3] - bounds[axis]) / size[axis] < 2**31 for axis in range(3)):
         raise ValueError(f"voxel_size must cut coors_range into 1 to 2**31 cells on each axis, got {size} and {bounds}")
     if -1 in (max_points, max_voxels):
-        return _cells(points.detach()[:, :3], size, bounds)
+        return cells_of_points(points.detach()[:, :3], size, bounds)
     limits = integer("max_points", max_points, 1), integer("max_voxels", max_voxels, 0)
     rows, cells, counts = VOXELIZE(points.detach()[:, :3], size, bounds, *limits)
     table = torch.cat([points.new_zeros(1, points.shape[1]), points])
@@ -47,13 +48,6 @@ def _numbers(name: str, value: Any, count: int) -> list[float]:
     if not isinstance(numbers, Sequence) or len(numbers) != count or not all(map(math.isfinite, numbers)):
         raise ValueError(f"{name} must be {count} finite numbers, got {value!r}")
     return [float(one) for one in numbers]
-
-
-def _cells(places: Tensor, size: list[float], bounds: list[float]) -> Tensor:
-    settings = torch.tensor([bounds[:3], size], dtype=torch.float32).to(places.device)
-    counts = torch.from_numpy(cell_counts(size, bounds)).float().to(places.device)
-    cells = ((places.to(working_dtype(places)) - settings[0]) / settings[1]).floor()
-    return torch.where(((cells >= 0) & (cells < counts)).all(1, keepdim=True), cells, -1).int().flip(1)
 
 
 def dynamic_scatter(feats: Tensor, coors: Tensor, reduce_type: str = "max") -> tuple[Tensor, Tensor]:
@@ -71,12 +65,6 @@ def scatter_with_map(feats: Tensor, coors: Tensor, reduce_type: str) -> tuple[Te
     check_integers("coors", coors, feats.shape[0], "d")
     cells, voxel, counts = GROUP_CELLS(coors)
     return reduce_by_voxel(feats, voxel, counts, reduce_type), cells, voxel, counts
-
-
-def reduce_by_voxel(feats: Tensor, voxel: Tensor, counts: Tensor, reduce_type: str) -> Tensor:
-    # The points with no voxel sort first, and make a run of their own.
-    starts = torch.cat([counts.new_zeros(1), counts.cumsum(0) - counts + (voxel < 0).sum()])
-    return reduce_runs(feats, voxel.argsort(stable=True), starts, reduce_type)[1:]
 
 
 class Voxelization(torch.nn.Module):

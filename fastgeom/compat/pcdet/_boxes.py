@@ -7,11 +7,13 @@ from torch import Tensor
 
 import fastgeom
 from fastgeom._inputs.arrays import length_of
-from fastgeom.compat.mmcv._nms import among_best, nms3d, nms3d_normal
-from fastgeom.compat.mmcv._overlap import iou_of_3d_boxes
-from fastgeom.torch._mmcv_operators.points import search
-from fastgeom.torch._registry import is_recorded
+from fastgeom.compat.mmcv._nms import limit_of, nms3d, nms3d_normal
+from fastgeom.compat.mmcv._points import search
+from fastgeom.torch._detections import among_best
+from fastgeom.torch._lenient import CENTRED, FOOTPRINT
 from fastgeom.torch._tensors import finite_3d_boxes, from_array, to_array, to_tensor
+from fastgeom.torch._tolerant_overlap import iou_of_3d_boxes
+from fastgeom.torch._tracing import may_skip_dispatch
 
 # What OpenPCDet adds to each side face, in metres.
 _CPU_MARGIN: Final = 1e-2
@@ -26,29 +28,30 @@ def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
 
 def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of the footprints of (N, 7) and (M, 7) boxes."""
-    return iou_of_3d_boxes(boxes_a, boxes_b, "bev", False)
+    return iou_of_3d_boxes(boxes_a, boxes_b, FOOTPRINT, False)
 
 
 def boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N, M) IoU of (N, 7) and (M, 7) boxes."""
-    return iou_of_3d_boxes(boxes_a, boxes_b, "center", False)
+    return iou_of_3d_boxes(boxes_a, boxes_b, CENTRED, False)
 
 
 def paired_boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the (N,) IoU of box i with box i."""
-    return iou_of_3d_boxes(boxes_a, boxes_b, "center", True)
+    return iou_of_3d_boxes(boxes_a, boxes_b, CENTRED, True)
 
 
 def boxes_aligned_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
     """Give the IoU of box i with box i, with OpenPCDet's shape of (N, 1)."""
-    return iou_of_3d_boxes(boxes_a, boxes_b, "center", True)[..., None]
+    return iou_of_3d_boxes(boxes_a, boxes_b, CENTRED, True)[..., None]
 
 
 def nms_gpu(
     boxes: Tensor, scores: Tensor, thresh: float, pre_maxsize: int | None = None, **kwargs: Any
 ) -> tuple[Tensor, None]:
     """Give the int64 indices that NMS on the footprints keeps, and None. Only the ``pre_maxsize`` best take part."""
-    return among_best(lambda rows, best: nms3d(rows, best, thresh), boxes, 7, scores, "pre_maxsize", pre_maxsize), None
+    most = limit_of("pre_maxsize", pre_maxsize)
+    return among_best(lambda rows, best: nms3d(rows, best, thresh), boxes, 7, scores, most), None
 
 
 def nms_normal_gpu(boxes: Tensor, scores: Tensor, thresh: float, **kwargs: Any) -> tuple[Tensor, None]:
@@ -61,8 +64,13 @@ def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
 
     If ``boxes`` is a NumPy array, the result is one.
     """
-    if is_recorded() and isinstance(points, Tensor) and isinstance(boxes, Tensor):
-        return search(points, boxes, first_only=False, z_is_centre=True, side_margin=_CPU_MARGIN).T
+    if (
+        isinstance(points, Tensor)
+        and isinstance(boxes, Tensor)
+        and points.ndim < 3
+        and not may_skip_dispatch(points, boxes)
+    ):
+        return search(points, boxes, first_only=False, z_is_centre=True, side_margin=_CPU_MARGIN).T.to(boxes.device)
     cloud, rows = (to_array(one) if isinstance(one, Tensor) else one for one in (points, boxes))
     cloud, rows = (one if length_of(one) != 0 else [] for one in (cloud, rows))  # an empty set may have any width
     if np.ndim(cloud) > 2:

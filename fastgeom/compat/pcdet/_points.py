@@ -11,7 +11,8 @@ from fastgeom.compat import mmcv
 from fastgeom.compat.mmcv._neighbours import check_frames
 from fastgeom.compat.mmcv._rois_3d import POOL_MODES, roiaware_pool3d, roipoint_pool3d
 from fastgeom.compat.pcdet._boxes import GPU_MARGIN
-from fastgeom.torch._clouds.neighbours import NEAREST_POINTS, frame_ends
+from fastgeom.torch._clouds.frames import frame_ends
+from fastgeom.torch._ops.nearest_points import NEAREST_POINTS
 
 
 def ball_query(radius: float, nsample: int, xyz: Tensor, new_xyz: Tensor) -> Tensor:

@@ -1,5 +1,1 @@
-"""The operators that turn coordinates into indices, on the CPU. The features stay on their device."""
-
-from fastgeom.torch._clouds import boxes, neighbours, sampling, voxels
-
-__all__ = ["boxes", "neighbours", "sampling", "voxels"]
+"""Work on point clouds. Operators turn coordinates into indices, and the features stay on their device."""

@@ -1,0 +1,119 @@
+"""The formulas as CUDA kernels call them, for one shape at a time.
+
+This is never compiled as an extension. tools/cuda_formulas.py takes the plain C++ that these functions reach out of
+its translation. A row is an array of doubles.
+"""
+
+from fastgeom._kernels.enums cimport Layout, Measure
+from fastgeom._kernels.fitting.directions cimport best_side
+from fastgeom._kernels.fitting.table cimport Vector2
+from fastgeom._kernels.gradients.pairs cimport Differentiable, differentiate_pairs
+from fastgeom._kernels.overlap.measure cimport measure_batch
+from fastgeom._kernels.overlap.table cimport GradientResults
+from fastgeom._kernels.points.boxes cimport find_extent, is_in_footprint, is_level_with, prepare_upright
+from fastgeom._kernels.points.outlines cimport lanes_in_outline, prepare_outline
+from fastgeom._kernels.points.table cimport Extent, Outline, PreparedBox
+from fastgeom._kernels.scalar.enclosure cimport Enclosure, Reach, angle_of, enclosure_of, extend_reach, start_reach
+from fastgeom._kernels.scalar.hull_overlap cimport (
+    PointSet, Triangles, hull_giou, hull_iou, prepare_point_set, prepare_triangles,
+)
+from fastgeom._kernels.shapes.bounds cimport Bounds
+from fastgeom._kernels.shapes.point cimport Point
+from fastgeom._kernels.shapes.shape cimport AxisBox, Cuboid, Prism, Quadrilateral, Rectangle, Shape, bounds_of, prepare
+from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, known_format
+from fastgeom._kernels.simd.vector cimport *
+
+
+cdef inline Shapes one_row(const double* row, int layout) noexcept nogil:
+    cdef RowFormat format = known_format(<Layout>layout)
+    return Shapes(<const char*>row, 1, format.columns * sizeof(double), False, format)
+
+
+cdef Bounds prepare_shape(Shape* shape, const double* row, int layout) noexcept nogil:
+    cdef Shapes rows = one_row(row, layout)
+    prepare(shape, 1, &rows, NULL, 0, 1)
+    return bounds_of(shape)
+
+
+cdef double overlap(Shape* a, Shape* b, int measure) noexcept nogil:
+    cdef vec value
+    measure_batch(&a, &b, 1, <Measure>measure, &value)
+    return get_lane(value, 0)
+
+
+cdef double differentiate(
+    Differentiable* geometry, const double* a, const double* b, int layout, int measure, double* of_a, double* of_b
+) noexcept nogil:
+    cdef double value
+    cdef Shapes first = one_row(a, layout)
+    cdef GradientResults out = GradientResults(<char*>&value, <char*>of_a, <char*>of_b, first.format.columns, False)
+    differentiate_pairs(geometry, first, one_row(b, layout), <Measure>measure, out)
+    return value
+
+
+cdef void specialise(Shape* shape) noexcept nogil:
+    prepare_shape(shape, NULL, 0)
+    overlap(shape, shape, 0)
+    if Shape is not Cuboid:
+        differentiate(shape, NULL, NULL, 0, 0, NULL, NULL)
+
+
+cdef void specialise_all(Rectangle* a, Prism* b, Quadrilateral* c, Cuboid* d, AxisBox* e) noexcept nogil:
+    """It never runs. Cython translates a fused function only for the types that it is called with."""
+    specialise(a)
+    specialise(b)
+    specialise(c)
+    specialise(d)
+    specialise(e)
+
+
+cdef void prepare_box(
+    PreparedBox* box, Extent* extent, const double* row, int layout, const double* margin
+) noexcept nogil:
+    cdef Shapes rows = one_row(row, layout)
+    find_extent(extent, box, prepare_upright(box, &rows, 0, margin))
+
+
+cdef bint box_holds(const PreparedBox* box, const double* point) noexcept nogil:
+    return lane_bits(is_in_footprint(splat(point[0]), splat(point[1]), &box) & is_level_with(splat(point[2]), &box))
+
+
+cdef void prepare_quad(Outline* quad, Extent* extent, const double* row) noexcept nogil:
+    cdef PreparedBox envelope
+    cdef Shapes rows = one_row(row, Layout.QUADRI)
+    find_extent(extent, &envelope, prepare_outline(&envelope, quad, &rows, 0))
+
+
+cdef bint quad_holds(const Outline* quad, const double* point) noexcept nogil:
+    return lanes_in_outline(splat(point[0]), splat(point[1]), &quad)
+
+
+cdef void fit_rectangle(Vector2* points, Py_ssize_t count, double* row) noexcept nogil:
+    """It moves the points, so that the first is the origin."""
+    cdef Vector2 origin = points[0]
+    cdef Py_ssize_t i
+    for i in range(count):
+        points[i] = Vector2(points[i].x - origin.x, points[i].y - origin.y)
+    cdef Point side = best_side(<Point*>points, count)  # with one lane, a Point is two doubles
+    cdef Reach reach = start_reach(points[0], Vector2(get_lane(side.x, 0), get_lane(side.y, 0)), points[count > 1])
+    for i in range(1, count):
+        extend_reach(&reach, points[i])
+    reach.origin = origin
+    cdef Enclosure box = enclosure_of(reach)
+    row[0], row[1], row[2], row[3], row[4] = box.centre.x, box.centre.y, box.width, box.height, angle_of(box)
+
+
+cdef void prepare_hull(PointSet* prepared, const Vector2* points) noexcept nogil:
+    prepare_point_set(prepared, points)
+
+
+cdef void prepare_halves(Triangles* prepared, const Vector2* quad) noexcept nogil:
+    prepare_triangles(prepared, quad)
+
+
+cdef double iou_of_hull(const PointSet* points, const Triangles* quad) noexcept nogil:
+    return hull_iou(points, quad)
+
+
+cdef double giou_of_hull(const Vector2* points, Vector2* gradient) noexcept nogil:
+    return hull_giou(points, gradient)

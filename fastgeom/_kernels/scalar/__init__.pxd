@@ -1,0 +1,1 @@
+# Geometry on plain doubles, which drivers and CUDA kernels share.

@@ -1,0 +1,117 @@
+"""Whether a call on CUDA tensors runs its kernel, or goes through the host.
+
+No card can be tried ahead of time. So each variant of an operator must first agree with the host route on that device.
+"""
+
+import os
+import warnings
+from collections.abc import Callable
+from typing import Any, Final, NamedTuple
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.options import choice
+from fastgeom.torch._cuda import nvrtc
+
+_SWITCH: Final = {"0": False, "1": True}
+_PASSED: Final = ""
+#: By operator, device and options: why its kernel is not used, or _PASSED.
+_verdicts: dict[tuple[Any, ...], str] = {}
+
+
+class Cuda(NamedTuple):
+    """An operator's implementation for CUDA tensors. Each function takes the operator's arguments."""
+
+    run: Callable[..., Any]
+    #: It returns small CPU arguments with the same options.
+    example: Callable[..., tuple[Any, ...]]
+    #: Whether there is a kernel for this call.
+    takes: Callable[..., bool] | None = None
+    #: Whether it fetches a size from the device, which a CUDA graph cannot capture.
+    waits: bool = False
+
+
+def why_off() -> str:
+    """Return why no kernel is used, or nothing if they may be."""
+    if not choice("FASTGEOM_GPU", os.environ.get("FASTGEOM_GPU") or "1", _SWITCH):
+        return "FASTGEOM_GPU is 0"
+    return "this PyTorch is for ROCm" if torch.version.hip else ""
+
+
+def may_be_on() -> bool:
+    """As ``why_off``, but a bad setting is left for the first use to report."""
+    return os.environ.get("FASTGEOM_GPU") != "0" and not torch.version.hip
+
+
+def routed(name: str, cuda: Cuda, default: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        device, options = arguments[0].device, []
+        for one in arguments:
+            if type(one) is str or type(one) is bool:
+                options.append(one)
+            elif not _is_readable(one, device):
+                return default(*arguments)
+        if why_off() or (cuda.takes and not cuda.takes(*arguments)):
+            return default(*arguments)
+        verdict = _verdicts.get(key := (name, device, *options))
+        if verdict is None:
+            verdict = _first_use(key, cuda, default, arguments)
+        return default(*arguments) if verdict else cuda.run(*arguments)
+
+    return call
+
+
+def _is_readable(value: Any, device: torch.device) -> bool:
+    """The host route takes tensors from several devices, and refuses complex ones. A list holds labels."""
+    if isinstance(value, Tensor):
+        return value.device == device and value.dtype is not torch.bool and not value.is_complex()
+    parts = [one for one in value if isinstance(one, Tensor)] if type(value) is list else ()
+    return all(one.device == device and not one.is_complex() for one in parts)
+
+
+def _first_use(key: tuple[Any, ...], cuda: Cuda, default: Callable[..., Any], arguments: tuple[Any, ...]) -> str:
+    name, device = key[:2]
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():  # the comparison would have to wait
+        return _PASSED
+    example = cuda.example(*arguments)
+    expected = default(*example)
+    try:
+        results = cuda.run(*(_moved(one, device) for one in example))
+        reason = _PASSED if _agree(results, expected) else "its result differs from the CPU's"
+    except torch.cuda.OutOfMemoryError:
+        raise
+    except (AttributeError, OSError, RuntimeError) as error:  # the first, where a library lacks a function
+        reason = str(error) or type(error).__name__
+    has_warned = any(verdict for other, verdict in list(_verdicts.items()) if other[:2] == key[:2])
+    _verdicts[key] = reason
+    if reason and not has_warned:
+        warnings.warn(f"fastgeom's {name} goes through the CPU on {device}, which is slower: {reason}", stacklevel=1)
+    return reason
+
+
+def _moved(value: Any, device: torch.device) -> Any:
+    if isinstance(value, list):
+        return [_moved(one, device) for one in value]
+    return value.to(device) if isinstance(value, Tensor) else value
+
+
+def _agree(result: Any, expected: Any) -> bool:
+    if isinstance(expected, tuple):
+        return all(map(_agree, result, expected))
+    is_alike = result.shape == expected.shape and result.dtype == expected.dtype
+    return is_alike and torch.allclose(result.cpu().double(), expected.double(), rtol=1e-9, atol=1e-9)
+
+
+def describe() -> list[str]:
+    """Return the route of CUDA tensors, and then a line for each operator that has been used."""
+    lines = {
+        f"{name} on {device}: {f'through the CPU ({verdict.splitlines()[0]})' if verdict else 'CUDA kernel'}": None
+        for (name, device, *_), verdict in list(_verdicts.items())
+    }
+    if reason := why_off():
+        return [f"through the CPU ({reason})"]
+    try:
+        return [f"CUDA kernels, compiled at first use by NVRTC {nvrtc.compiler().version}", *lines]
+    except (AttributeError, OSError, RuntimeError) as error:
+        return [f"through the CPU ({error})", *lines]

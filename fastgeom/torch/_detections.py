@@ -1,0 +1,123 @@
+"""NMS with mmcv's form of result: the kept boxes with their score as a last column, and their indices."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.detections import as_scores, one_per_box
+from fastgeom._inputs.kinds import Reading
+from fastgeom.torch._lenient import FOOTPRINT, QUADRI, ROTATED, lenient_rows, options_of, plain_rows, renamed, width_of
+from fastgeom.torch._ops.box_nms import suppress
+from fastgeom.torch._tensors import Labels, as_float, beside, check_tensor, label_parts, to_array
+from fastgeom.torch._tracing import is_compiling, is_tracing, may_skip_dispatch
+from fastgeom.torch._xyxy import IF_ROTATED, READINGS, as_shapes, check_finite
+
+
+def kept_by_nms(
+    name: str,
+    boxes: Tensor,
+    scores: Tensor,
+    threshold: Any,
+    labels: Labels,
+    reading: Reading,
+    max_keep: int | None = None,
+    labels_name: str = "labels",
+    min_score: float | None = None,
+) -> Tensor:
+    """The 2D kinds ignore a trailing column."""
+    check_tensor(name, boxes)
+    check_tensor("scores", scores)
+    rows = lenient_rows(name, boxes, reading.kind.row.columns, reading is not FOOTPRINT and boxes.ndim == 2)
+    thresholds, parts = [as_float("iou_threshold", threshold)], label_parts(labels_name, labels)
+    options = reading.kind.name, "iou", max_keep, False, *options_of(reading), None, min_score
+    try:
+        return suppress(rows, scores, thresholds, None, parts, *options)[0]
+    except (TypeError, ValueError) as error:
+        raise renamed(error, boxes=name, labels=labels_name) from None
+
+
+def nms_of_shapes(
+    name: str,
+    boxes: Tensor,
+    scores: Tensor,
+    threshold: Any,
+    labels: Labels,
+    reading: Reading,
+    max_keep: int | None = None,
+    labels_name: str = "labels",
+) -> tuple[Tensor, Tensor]:
+    check_tensor(name, boxes)
+    if reading is ROTATED and boxes.ndim == 2 and width_of(boxes) == 8:  # as mmrotate's Gliding Vertex sends them
+        reading = QUADRI
+    kept = kept_by_nms(name, boxes, scores, threshold, labels, reading, max_keep, labels_name)
+    columns = reading.kind.row.columns
+    if boxes.ndim > 2:
+        boxes = boxes.flatten(1)[:, :columns]  # less a ring's fifth corner
+    if boxes.ndim < 2 or width_of(boxes) < columns:
+        boxes = boxes.reshape(0, columns)
+    return with_scores(boxes, scores, kept)
+
+
+def nms_of_xyxy(
+    boxes: Tensor,
+    scores: Tensor,
+    labels: Labels,
+    columns: int,
+    threshold: float,
+    offset: int,
+    score_threshold: float,
+    max_keep: int | None,
+) -> tuple[Tensor, Tensor]:
+    """A ``score_threshold`` counts only if it is positive."""
+    boxes = plain_rows("boxes", boxes, columns, IF_ROTATED if columns == 4 else "")
+    if (columns == 5 or offset) and may_skip_dispatch(boxes, boxes):
+        check_finite(boxes, columns)
+    shapes, min_score = as_shapes("boxes", boxes, columns, offset), score_threshold if score_threshold > 0 else None
+    kept = kept_by_nms("boxes", shapes, scores, threshold, labels, READINGS[columns], max_keep, "idxs", min_score)
+    return with_scores(boxes, scores, kept if shapes.device == boxes.device else kept.to(boxes.device))
+
+
+def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
+    scores = scores if scores.device == boxes.device else beside(scores, boxes)
+    return joined(boxes.index_select(0, kept), scores.reshape(-1, 1).index_select(0, kept)), kept
+
+
+def joined(rows: Tensor, column: Tensor) -> Tensor:
+    if rows.element_size() > 2 and column.element_size() > 2:
+        return torch.cat([rows, column], 1)
+    # Under autocast, `cat` refuses the other half dtype.
+    dtype = torch.promote_types(rows.dtype, column.dtype)
+    wide = torch.promote_types(dtype, torch.float32)
+    return torch.cat([rows.to(wide), column.to(wide)], 1).to(dtype)
+
+
+def _best_rows(boxes: Tensor, scores: Tensor, most: int | None) -> Tensor:
+    check_tensor("boxes", boxes)
+    check_tensor("scores", scores)
+    if not is_tracing():
+        one_per_box("scores", scores, boxes.shape[0])
+    order = scores.flatten().argsort(descending=True, stable=True).to(boxes.device)
+    if most is not None and is_compiling():  # a slice would tie the graph to one side of the limit
+        return order[torch.arange(order.shape[0], device=order.device) < most]
+    return order[:most]
+
+
+def sort_by_score(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+    """Return the best boxes, or with None all, as NMS would if it suppressed none."""
+    rows = _best_rows(boxes, scores, most)
+    return with_scores(boxes if boxes.ndim > 1 else boxes.reshape(0, 0), scores, rows)
+
+
+def among_best(
+    nms: Callable[[Tensor, Tensor], Tensor], boxes: Tensor, columns: int, scores: Tensor, most: int | None
+) -> Tensor:
+    """Return the rows that an NMS keeps, if only the ``most`` best boxes take part."""
+    if most is None:
+        return nms(boxes, scores)
+    rows = _best_rows(boxes, scores, most)
+    if may_skip_dispatch(boxes, scores) and len(boxes):
+        check_finite(boxes, columns)
+        as_scores(to_array(scores), len(boxes))
+    return rows[nms(boxes[rows], scores[rows.to(scores.device)])]

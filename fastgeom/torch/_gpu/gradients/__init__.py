@@ -1,1 +1,0 @@
-"""The derivatives of the overlap."""

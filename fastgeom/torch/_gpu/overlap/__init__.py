@@ -1,1 +1,0 @@
-"""The overlap of many pairs."""

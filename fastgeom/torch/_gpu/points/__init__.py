@@ -1,1 +1,0 @@
-"""Points in boxes."""

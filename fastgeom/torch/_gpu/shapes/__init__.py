@@ -1,1 +1,0 @@
-"""Preparing shapes, and the area that two share."""

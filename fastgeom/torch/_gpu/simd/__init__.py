@@ -1,1 +1,0 @@
-"""Arithmetic on a block of float64 lanes."""

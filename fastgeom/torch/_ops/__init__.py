@@ -1,0 +1,58 @@
+"""One file for each operator: its schema, its shapes, its implementations and its backward pass.
+
+Importing this registers them all, as a saved model may hold any.
+"""
+
+from fastgeom.torch._ops import (
+    ball_points,
+    best_overlap,
+    box3d_overlap,
+    box_convert,
+    box_iou,
+    box_iou_backward,
+    box_iou_grad,
+    box_nms,
+    box_points,
+    box_voxel_points,
+    convex_giou,
+    convex_iou,
+    farthest_by_distances,
+    farthest_points,
+    group_cells,
+    min_area_polygons,
+    nearest_points,
+    points_in_boxes,
+    points_in_polygons,
+    pool_rois,
+    refuse_gradient,
+    soft_nms_xyxy,
+    voxelize,
+    without_gradient,
+)
+
+__all__ = [
+    "ball_points",
+    "best_overlap",
+    "box3d_overlap",
+    "box_convert",
+    "box_iou",
+    "box_iou_backward",
+    "box_iou_grad",
+    "box_nms",
+    "box_points",
+    "box_voxel_points",
+    "convex_giou",
+    "convex_iou",
+    "farthest_by_distances",
+    "farthest_points",
+    "group_cells",
+    "min_area_polygons",
+    "nearest_points",
+    "points_in_boxes",
+    "points_in_polygons",
+    "pool_rois",
+    "refuse_gradient",
+    "soft_nms_xyxy",
+    "voxelize",
+    "without_gradient",
+]

@@ -1,0 +1,144 @@
+"""The overlap of two sets of shapes.
+
+A non-finite row is an error on the host and gives NaN on a GPU, unless ``invalid_is_empty``.
+"""
+
+from typing import Any, Final
+
+import torch
+from torch import Tensor
+
+from fastgeom._drivers.common.boxes import clean_boxes
+from fastgeom._inputs.kinds import KINDS, Reading, measure_of, reading_of
+from fastgeom._inputs.pairing import PAIR_NAMES
+from fastgeom._kernels.enums import Measure
+from fastgeom._overlap.dense import overlap_of
+from fastgeom._shapes.reader import read_boxes
+from fastgeom.torch._chain_rule import as_last_derivative
+from fastgeom.torch._cuda.arguments import (
+    KINDS_WITH_KERNELS,
+    as_rows,
+    as_values,
+    paired,
+    shapes_program,
+)
+from fastgeom.torch._cuda.examples import example_boxes
+from fastgeom.torch._cuda.route import Cuda
+from fastgeom.torch._cuda.runtime import launch, tile_size_for, tiles_for
+from fastgeom.torch._library import Backward, define
+from fastgeom.torch._ops.box_iou_backward import BOX_IOU_BACKWARD
+from fastgeom.torch._ops.box_iou_grad import pair_gradients
+from fastgeom.torch._ops.refuse_gradient import refused_gradients
+from fastgeom.torch._tensors import (
+    computed_dtype,
+    overlap_shape,
+    to_array,
+    to_tensor,
+    tolerant_boxes,
+)
+from fastgeom.torch._tracing import may_skip_dispatch
+
+_PLAIN_DTYPES: Final = (torch.float32, torch.float64)
+_WARP: Final = 32
+_FEWEST_TILED: Final = 1024  # pairs of one frame
+
+
+def _fake(boxes1: Tensor, boxes2: Tensor, kind: str, mode: str, aligned: bool, *_: Any) -> Tensor:
+    shape = overlap_shape(boxes1, boxes2, KINDS[kind].row, aligned)
+    return boxes1.new_empty(shape, dtype=computed_dtype(boxes1, boxes2))
+
+
+def _default(
+    boxes1: Tensor,
+    boxes2: Tensor,
+    kind: str,
+    mode: str,
+    aligned: bool,
+    clockwise: bool,
+    z_origin: str,
+    bev: bool,
+    threads: int | None,
+    invalid_is_empty: bool = False,
+) -> Tensor:
+    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
+    measure = measure_of(reading, mode)
+    first, second = (
+        tolerant_boxes(name, array, reading)[0] if invalid_is_empty else read_boxes(name, array, reading, threads)
+        for name, array in zip(PAIR_NAMES, (to_array(boxes1), to_array(boxes2)), strict=True)
+    )
+    return to_tensor(overlap_of(first, second, measure, aligned, threads), boxes1)
+
+
+def plain_overlap(
+    first: Tensor, second: Tensor, reading: Reading, measure: Measure, aligned: bool, threads: int | None
+) -> Tensor | None:
+    """Skip the dispatcher for valid rows of one dtype, when nothing traces them. Otherwise return None."""
+    if not may_skip_dispatch(first, second):
+        return None
+    if first.dtype is not second.dtype or first.dtype not in _PLAIN_DTYPES or first.ndim != 2 or second.ndim != 2:
+        return None
+    boxes1, boxes2 = clean_boxes(first.numpy(force=True), reading), clean_boxes(second.numpy(force=True), reading)
+    if boxes1 is None or boxes2 is None or (aligned and len(boxes1) != len(boxes2)):
+        return None
+    return torch.from_numpy(overlap_of(boxes1, boxes2, measure, aligned, threads))
+
+
+def _cuda(
+    boxes1: Tensor,
+    boxes2: Tensor,
+    kind: str,
+    mode: str,
+    aligned: bool,
+    clockwise: bool,
+    z_origin: str,
+    bev: bool,
+    threads: int | None,
+    invalid_is_empty: bool = False,
+) -> Tensor:
+    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
+    measure, program = int(measure_of(reading, mode)), shapes_program("box_iou.cu", reading, mode == "giou")
+    first, second, frames, shape = paired(boxes1, boxes2, reading.kind.row, aligned)
+    out = first.new_empty(shape, dtype=computed_dtype(boxes1, boxes2))
+    rows, columns, options = first.shape[-2], second.shape[-2], (measure, invalid_is_empty, as_values(out))
+    if aligned or rows * columns < _FEWEST_TILED:
+        arguments = as_rows(first), as_rows(second), frames, aligned, options
+        launch(program, "measure_pairs", out, tiles_for(out.numel()), *arguments)
+        return out
+    # With a column to each thread, a warp writes neighbours. But too few columns would leave it idle.
+    own_is_first = columns < min(rows, _WARP)
+    own, others = (first, second) if own_is_first else (second, first)
+    own_tasks = frames * tiles_for(own.shape[-2])
+    tile_size = tile_size_for(others.shape[-2], own_tasks)
+    tasks = own_tasks * tiles_for(others.shape[-2], tile_size)
+    launch(
+        program, "measure_matrix", out, tasks, as_rows(own), as_rows(others), frames, tile_size, own_is_first, options
+    )
+    return out
+
+
+def _example(boxes1: Tensor, boxes2: Tensor, kind: str, *options: Any) -> tuple[Any, ...]:
+    return example_boxes(kind, 40, 1), example_boxes(kind, 40, 2), kind, *options
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.save_for_backward(inputs[0], inputs[1])
+    ctx.options = inputs[2:9]
+
+
+def _backward(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
+    (first, second), (kind, mode, aligned, *options) = ctx.saved_tensors, ctx.options
+    if "a gradient" not in KINDS[kind].jobs:
+        gradients = refused_gradients(weights, first, second, kind)
+    else:
+        gradients = (pair_gradients if aligned else BOX_IOU_BACKWARD)(weights, first, second, kind, mode, *options)
+    return *(as_last_derivative(one, first, second) for one in gradients), *(None for _ in ctx.needs_input_grad[2:])
+
+
+BOX_IOU: Final = define(
+    "box_iou(Tensor boxes1, Tensor boxes2, str kind, str mode, bool aligned, bool clockwise, str z_origin, bool bev,"
+    " int? threads, bool invalid_is_empty=False) -> Tensor",
+    _fake,
+    _default,
+    Cuda(_cuda, _example, takes=lambda boxes1, boxes2, kind, *_: kind in KINDS_WITH_KERNELS),
+    Backward(_save, _backward),
+)

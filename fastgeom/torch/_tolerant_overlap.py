@@ -1,0 +1,82 @@
+"""Overlaps by mmcv's rules: a non-finite row is no error, and the result has the first set's dtype."""
+
+import torch
+from torch import Tensor
+
+from fastgeom._inputs.kinds import Reading, measure_of
+from fastgeom._inputs.options import flag
+from fastgeom.torch._lenient import FOOTPRINT, QUADRI, lenient_rows, options_of, plain_rows, renamed
+from fastgeom.torch._ops.box_iou import BOX_IOU, plain_overlap
+from fastgeom.torch._ops.box_iou_grad import BOX_IOU_GRAD
+from fastgeom.torch._tensors import beside, check_tensor
+from fastgeom.torch._tracing import is_tracing, may_need_gradient
+from fastgeom.torch._xyxy import READINGS, as_shapes
+
+
+def overlap(
+    first: Tensor, second: Tensor, names: tuple[str, str], reading: Reading, mode: str, aligned: bool
+) -> Tensor:
+    """The result is detached."""
+    check_tensor(names[0], first)
+    check_tensor(names[1], second)
+    measure, aligned = measure_of(reading, mode), flag("aligned", aligned)
+    if (plain := plain_overlap(first, second, reading, measure, aligned, None)) is not None:
+        return plain
+    if reading is QUADRI:
+        first, second = lenient_rows(names[0], first, 8), lenient_rows(names[1], second, 8)
+    try:
+        values: Tensor = BOX_IOU(
+            first.detach(), second.detach(), reading.kind.name, mode, aligned, *options_of(reading), None, True
+        )
+    except (TypeError, ValueError) as error:
+        raise renamed(error, boxes1=names[0], boxes2=names[1]) from None
+    return values.type_as(first) if _keeps_dtype(first, reading, mode) else values
+
+
+def _keeps_dtype(first: Tensor, reading: Reading, mode: str) -> bool:
+    may_overflow = mode == "intersection" and (first.element_size() < 4 or reading is FOOTPRINT)
+    return first.is_floating_point() and not may_overflow
+
+
+def overlap_xyxy(first: Tensor, second: Tensor, columns: int, mode: str, aligned: bool, offset: int) -> Tensor:
+    names = ("bboxes1", "bboxes2") if columns == 4 else ("boxes_a", "boxes_b")
+    first, second = plain_rows(names[0], first, columns), plain_rows(names[1], second, columns)
+    if aligned and not is_tracing() and first.shape[0] != second.shape[0]:
+        raise ValueError(f"aligned pairs need as many {names[0]} as {names[1]}, got {len(first)} and {len(second)}")
+    shapes = as_shapes(names[0], first, columns, offset), as_shapes(names[1], second, columns, offset)
+    values = overlap(*shapes, names, READINGS[columns], mode, aligned)
+    if shapes[0] is first:
+        return values
+    is_double = not all(one.is_floating_point() and one.element_size() < 8 for one in (first, second))
+    dtype = torch.float64 if is_double else torch.float32
+    return beside(values, first, first.dtype if _keeps_dtype(first, READINGS[columns], mode) else dtype)
+
+
+def iou_with_gradients(
+    first: Tensor, second: Tensor, names: tuple[str, str], reading: Reading, mode: str = "iou"
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the differentiable overlap of aligned pairs, and its gradients to each set."""
+    try:
+        result: tuple[Tensor, Tensor, Tensor] = BOX_IOU_GRAD(
+            first, second, reading.kind.name, mode, *options_of(reading), True, None
+        )
+    except (TypeError, ValueError) as error:
+        raise renamed(error, boxes1=names[0], boxes2=names[1]) from None
+    return result
+
+
+def iou_of_3d_boxes(boxes_a: Tensor, boxes_b: Tensor, reading: Reading, aligned: bool) -> Tensor:
+    names = "boxes_a", "boxes_b"
+    first, second = lenient_rows("boxes_a", boxes_a, 7, False), lenient_rows("boxes_b", boxes_b, 7, False)
+    iou = overlap(first, second, names, reading, "iou", aligned)
+    if reading is FOOTPRINT or min(first.ndim, second.ndim) < 2 or not may_need_gradient(first, second):
+        return iou
+    # mmcv and OpenPCDet work out the heights and volumes in PyTorch, so those pass on a gradient.
+    area = overlap(first, second, names, FOOTPRINT, "intersection", aligned)
+    one, other = (boxes.to(area).nan_to_num(0, 0, 0) for boxes in (first, second))
+    one, other = (one, other) if aligned else (one[..., :, None, :], other[..., None, :, :])
+    top = torch.minimum(one[..., 2] + one[..., 5] / 2, other[..., 2] + other[..., 5] / 2)
+    bottom = torch.maximum(one[..., 2] - one[..., 5] / 2, other[..., 2] - other[..., 5] / 2)
+    shared = area * (top - bottom).clamp(min=0)
+    ratio = shared / (one[..., 3:6].prod(-1) + other[..., 3:6].prod(-1) - shared).clamp(min=1e-6)
+    return iou + (ratio - ratio.detach()).to(iou.dtype)

@@ -1,0 +1,138 @@
+"""No operator copies more than a size to the host, and only NMS does that."""
+
+import numpy as np
+import pytest
+
+from helpers import scenes
+from helpers.gpu_calls import emulated_cuda, mmcv, needs_emulator, needs_gpu, ops, pcdet, torch
+
+FORMATS = pytest.importorskip("fastgeom._conversion.formats").FORMATS
+library = pytest.importorskip("fastgeom.torch._library")
+aten = torch.ops.aten
+# On a GPU each of these waits for the device, or sends it numbers from the host.
+CROSSINGS = {aten._local_scalar_dense, aten.nonzero, aten.masked_select, aten.equal, aten._unique2}
+
+
+class Crossings(torch.utils._python_dispatch.TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function.namespace == "fastgeom":
+            with self:
+                name = function.overloadpacket.__name__
+                return library.ON_CUDA[name](*args) if name != "without_gradient" else args[0].clone()
+        with self:
+            if (result := function.decompose(*args, **kwargs or {})) is not NotImplemented:
+                return result
+        is_indexing = function.overloadpacket in (aten.index, aten.index_put, aten.index_put_)
+        has_mask = is_indexing and any(one is not None and one.dtype == torch.bool for one in args[1])
+        is_table = function.overloadpacket == aten.lift_fresh and args[0].ndim > 0
+        if function.overloadpacket in CROSSINGS or has_mask or is_table:
+            self.seen.append(function.overloadpacket.__name__)
+        return function(*args, **kwargs or {})
+
+
+def trained(function, boxes):
+    leaf = boxes.detach().requires_grad_()
+    return torch.autograd.grad(function(leaf).sum(), leaf)[0]
+
+
+class Scene:
+    def __init__(self, rng, device="cpu"):
+        self.solids = torch.tensor(scenes.boxes_3d(rng, 40), dtype=torch.float32, device=device)
+        self.flat, self.quads, self.ends, self.corners = (
+            ops.box_convert(self.solids, "3d", form) for form in ("rotated", "quadri", "xyxy", "corners")
+        )
+        self.scores, self.labels = self.solids[:, 2].clone(), self.solids[:, 0].long() % 2
+        self.sets = torch.cat([self.quads, self.quads + 5, self.flat[:, :2]], 1)
+
+
+NEVER_WAIT = {
+    "matrix": lambda s: trained(lambda boxes: ops.box_iou(boxes, s.flat + 1), s.flat),
+    "loss": lambda s: trained(lambda boxes: ops.iou_loss(boxes, s.quads + 1, kind="quadri", reduction="mean"), s.quads),
+    "giou": lambda s: ops.box_giou_3d(s.solids, s.solids),
+    "best": lambda s: trained(
+        lambda boxes: ops.best_overlap(s.flat + 1, boxes, labels1=s.labels, labels2=s.labels.float())[1], s.flat
+    ),
+    "convert": lambda s: trained(lambda boxes: ops.box_convert(boxes, "quadri", "le90"), s.quads),
+    "box3d_overlap": lambda s: ops.box3d_overlap(s.corners, s.corners)[1],
+    "box_iou_rotated": lambda s: mmcv.box_iou_rotated(s.flat, s.flat),
+    "box_iou_quadri": lambda s: mmcv.box_iou_quadri(s.quads, s.quads.repeat(1, 2)[:, :10].view(-1, 5, 2)),
+    "bbox_overlaps": lambda s: mmcv.bbox_overlaps(s.ends, s.ends, offset=1),
+    "boxes_iou_bev": lambda s: mmcv.boxes_iou_bev(s.solids[:, 1:6], s.solids[:, 1:6]),
+    "boxes_iou3d": lambda s: trained(lambda boxes: mmcv.boxes_iou3d(boxes, s.solids + 1), s.solids),
+    "diff_iou": lambda s: trained(lambda boxes: mmcv.diff_iou_rotated_3d(boxes, s.solids[None] + 1), s.solids[None]),
+    "first_box": lambda s: pcdet.points_in_boxes_gpu(s.solids[None, :, :3], s.solids[None]),
+    "all_boxes": lambda s: pcdet.points_in_boxes_cpu(s.solids[:, :3], s.solids),
+    "points_in_polygons": lambda s: mmcv.points_in_polygons(s.flat[:, :2], s.quads),
+    "min_area_polygons": lambda s: mmcv.min_area_polygons(s.sets),
+    "convex_iou": lambda s: mmcv.convex_iou(s.sets, s.quads),
+    "convex_giou": lambda s: mmcv.convex_giou(s.sets, s.quads)[1],
+}
+FETCH_A_SIZE = {
+    "box_nms": lambda s: ops.box_nms(s.flat, s.scores, {0: 0.1, 1: 0.2}, labels=s.labels.float(), return_owner=True),
+    "batched_nms": lambda s: mmcv.batched_nms(
+        s.ends, s.scores, s.labels, {"iou_thr": 0.1, "score_threshold": 0.1, "offset": 1}
+    ),
+    "nms_rotated": lambda s: mmcv.nms_rotated(s.flat, s.scores, 0.1),
+    "nms_bev": lambda s: mmcv.nms_bev(s.flat, s.scores, 0.1, 20, 9),
+    "nms_gpu": lambda s: pcdet.nms_gpu(s.solids, s.scores, 0.1, 20),
+}
+
+
+def crossings_of(monkeypatch, call):
+    with emulated_cuda():
+        call()  # its first use
+        with monkeypatch.context() as patch, Crossings() as crossings:
+            for name in ("numpy", "cpu", "tolist", "__array__"):
+                patch.setattr(torch.Tensor, name, lambda *_, name=name, **__: pytest.fail(f"it called {name}"))
+            call()
+    return crossings.seen
+
+
+@needs_emulator
+@pytest.mark.parametrize("name", NEVER_WAIT | FETCH_A_SIZE)
+def test_what_crosses_to_the_host(monkeypatch, rng, name):
+    scene, call = Scene(rng), (NEVER_WAIT | FETCH_A_SIZE)[name]
+    assert crossings_of(monkeypatch, lambda: call(scene)) == ["_local_scalar_dense"] * (name in FETCH_A_SIZE)
+
+
+@needs_emulator
+@pytest.mark.parametrize("form", FORMATS)
+def test_no_conversion_waits(monkeypatch, rng, form):
+    cuboids = torch.tensor(scenes.cuboids(rng, 9))
+    assert not crossings_of(monkeypatch, lambda: ops.box_convert(ops.box_convert(cuboids, "cuboid", form), form, "oc"))
+
+
+@needs_emulator
+def test_the_watch_sees_the_host_route(monkeypatch, rng):
+    monkeypatch.setenv("FASTGEOM_GPU", "0")
+    scene = Scene(rng)
+    with pytest.raises(pytest.fail.Exception, match="it called numpy"):
+        crossings_of(monkeypatch, lambda: ops.box_iou(scene.flat, scene.flat))
+
+
+@pytest.mark.skipif(not hasattr(torch.Tag, "cudagraph_unsafe"), reason="this PyTorch lacks the tag")
+def test_only_operators_that_wait_are_kept_out_of_cuda_graphs():
+    def is_kept_out(name):
+        return torch.Tag.cudagraph_unsafe in getattr(torch.ops.fastgeom, name).default.tags
+
+    assert [name for name in library.ON_CUDA if is_kept_out(name)] == ["box_nms"]
+    assert is_kept_out("soft_nms_xyxy")
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", NEVER_WAIT)
+def test_capture_in_a_cuda_graph(rng, name):
+    """Capture fails if a call waits for the host, and a replay misses whatever went to another stream."""
+    device, call, graph = torch.cuda.device_count() - 1, NEVER_WAIT[name], torch.cuda.CUDAGraph()
+    scene, other = Scene(rng, device), Scene(rng, device)
+    expected = call(other)
+    with torch.cuda.device(device), torch.cuda.graph(graph, stream=torch.cuda.Stream()):
+        result = call(scene)
+    for part, tensor in vars(scene).items():
+        tensor.copy_(vars(other)[part])
+    graph.replay()
+    np.testing.assert_array_equal(result.cpu(), expected.cpu())

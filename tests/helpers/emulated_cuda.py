@@ -1,0 +1,115 @@
+"""The CUDA implementations on CPU tensors: their own Python, and their own source as g++ compiles it."""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import torch
+
+import fastgeom.compat.pcdet  # noqa: F401  so that it is patched too
+from fastgeom.torch import _library, _tracing
+from fastgeom.torch._cuda import route, runtime
+
+HEADER = Path(__file__).with_suffix(".h")
+CACHE = Path(__file__).parents[2] / "build/emulated_cuda"
+IS_SANITIZED = "libasan" in os.environ.get("LD_PRELOAD", "")
+COMMAND = [os.environ.get("CXX", "g++"), "-std=c++17", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-w"]
+COMMAND += ["-shared", "-fPIC", "-fno-gnu-unique", "-fvisibility=hidden"]
+# As in .ci/jobs, checking scopes would be slow.
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-sanitize-address-use-after-scope"]
+ENTRY = """
+extern "C" __attribute__((visibility("default"))) const char* start_{0}(
+    unsigned first, unsigned blocks, unsigned threads, const char* bytes, unsigned length
+) {{ return emulator::launch({0}, first, blocks, threads, bytes, length); }}
+"""
+one_at_a_time = threading.Lock()
+verdicts = {}
+
+
+class Launch(NamedTuple):
+    file: str
+    kernel: str
+    blocks: int
+    threads: int
+
+
+def kernels_in(source):
+    return re.findall(r"^(?:KERNEL|extern .* void) (\w+)\(", source, re.MULTILINE)
+
+
+def build(source, *flags):
+    """Return a shared library. Compiling takes seconds, so it is kept for the next run."""
+    command = [*COMMAND, *SANITIZERS * IS_SANITIZED, *flags]
+    path = CACHE / f"{hashlib.sha256(repr((command, source)).encode()).hexdigest()[:32]}.so"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}")
+        environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        subprocess.run([*command, "-x", "c++", "-", "-o", draft], input=source, text=True, check=True, env=environment)
+        draft.replace(path)
+    return path
+
+
+@functools.cache
+def library_of(program, edit):
+    source = program.source()
+    if edit:
+        assert edit[0] in source
+        source = source.replace(*edit)
+    return ctypes.CDLL(build(HEADER.read_text() + source + "".join(map(ENTRY.format, kernels_in(source)))))
+
+
+def never(*_):
+    return False
+
+
+@contextlib.contextmanager
+def emulated_cuda(edit=None, last_blocks=None):
+    """Yield the list of launches, less those of the comparison at first use.
+
+    `edit` is a text in the source and its replacement, to plant a fault. `last_blocks` runs only the end of each grid.
+    """
+    launches, checks = [], []
+
+    def load(program, kernel, index):
+        function = getattr(library_of(program, edit), f"start_{kernel}")
+        function.restype = ctypes.c_char_p
+
+        def start(blocks, threads, parameters):
+            first = 0 if last_blocks is None or checks else max(blocks - last_blocks, 0)
+            if not checks:
+                launches.append(Launch(program.file, kernel, blocks, threads))
+            with one_at_a_time:
+                if fault := function(first, blocks, threads, parameters, len(parameters)):
+                    raise RuntimeError(f"{kernel}: {fault.decode()}")
+
+        return start
+
+    def first_use(*arguments, real=route._first_use):
+        checks.append(True)
+        try:
+            return real(*arguments)
+        finally:
+            checks.pop()
+
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.object(runtime, "load", load))
+        stack.enter_context(mock.patch.multiple(route, _first_use=first_use, _verdicts={} if edit else verdicts))
+        skipping = _tracing.may_skip_dispatch
+        for name, module in list(sys.modules.items()):
+            if name.startswith("fastgeom.") and vars(module).get("may_skip_dispatch") is skipping:
+                stack.enter_context(mock.patch.object(module, "may_skip_dispatch", never))
+        library = torch.library.Library("fastgeom", "IMPL")
+        stack.callback(library._destroy)
+        for name, function in _library.ON_CUDA.items():
+            library.impl(name, function, "CPU")
+        yield launches
