@@ -120,4 +120,4 @@ def among_best(
     if may_skip_dispatch(boxes, scores) and len(boxes):
         check_finite(boxes, columns)
         as_scores(to_array(scores), len(boxes))
-    return rows[nms(boxes[rows], scores[rows.to(scores.device)])]
+    return rows[nms(plain_rows("boxes", boxes, columns)[rows], scores[rows.to(scores.device)])]

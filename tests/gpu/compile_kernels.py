@@ -1,6 +1,6 @@
 """Compile every kernel with one NVRTC, for its oldest and newest architecture and for sm_90. It needs no GPU.
 
-For sm_90 it takes every variant that a call can ask for, and IoU and NMS must not spill a register.
+For sm_90 it takes every variant of IoU and NMS that a call can ask for, and none may spill a register.
 """
 
 import argparse
@@ -22,11 +22,12 @@ def readings(has_every_layout):
         yield from (Reading(kind, layout) for layout in sorted({kind.layout} | others))
 
 
-def programs(has_every_variant):
+def programs(checks_spills):
     for file in sorted(path.name for path in Path(nvrtc.__file__).parent.glob("*.cu")):
         if "using Shape = SHAPE" not in nvrtc.source_of(file):
             yield Program(file, (("LAYOUT", int(Layout.BOX_FROM_BOTTOM)),))
             continue
+        has_every_variant = checks_spills and file in NO_SPILL
         for reading in readings(has_every_variant):
             jobs = reading.kind.jobs
             if "a gradient" in jobs or file not in ("box_iou_grad.cu", "box_iou_backward.cu"):

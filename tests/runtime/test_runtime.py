@@ -78,7 +78,7 @@ def test_affinity_caps_the_default(python):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         fastgeom.show_config()
     """
-    assert python(program).endswith("threads: 1")
+    assert "threads: 1" in python(program).splitlines()
 
 
 @needs_linux

@@ -71,9 +71,12 @@ LONGEST_GAP = """
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise KeyboardInterrupt
 
+    start = time.thread_time()
+    fastgeom.{call}  # the first call may have been slowed by fresh memory
+    duration = min(time.thread_time() - start, times[-1] - times[0])
     signal.signal(signal.SIGALRM, interrupt_later)
     for share in (0.05, 0.1, 0.2, 0.3):
-        stop = time.thread_time() + share * (times[-1] - times[0])
+        stop = time.thread_time() + share * duration
         try:
             signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
             fastgeom.{call}

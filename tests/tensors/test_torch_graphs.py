@@ -163,7 +163,7 @@ def test_opcheck():
             operators.box_iou_backward,
             (scores[:, None] * scores, solids, solids.half(), "3d", "iou", True, "bottom", False, 1),
         ),
-        (operators.best_overlap, (leaf, solids[:4] + 1, None, None, "3d", "iou", True, "bottom", False, None)),
+        (operators.best_overlap, (solids, solids[:4] + 1, None, None, "3d", "iou", True, "bottom", False, None)),
         (operators.box_convert, (leaf, "3d", "corners")),
         (operators.convex_iou, (flat.repeat(1, 4)[:, :18], flat.repeat(1, 2)[:4, :8].half())),
         (operators.convex_giou, (flat.repeat(1, 4)[:, :18].half(), flat.repeat(1, 2)[:, :8])),
