@@ -68,3 +68,10 @@ def weighted_sums(table: Array, values: Fields) -> Fields:
     if isinstance(values, np.ndarray):
         return np.tensordot(table, values, 1)
     return stack([sum(weight * one for weight, one in zip(row, values, strict=True)) for row in table.tolist()])
+
+
+def dot_products(first: Fields, second: Fields) -> Fields:
+    """Return that of each vector of one list with each of another. PyTorch's einsum would call cuBLAS."""
+    if isinstance(first, np.ndarray):
+        return np.einsum("skn,akn->san", first, second)
+    return (first[:, None] * second).sum(2)

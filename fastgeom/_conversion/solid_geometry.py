@@ -10,6 +10,7 @@ from fastgeom._conversion.arithmetic import (
     as_numbers,
     at_least_zero,
     constant,
+    dot_products,
     library_of,
     reordered,
     rising_order,
@@ -169,7 +170,7 @@ def _nearest_axes(sides: Fields) -> Fields:
     across = _unit(_cross(_unit(_cross(first, second), spare), first), spare)
     axes = list(take_along(stack([first, across, _cross(first, across)]), rising_order(order)))
     for _, (i, j) in itertools.product(range(3), itertools.combinations(range(3), 2)):  # Jacobi's rotations
-        (a, b), (c, d) = xp.einsum("skn,akn->san", reordered(sides, (i, j)), reordered(axes, (i, j)))
+        (a, b), (c, d) = dot_products(reordered(sides, (i, j)), reordered(axes, (i, j)))
         angle = xp.arctan2(2 * (a * b - c * d), a * a + d * d - b * b - c * c) / 2
         cos, sin = xp.cos(angle), xp.sin(angle)
         axes[i], axes[j] = cos * axes[i] + sin * axes[j], cos * axes[j] - sin * axes[i]

@@ -11,7 +11,7 @@ def box3d_overlap(boxes1: Tensor, boxes2: Tensor, eps: float = 1e-4) -> tuple[Te
     """Give the (N, M) shared volumes and IoU of (N, 8, 3) and (M, 8, 3) corners, as pytorch3d's function does.
 
     Each box becomes the nearest cuboid, as in the format ``"corners"``. ``eps`` has no effect: no tolerance is needed.
-    As there, the backward pass raises.
+    As there, the backward pass raises. Corners that are no cuboid's are an error, or on a GPU give NaN.
     """
     for name, boxes in [("boxes1", boxes1), ("boxes2", boxes2)]:
         check_tensor(name, boxes)

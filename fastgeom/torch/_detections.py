@@ -72,10 +72,12 @@ def nms_of_xyxy(
 ) -> tuple[Tensor, Tensor]:
     """A ``score_threshold`` counts only if it is positive."""
     boxes = plain_rows("boxes", boxes, columns, IF_ROTATED if columns == 4 else "")
-    if (columns == 5 or offset) and may_skip_dispatch(boxes, boxes):
-        check_finite(boxes, columns)
     shapes, min_score = as_shapes("boxes", boxes, columns, offset), score_threshold if score_threshold > 0 else None
-    kept = kept_by_nms("boxes", shapes, scores, threshold, labels, READINGS[columns], max_keep, "idxs", min_score)
+    try:
+        kept = kept_by_nms("boxes", shapes, scores, threshold, labels, READINGS[columns], max_keep, "idxs", min_score)
+    except ValueError:
+        check_finite(boxes, columns)
+        raise
     return with_scores(boxes, scores, kept if shapes.device == boxes.device else kept.to(boxes.device))
 
 
@@ -117,7 +119,14 @@ def among_best(
     if most is None:
         return nms(boxes, scores)
     rows = _best_rows(boxes, scores, most)
-    if may_skip_dispatch(boxes, scores) and len(boxes):
-        check_finite(boxes, columns)
+    best = plain_rows("boxes", boxes, columns)[rows]
+    if may_skip_dispatch(boxes, scores):
+        check_finite(boxes.reshape(-1, columns), columns)
+    elif boxes.is_floating_point():  # so that NMS raises for a bad row among the others too, with no further wait
+        best = torch.where(boxes.isfinite().all(), best, torch.nan)
+    try:
+        return rows[nms(best, scores[rows.to(scores.device)])]
+    except ValueError:
+        check_finite(boxes.reshape(-1, columns), columns)
         as_scores(to_array(scores), len(boxes))
-    return rows[nms(plain_rows("boxes", boxes, columns)[rows], scores[rows.to(scores.device)])]
+        raise

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fastgeom.torch._cuda.route import Cuda, may_be_on, routed
-from fastgeom.torch._tracing import CAN_COMPILE, is_compiling, is_forward_mode
+from fastgeom.torch._tracing import CAN_COMPILE, is_compiling, is_forward_mode, is_recorded
 
 # The low-level interface, as `custom_op` would triple the time of a small call.
 _LIBRARY: Final = torch.library.Library("fastgeom", "DEF")
@@ -49,17 +49,8 @@ def define(
         _LIBRARY.impl(name, ON_CUDA[name], "CUDA")
     if CAN_COMPILE:
         torch.library.register_fake(operator, fake, lib=_LIBRARY)
-    if backward is not None:
-        return _with_backward(name, operator, backward)
-
-    def without_autocast(*arguments: Any) -> Any:
-        with torch.autocast("cpu", enabled=False):  # under it, `cat` refuses the other half dtype
-            return operator(*arguments)
-
-    _LIBRARY.impl(name, without_autocast, "AutocastCPU")
-    if hasattr(torch.library, "fallthrough_kernel"):  # PyTorch 2.0 falls through by itself
-        _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
-    return operator
+    call = _detached(name, operator) if backward is None else _with_backward(name, operator, backward)
+    return _with_visible_copies(call, cuda) if cuda is not None and stays_on_device else call
 
 
 def define_composite(schema: str, function: Callable[..., Any]) -> None:
@@ -70,6 +61,30 @@ def define_composite(schema: str, function: Callable[..., Any]) -> None:
 def _untraced(function: Callable[..., Any]) -> Callable[..., Any]:
     """After a graph break the compiler would follow the call inside, and read NumPy's steps as tensor code."""
     return lambda *arguments: (torch.compiler.disable(function) if is_compiling() else function)(*arguments)
+
+
+def _detached(name: str, operator: Any) -> Any:
+    def without_autocast(*arguments: Any) -> Any:
+        with torch.autocast("cpu", enabled=False):  # under it, `cat` refuses the other half dtype
+            return operator(*arguments)
+
+    _LIBRARY.impl(name, without_autocast, "AutocastCPU")
+    if hasattr(torch.library, "fallthrough_kernel"):  # PyTorch 2.0 falls through by itself
+        _LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
+    return operator
+
+
+def _with_visible_copies(operator: Any, cuda: Cuda) -> Callable[..., Any]:
+    """Where there is no kernel for a call, a compiler must see its copies, or it would put them in a CUDA graph."""
+
+    def call(*arguments: Any) -> Any:
+        if not is_compiling() or is_recorded() or arguments[0].device.type != "cuda" or cuda.serves(arguments):
+            return operator(*arguments)
+        device = arguments[0].device
+        results = operator(*(one.cpu() if isinstance(one, Tensor) else one for one in arguments))
+        return results.to(device) if isinstance(results, Tensor) else tuple(one.to(device) for one in results)
+
+    return call
 
 
 def _with_backward(name: str, operator: Any, backward: Backward) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """The overlap of two sets of shapes, and the loss made from it."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from fastgeom.torch._ops.best_overlap import BEST_OVERLAP
 from fastgeom.torch._ops.box_iou import BOX_IOU, plain_overlap
 from fastgeom.torch._ops.box_iou_grad import BOX_IOU_GRAD
 from fastgeom.torch._tensors import Labels, beside, check_tensor, label_parts, thread_count
-from fastgeom.torch._tracing import is_compiling, may_need_gradient, needs_gradient
+from fastgeom.torch._tracing import may_need_gradient, needs_gradient
 
 
 def box_iou(
@@ -82,9 +82,9 @@ def box_iou(
         return values
     threads, options = thread_count(threads), (bool(clockwise), z_origin, bool(bev))
     if aligned and "a gradient" in reading.kind.jobs and may_need_gradient(boxes1, boxes2):
-        result: Tensor = _run(BOX_IOU_GRAD, kind, boxes1, boxes2, kind, mode, *options, False, threads)[0]
+        result: Tensor = BOX_IOU_GRAD(boxes1, boxes2, kind, mode, *options, False, threads)[0]
     else:
-        result = _run(BOX_IOU, kind, boxes1, boxes2, kind, mode, aligned, *options, threads, False)
+        result = BOX_IOU(boxes1, boxes2, kind, mode, aligned, *options, threads, False)
     return result
 
 
@@ -143,7 +143,7 @@ def iou_loss(
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
     options = kind, mode, bool(clockwise), z_origin, bool(bev), True, None
-    loss: Tensor = 1 - _run(BOX_IOU_GRAD, kind, boxes1, boxes2, *options)[0]
+    loss: Tensor = 1 - BOX_IOU_GRAD(boxes1, boxes2, *options)[0]
     if reduction == "mean":  # not a branch on the size, which a trace would freeze
         count = torch.ones_like(loss, dtype=torch.int64).sum().clamp(min=1)
         return (loss.sum(dtype=torch.promote_types(loss.dtype, torch.float32)) / count).to(loss.dtype)
@@ -174,7 +174,7 @@ def best_overlap(
     mode : {"iou", "iof", "ios", "intersection"}
         Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
     labels1, labels2 : Tensor with one row for each box, or a tuple of tensors, optional
-        Whole numbers. Only shapes with equal labels are compared.
+        Whole numbers; on a GPU, any other makes every value NaN. Only shapes with equal labels are compared.
     clockwise : bool
         Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
     z_origin : {"bottom", "center"}
@@ -209,7 +209,7 @@ def best_overlap(
         raise ValueError("labels1 and labels2 must be given for both sets of boxes, or for neither")
     labels = _joined_labels("labels1", labels1, boxes1), _joined_labels("labels2", labels2, boxes1)
     options = kind, mode, bool(clockwise), z_origin, bool(bev), thread_count(threads)
-    index, value = _run(BEST_OVERLAP, kind, boxes1, boxes2, *labels, *options)
+    index, value = BEST_OVERLAP(boxes1, boxes2, *labels, *options)
     return index, value
 
 
@@ -224,12 +224,3 @@ def _joined_labels(name: str, labels: Labels, boxes: Tensor) -> Tensor | None:
             torch.column_stack([beside(one, boxes, torch.float64 if has_floats else torch.int64) for one in parts])
         ]
     return beside(parts[0].detach(), boxes, torch.uint8 if parts[0].dtype == torch.bool else None)
-
-
-def _run(operator: Any, kind: str, *arguments: Any) -> Any:
-    """Polygons have no kernel. A compiler must see their copy to the host, or it would put it in a CUDA graph."""
-    device = arguments[0].device
-    if kind != "polygon" or device.type != "cuda" or not is_compiling():
-        return operator(*arguments)
-    results = operator(*(one.cpu() if isinstance(one, Tensor) else one for one in arguments))
-    return results.to(device) if isinstance(results, Tensor) else [one.to(device) for one in results]

@@ -32,7 +32,8 @@ def as_shapes(name: str, boxes: Tensor, columns: int, offset: int) -> Tensor:
 def _shapes(fields: Fields, offset: int) -> Fields:
     """A centre and a size would be rounded, so the ends stay as they are."""
     xp, (left, top, right, bottom, *angle) = library_of(fields[0]), fields
-    right, bottom = xp.maximum(right + offset, left), xp.maximum(bottom + offset, top)  # the wrong order stays empty
+    # Ends in the wrong order stay empty, and infinite ones stay invalid.
+    right, bottom = xp.maximum(right + offset, left) + 0 * right, xp.maximum(bottom + offset, top) + 0 * bottom
     if not angle:
         return stack([left, top, right, bottom])
     # Add how far each corner moves, which at an angle of 0 is exactly nothing.
@@ -43,5 +44,5 @@ def _shapes(fields: Fields, offset: int) -> Fields:
 
 
 def check_finite(boxes: Tensor, columns: int) -> None:
-    """Check rows on the host before they are changed or sorted, so that an error shows them as they were given."""
+    """Check rows on the host apart from any change or sort, so that an error shows them as they were given."""
     as_valid_rows("boxes", to_array(boxes), RowShape(columns))

@@ -96,3 +96,10 @@ def test_bad_input_raises(device, change, message):
     arguments = {"boxes": np.ones((200, 5)), "scores": np.ones(200), "threshold": 0.5, "labels": np.zeros(200)} | change
     with pytest.raises(ValueError, match=message):
         device(None, nms, *arguments.values())
+
+
+def test_scores_and_labels_that_the_kernel_cannot_hold_go_through_the_host(both):
+    boxes, scores = np.ones((2, 5)), np.array([1, 2], np.uint8)
+    assert both(None, nms, boxes, scores, 0.5, np.array([1e30, 2e30]))[0][0].tolist() == [1, 0]
+    if hasattr(torch, "uint16"):
+        assert both(None, nms, boxes, scores.astype(np.uint16), 0.5)[0][0].tolist() == [1]

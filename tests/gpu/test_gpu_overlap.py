@@ -228,5 +228,15 @@ def test_a_bad_row_spoils_every_best_overlap_that_it_takes_part_in(device):
         return ops.best_overlap(first, second, labels1=labels1, labels2=labels2)
 
     np.testing.assert_equal(device("find_best", best, boxes[:2], boxes, labels[:2], labels), [[0, -1], [1, np.nan]])
-    result = device("find_best", best, boxes[150:153], boxes[:2], np.array([0, 1, 0.5]), labels[:2])
-    np.testing.assert_equal(result, [[0, -1, -1], [1, np.nan, np.nan]])
+    result = device("find_best", best, boxes[150:153], boxes[:2], np.array([0, 1, 2.0]), labels[:2])
+    np.testing.assert_equal(result, [[0, -1, -1], [1, np.nan, 0]])
+    for bad in (0.5, np.nan, 1e30):
+        result = device("find_best", best, boxes[:2], boxes[:2], labels[:2], np.array([0, bad]))
+        np.testing.assert_equal(result, [[-1, -1], [np.nan, np.nan]])
+    assert device(None, best, boxes[:1], boxes[:0], np.ones((1, 2)), np.ones(0))[0].tolist() == [-1]
+
+    def gradient(first, *others):
+        first = first.clone().requires_grad_()
+        return torch.autograd.grad(best(first, *others)[1].sum(), first)[0]
+
+    assert not device("find_best", gradient, boxes[:1] + 50, boxes[[151, 0]], labels[1:2], labels[:2]).any()

@@ -68,3 +68,13 @@ def test_hulls(both, rng):
     assert_identical(*both("measure_hulls", mmcv.convex_iou, sets, quads))
     np.testing.assert_equal(*both("differentiate_hulls", mmcv.convex_giou, sets, quads))
     np.testing.assert_equal(*both("differentiate_hulls", mmcv.convex_giou, sets.astype(np.float16), quads))
+
+
+def test_hulls_that_are_in_line_but_for_rounding_have_no_area(both, rng):
+    start, direction = rng.normal(0, 5, (2, 500, 1, 2))
+    points = (start + direction * rng.random((500, 13, 1))).reshape(500, 26)
+    for iou in both("measure_hulls", mmcv.convex_iou, points[:, :18], points[:, 18:]):
+        assert not iou.any()
+    for giou, gradient in both("differentiate_hulls", mmcv.convex_giou, points[:, :18], points[:, 18:]):
+        assert np.all(giou == -1)
+        assert not gradient.any()

@@ -136,3 +136,17 @@ def test_capture_in_a_cuda_graph(rng, name):
         tensor.copy_(vars(other)[part])
     graph.replay()
     np.testing.assert_array_equal(result.cpu(), expected.cpu())
+
+
+@pytest.mark.skipif(not library.CAN_COMPILE, reason="needs PyTorch 2.4")
+@pytest.mark.parametrize(
+    ("kind", "other", "copies"), [("quadri", "cuda", 0), ("polygon", "cuda", 1), ("quadri", "cpu", 1)]
+)
+def test_a_compiler_sees_the_copies_of_a_call_with_no_kernel(monkeypatch, kind, other, copies):
+    """Fake tensors may be on a GPU that is not there."""
+    monkeypatch.setattr(library, "is_compiling", lambda: True)
+    seen = []
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: seen.append(tensor) or torch.empty(tensor.shape))
+    with torch._subclasses.FakeTensorMode():
+        result = ops.box_iou(torch.empty(3, 8, device="cuda"), torch.empty(2, 8, device=other), kind=kind)
+    assert (result.shape, result.device.type, len(seen)) == ((3, 2), "cuda", 2 * copies)

@@ -108,8 +108,8 @@ def emulated_cuda(edit=None, last_blocks=None):
         for name, module in list(sys.modules.items()):
             if name.startswith("fastgeom.") and vars(module).get("may_skip_dispatch") is skipping:
                 stack.enter_context(mock.patch.object(module, "may_skip_dispatch", never))
-        library = torch.library.Library("fastgeom", "IMPL")
-        stack.callback(library._destroy)
+        libraries = [torch.library.Library("fastgeom", "IMPL")]  # its registrations last as long as it does
+        stack.callback(libraries.clear)
         for name, function in _library.ON_CUDA.items():
-            library.impl(name, function, "CPU")
+            libraries[0].impl(name, function, "CPU")
         yield launches

@@ -6,7 +6,7 @@ CPU tensors. `Device.bytes_moved` counts what crosses in either direction, and `
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_flatten, tree_map_only
 
 DEVICE = torch.device("meta")
 aten = torch.ops.aten
@@ -49,7 +49,7 @@ class Device(TorchDispatchMode):
         if function.namespace == "fastgeom":  # its own steps must go through the stand-in too
             with self:
                 return function._op_dk(torch._C.DispatchKey.CompositeExplicitAutograd, *args, **options)
-        tensors = [one for one in tree_leaves((args, options)) if isinstance(one, torch.Tensor)]
+        tensors = [one for one in tree_flatten((args, options))[0] if isinstance(one, torch.Tensor)]
         was_here = any(isinstance(one, OnDevice) for one in tensors)
         is_here = was_here if options.get("device") is None else options["device"] == DEVICE
         if not (was_here or is_here):

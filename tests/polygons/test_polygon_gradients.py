@@ -129,3 +129,27 @@ def test_the_numbers_of_mmcvs_convex_iou(shared):
     number = np.vectorize(lambda text: float(Fraction(text)))
     np.testing.assert_allclose(ops.convex_iou(*pair), number(case["right"]["iou"]), rtol=1e-6)
     np.testing.assert_allclose(ops.convex_giou(*pair)[0], number(case["right"]["aligned_giou"]), rtol=1e-6)
+
+
+def test_convex_hulls_against_dents_crossings_and_shared_sides(rng):
+    torch, ops = pytest.importorskip("torch"), pytest.importorskip("fastgeom.compat.mmcv")
+
+    def ours(points, quads):
+        return [one.numpy() for one in ops.convex_giou(torch.tensor(points), torch.tensor(quads))]
+
+    quads, points, step = rng.normal(0, 9, (300, 8)), rng.normal(0, 5, (300, 18)), rng.normal(0, 1e-6, (300, 18))
+    shapes = shapely.polygons(quads.reshape(-1, 4, 2))
+    hulls = shapely.convex_hull(shapely.multipoints(quads.reshape(-1, 4, 2)))
+    untangled = quads.copy()
+    for row in np.flatnonzero(~shapely.is_valid(shapes)):
+        untangled[row] = shapely.get_coordinates(hulls[row])[:4].ravel()
+    giou, gradient = ours(points, quads)
+    np.testing.assert_allclose(giou, shapely_giou(points, untangled)[1], atol=1e-12)
+    change = (shapely_giou(points + step, untangled)[1] - shapely_giou(points - step, untangled)[1]) / 2
+    np.testing.assert_allclose((gradient * step).sum(1), change, atol=1e-13)
+
+    # A triangle's base lies within a side of the square. Raising it has a kink, where each side counts half.
+    square, triangle = np.array([[0.0, 0, 4, 0, 4, 4, 0, 4]]), np.array([[1.0, 0, 3, 0, 2, 3] + [2, 1] * 6])
+    lift = np.array([[0, 1e-7, 0, 1e-7] + [0] * 14])
+    slope = (shapely_giou(triangle + lift, square)[1] - shapely_giou(triangle - lift, square)[1]) / 2
+    np.testing.assert_allclose((ours(triangle, square)[1] * lift).sum(), slope, rtol=1e-6)

@@ -145,12 +145,14 @@ def test_bad_arguments():
             function(torch.ones(2, 7), scores, 0.5)
 
 
-def test_errors_name_the_given_row_and_argument(refuses, route):
+def test_errors_name_the_given_row_and_argument(refuses):
     boxes, scores = torch.ones(4, 5), torch.arange(4.0)
     boxes[0, 1] = np.nan
-    for most in (None, 2) if route == "host" else (None,):  # a GPU looks only at the boxes that take part
+    for most in (None, 2, 4):
         with pytest.raises(ValueError, match="but row 0 is"):
             mmcv.nms_bev(boxes, scores, 0.5, most)
+    with pytest.raises(ValueError, match=r"row 1 is \[0.0, 0.0, -inf, 1.0\]"):
+        mmcv.nms(torch.tensor([[0, 0, 1, 1], [0, 0, -np.inf, 1]]), scores[:2], 0.5, offset=1)
     with pytest.raises(TypeError, match="pre_max_size must be an integer"):
         mmcv.nms_bev(boxes, scores, 0.5, 2.0)
     with pytest.raises(TypeError, match="boxes_b must hold real numbers"):

@@ -25,17 +25,21 @@ cdef struct Triangles:
     Outlined outline
 
 
+cdef inline double span_of(const Outlined* outline) noexcept nogil:
+    return (outline.high.x - outline.low.x) + (outline.high.y - outline.low.y)
+
+
 cdef inline Outlined outlined(const Vector2* points, int count, double area) noexcept nogil:
+    """Points that are in line but for their rounding have no area."""
     cdef Outlined result = Outlined(points[0], points[0], area)
     cdef int i
     for i in range(1, count):
         result.low = Vector2(min(result.low.x, points[i].x), min(result.low.y, points[i].y))
         result.high = Vector2(max(result.high.x, points[i].x), max(result.high.y, points[i].y))
+    cdef double farthest = max(-result.low.x, result.high.x, -result.low.y, result.high.y)
+    if area <= 4 * DBL_EPSILON * span_of(&result) * (span_of(&result) + farthest):
+        result.area = 0
     return result
-
-
-cdef inline double span_of(const Outlined* outline) noexcept nogil:
-    return (outline.high.x - outline.low.x) + (outline.high.y - outline.low.y)
 
 
 cdef inline double left_of(Vector2 start, Vector2 stop, Vector2 point) noexcept nogil:
@@ -44,7 +48,7 @@ cdef inline double left_of(Vector2 start, Vector2 stop, Vector2 point) noexcept 
 
 cdef inline void prepare_point_set(PointSet* prepared, const Vector2* points) noexcept nogil:
     find_hull(&prepared.hull, points, SET_POINTS)
-    prepared.outline = outlined(points, SET_POINTS, max(ring_area(prepared.hull.corners, prepared.hull.size), 0.0))
+    prepared.outline = outlined(points, SET_POINTS, ring_area(prepared.hull.corners, prepared.hull.size))
 
 
 cdef inline void prepare_triangles(Triangles* prepared, const Vector2* quad) noexcept nogil:
@@ -162,7 +166,7 @@ cdef inline double hull_giou(const Vector2* points, Vector2* gradient) noexcept 
     prepare_triangles(&quad, points + SET_POINTS)
     find_hull(&joint, points, HULL_POINTS)
     cdef double shared = shared_area(&own, &quad), whole = (own.outline.area + quad.outline.area) - shared
-    cdef double enclosing = ring_area(joint.corners, joint.size)
+    cdef double enclosing = outlined(points, HULL_POINTS, ring_area(joint.corners, joint.size)).area
     cdef double by_whole = 1 / whole if whole > 0 else 0, by_enclosing = 1 / enclosing if enclosing > 0 else 0
     cdef double iou = shared * by_whole, filled = min(whole * by_enclosing, 1.0), by_own = by_enclosing - iou * by_whole
     cdef double tolerance = 4 * DBL_EPSILON * (span_of(&own.outline) + span_of(&quad.outline))
@@ -170,7 +174,7 @@ cdef inline double hull_giou(const Vector2* points, Vector2* gradient) noexcept 
         gradient[i] = Vector2(0, 0)
     for i in range(own.hull.size if own.outline.area > 0 else 0):
         push_edge(gradient, &own.hull, i, 0, 1, by_own)
-        for half in range(2):
+        for half in range(2 if quad.outline.area > 0 else 0):
             push_edge_within(gradient, &own.hull, i, quad.corners[half], by_whole - by_own, tolerance)
     for i in range(joint.size):
         push_edge(gradient, &joint, i, 0, 1, -filled * by_enclosing)

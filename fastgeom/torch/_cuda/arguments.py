@@ -99,6 +99,6 @@ def as_labels(columns: list[Tensor]) -> tuple[Tensor | None, int]:
 
 
 def has_broken_label(columns: list[Tensor]) -> Tensor | None:
-    """Return the mask of the boxes with a label that is no whole number, or None if their dtypes rule that out."""
-    masks = [column.frac() != 0 for column in columns if column.is_floating_point()]
+    """Return the mask of the boxes with a label that is no int64, or None if their dtypes rule that out."""
+    masks = [(column.frac() != 0) | (column.abs() >= 2.0**63) for column in columns if column.is_floating_point()]
     return functools.reduce(torch.logical_or, masks) if masks else None

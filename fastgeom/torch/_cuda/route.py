@@ -15,6 +15,8 @@ from fastgeom._inputs.options import choice
 from fastgeom.torch._cuda import nvrtc
 
 _SWITCH: Final = {"0": False, "1": True}
+_FLOATS: Final = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
+_DTYPES: Final = _FLOATS | {torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
 _PASSED: Final = ""
 #: By operator, device and options: why its kernel is not used, or _PASSED.
 _verdicts: dict[tuple[Any, ...], str] = {}
@@ -31,6 +33,13 @@ class Cuda(NamedTuple):
     #: Whether it fetches a size from the device, which a CUDA graph cannot capture.
     waits: bool = False
 
+    def serves(self, arguments: tuple[Any, ...]) -> bool:
+        device = arguments[0].device
+        for one in arguments:
+            if isinstance(one, (Tensor, list)) and not _is_readable(one, device):
+                return False
+        return self.takes is None or self.takes(*arguments)
+
 
 def why_off() -> str:
     """Return why no kernel is used, or nothing if they may be."""
@@ -46,15 +55,10 @@ def may_be_on() -> bool:
 
 def routed(name: str, cuda: Cuda, default: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
-        device, options = arguments[0].device, []
-        for one in arguments:
-            if type(one) is str or type(one) is bool:
-                options.append(one)
-            elif not _is_readable(one, device):
-                return default(*arguments)
-        if why_off() or (cuda.takes and not cuda.takes(*arguments)):
+        if why_off() or not cuda.serves(arguments):
             return default(*arguments)
-        verdict = _verdicts.get(key := (name, device, *options))
+        key = name, arguments[0].device, *[one for one in arguments if type(one) is str or type(one) is bool]
+        verdict = _verdicts.get(key)
         if verdict is None:
             verdict = _first_use(key, cuda, default, arguments)
         return default(*arguments) if verdict else cuda.run(*arguments)
@@ -62,12 +66,12 @@ def routed(name: str, cuda: Cuda, default: Callable[..., Any]) -> Callable[..., 
     return call
 
 
-def _is_readable(value: Any, device: torch.device) -> bool:
-    """The host route takes tensors from several devices, and refuses complex ones. A list holds labels."""
+def _is_readable(value: Tensor | list[Any], device: torch.device) -> bool:
+    """The host route takes tensors from several devices, and of rarer dtypes, or refuses them. A list holds labels."""
     if isinstance(value, Tensor):
-        return value.device == device and value.dtype is not torch.bool and not value.is_complex()
-    parts = [one for one in value if isinstance(one, Tensor)] if type(value) is list else ()
-    return all(one.device == device and not one.is_complex() for one in parts)
+        return value.device == device and value.dtype in _DTYPES
+    parts = [one for one in value if isinstance(one, Tensor)]
+    return all(one.device == device and (one.dtype in _DTYPES or one.dtype is torch.bool) for one in parts)
 
 
 def _first_use(key: tuple[Any, ...], cuda: Cuda, default: Callable[..., Any], arguments: tuple[Any, ...]) -> str:
@@ -112,6 +116,7 @@ def describe() -> list[str]:
     if reason := why_off():
         return [f"through the CPU ({reason})"]
     try:
-        return [f"CUDA kernels, compiled at first use by NVRTC {nvrtc.compiler().version}", *lines]
+        remark = "" if torch.cuda.is_available() else " (but PyTorch finds no GPU)"
+        return [f"CUDA kernels, compiled at first use by NVRTC {nvrtc.compiler().version}{remark}", *lines]
     except (AttributeError, OSError, RuntimeError) as error:
         return [f"through the CPU ({error})", *lines]

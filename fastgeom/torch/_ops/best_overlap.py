@@ -83,23 +83,20 @@ def _cuda(
     count, others = len(first), len(second)
     columns1 = [] if labels1 is None else label_columns("labels1", [labels1], count)
     columns2 = [] if labels2 is None else label_columns("labels2", [labels2], others)
+    if not (count and others):
+        return first.new_full((count,), -1, dtype=torch.int64), first.new_zeros(count, dtype=dtype)
     if len(columns1) != len(columns2):
         raise ValueError(f"labels1 and labels2 must have equally many parts, got {len(columns1)} and {len(columns2)}")
-    if not others:
-        return first.new_full((count,), -1, dtype=torch.int64), first.new_zeros(count, dtype=dtype)
-    # A label that is no whole number cannot raise here, so it counts as a non-finite row.
-    first, second = (
-        boxes
-        if (is_broken := has_broken_label(columns)) is None
-        else boxes.double().masked_fill(is_broken[:, None], math.nan)
-        for boxes, columns in [(first, columns1), (second, columns2)]
-    )
     slice_size = THREADS * tiles_for(tiles_for(others), slices_for(others, tiles_for(count)))
     slices = tiles_for(others, slice_size)
     index, value = first.new_empty((slices, count), dtype=torch.int64), first.new_empty((slices, count), dtype=dtype)
     sets = as_rows(first), as_rows(second), as_labels(columns1), as_labels(columns2)
     program = shapes_program("best_overlap.cu", reading, False)
     launch(program, "find_best", first, slices * tiles_for(count), sets, slice_size, measure, index, as_values(value))
+    for is_broken in map(has_broken_label, (columns1, columns2)):
+        if is_broken is not None:  # it cannot raise without waiting
+            index.masked_fill_(is_broken.any(), -1)
+            value.masked_fill_(is_broken.any(), math.nan)
     if slices == 1:
         return index[0], value[0]
     best = value.argmax(0, keepdim=True)  # the first among equals, or a NaN
@@ -116,14 +113,26 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> N
     ctx.options = inputs[4:]
 
 
+def _gradients_of_matches(
+    weights: Tensor, first: Tensor, second: Tensor, index: Tensor, needs_second: bool, *options: Any
+) -> tuple[Tensor, Tensor]:
+    # A GPU sums the terms of one row in turn, so the zeros of the boxes with no match are spread over all rows.
+    spread = torch.arange(index.shape[0], device=index.device) % second.shape[0]
+    rows = torch.where(index < 0, spread, index).to(second.device)
+    of_first, of_pairs = (
+        terms.masked_fill((index < 0).to(terms.device).view(-1, *[1] * (terms.ndim - 1)), 0)
+        for terms in pair_gradients(weights, first, second[rows], *options)
+    )
+    of_second = torch.zeros_like(second)
+    return of_first, of_second.index_put((rows,), of_pairs, accumulate=True) if needs_second else of_second
+
+
 def _backward(ctx: Any, _: None, weights: Tensor) -> tuple[Tensor | None, ...]:
     (first, second, index), kind = ctx.saved_tensors, ctx.options[0]
     if "a gradient" not in KINDS[kind].jobs:
         gradients = refused_gradients(weights, first, second, kind)
     elif first.numel() and second.numel():
-        rows = index.clamp(min=0).to(second.device)
-        of_first, of_pairs = pair_gradients(weights * (index >= 0), first, second[rows], *ctx.options)
-        gradients = of_first, torch.zeros_like(second).index_put((rows,), of_pairs, accumulate=True)
+        gradients = _gradients_of_matches(weights, first, second, index, ctx.needs_input_grad[1], *ctx.options)
     else:
         gradients = torch.zeros_like(first), torch.zeros_like(second)
     return *(as_last_derivative(one, first, second) for one in gradients), *(None for _ in ctx.needs_input_grad[2:])

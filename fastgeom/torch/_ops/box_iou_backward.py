@@ -37,7 +37,7 @@ class _Set:
     def __init__(self, boxes: Tensor, kind: ShapeKind) -> None:
         self.boxes, self.kind, self.axes = boxes, kind, leading_axes("boxes", boxes, kind.row)
         self.shapes = to_array(boxes).astype(float).reshape(-1, *boxes.shape[len(self.axes) :])
-        self.total = torch.zeros(self.shapes.shape, dtype=torch.float64)
+        self.total = torch.zeros(self.shapes.shape, dtype=torch.float64, device="cpu")
         self.rows = np.arange(len(self.shapes)).reshape(self.axes or (1,))
 
     def bounds(self) -> Array:

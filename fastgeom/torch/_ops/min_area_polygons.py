@@ -63,7 +63,7 @@ def _example(_: Tensor) -> tuple[Tensor]:
 
 
 def _takes(pointsets: Tensor) -> bool:
-    return pointsets.ndim == 2 and pointsets.shape[1] in range(2, 2 * _LARGEST_SET + 1, 2)
+    return pointsets.ndim == 2 and 0 < pointsets.shape[1] <= 2 * _LARGEST_SET and pointsets.shape[1] % 2 == 0
 
 
 MIN_AREA_POLYGONS: Final = define(
