@@ -33,6 +33,23 @@ def at_least_zero(values: Fields) -> Fields:
     return np.maximum(values, 0) if isinstance(values, np.ndarray) else values.clamp(min=0)
 
 
+def clipped(values: Fields, low: float, high: float) -> Fields:
+    return np.minimum(np.maximum(values, low), high) if isinstance(values, np.ndarray) else values.clamp(low, high)
+
+
+def greater(first: Fields, second: Fields) -> Fields:
+    """At a tie, the gradient goes to the second."""
+    return np.maximum(first, second) if isinstance(first, np.ndarray) else first.where(second < first, second)
+
+
+def least(values: Fields) -> Fields:
+    return np.minimum.reduce(values) if isinstance(values, np.ndarray) else values.amin(0)
+
+
+def greatest(values: Fields, axis: int | tuple[int, ...] = 0) -> Fields:
+    return np.maximum.reduce(values, axis) if isinstance(values, np.ndarray) else values.amax(axis)
+
+
 def as_numbers(mask: Fields) -> Fields:
     """A tensor of bools times a number would be float32."""
     return mask.astype(np.float64) if isinstance(mask, np.ndarray) else mask.double()

@@ -10,7 +10,7 @@ from fastgeom._conversion.plane_geometry import corners
 from fastgeom._conversion.steps import converted, fit_cuboids, formats_of
 from fastgeom._inputs.arrays import as_array, is_masked, length_of
 from fastgeom._inputs.axes import MAX_RANK
-from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, reading_of
+from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, RowShape, reading_of
 from fastgeom._inputs.rows import as_valid_rows, in_order, result_dtype, row_name
 from fastgeom._kernels.enums import Layout
 from fastgeom._shapes.reader import read_boxes
@@ -48,7 +48,7 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     (0, 7)
     """
     source = formats_of(in_fmt, out_fmt)[0]
-    row = source.row._replace(fields="" if source.corner_order else source.fields)
+    row = RowShape(source.row.columns, "" if source.corner_order else source.fields, source.row.as_corners)
     rows = as_valid_rows(
         "boxes", _flatten_rotated_rects(in_order("boxes", boxes, row)) if in_fmt == "opencv" else boxes, row
     )

@@ -7,7 +7,7 @@ from typing import Final, Literal, NamedTuple
 import numpy as np
 
 from fastgeom._conversion import solid_geometry
-from fastgeom._conversion.arithmetic import Fields, library_of, reordered, stack
+from fastgeom._conversion.arithmetic import Fields, greater, greatest, least, library_of, reordered, stack
 from fastgeom._conversion.plane_geometry import enclosing_rectangle, long_side_first, quarter_turned
 from fastgeom._inputs.kinds import BOX_3D, CUBOID, EIGHT_CORNERS, QUADRI, ROTATED, XYXY, RowShape
 
@@ -57,13 +57,13 @@ def _long_side_format(lowest: float) -> Format:
 
 
 def _xyxy_corners(f: Fields) -> Fields:
-    right, bottom = library_of(f).where(f[2:] < f[:2], f[:2], f[2:])  # an inside-out box stays empty
+    right, bottom = greater(f[:2], f[2:])  # an inside-out box stays empty
     return [f[0], f[1], right, f[1], right, bottom, f[0], bottom]
 
 
 def _envelope(outline: Fields) -> Fields:
-    xp, x, y = library_of(outline), outline[::2], outline[1::2]
-    return stack([xp.amin(x, 0), xp.amin(y, 0), xp.amax(x, 0), xp.amax(y, 0)])
+    x, y = outline[::2], outline[1::2]
+    return stack([least(x), least(y), greatest(x), greatest(y)])
 
 
 def _sized_upright_format(fields: str, anchor: float) -> Format:

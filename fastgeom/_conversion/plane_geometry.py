@@ -9,12 +9,12 @@ from fastgeom._typing import Array
 
 def corners(rotated: Fields) -> Fields:
     x, y, width, height, angle = rotated
-    cos, sin = library_of(angle).cos(angle), library_of(angle).sin(angle)
-    along, across = (at_least_zero(size) / 2 for size in (width, height))  # a negative size stays empty
-    result = []
-    for u, v in [(-along, -across), (along, -across), (along, across), (-along, across)]:
-        result += [x + (u * cos - v * sin), y + (u * sin + v * cos)]
-    return stack(result)
+    xp = library_of(angle)
+    cos, sin = xp.cos(angle), xp.sin(angle)
+    along, across = at_least_zero(width) / 2, at_least_zero(height) / 2  # a negative size stays empty
+    along_x, along_y, across_x, across_y = along * cos, along * sin, across * sin, across * cos
+    x1, y1, x2, y2 = along_x + across_x, along_y - across_y, along_x - across_x, along_y + across_y  # to corners 1, 2
+    return stack([x - x2, y - y2, x + x1, y + y1, x + x2, y + y2, x - x1, y - y1])
 
 
 def enclosing_rectangle(quads: Array) -> Array:

@@ -11,6 +11,8 @@ from fastgeom._conversion.arithmetic import (
     at_least_zero,
     constant,
     dot_products,
+    greatest,
+    least,
     library_of,
     reordered,
     rising_order,
@@ -28,7 +30,7 @@ LARGEST_MISFIT: Final = 0.01  # of a corner, over the diagonal
 
 
 def _largest(values: Fields, axis: int | tuple[int, ...]) -> Fields:
-    return library_of(values).amax(abs(constant(values)), axis)
+    return greatest(abs(constant(values)), axis)
 
 
 def _unit(vectors: Fields, default: Fields | None = None) -> Fields:
@@ -119,7 +121,7 @@ def to_euler(cuboids: Fields) -> Fields:
     """Go through the sum and the difference of the outer angles, which stays exact in gimbal lock."""
     xp, (sizes, (w, x, y, z)) = library_of(cuboids), _sizes_and_turn(cuboids)
     plus, minus = stack([w + x, z + y + 0.0]), stack([w - x, z - y + 0.0])  # the directions of half of each
-    middle = 2 * xp.arctan2(xp.hypot(*plus), xp.hypot(*minus)) - np.pi / 2
+    middle = 2 * xp.arctan2(xp.sqrt((plus**2).sum(0)), xp.sqrt((minus**2).sum(0))) - np.pi / 2
     (a, b), (c, d) = xp.where((plus == 0).all(0), minus, plus), xp.where((minus == 0).all(0), plus, minus)
     first, last = xp.arctan2(a * d + b * c, a * c - b * d), xp.arctan2(b * c - a * d, a * c + b * d)
     return stack([*cuboids[:3], *sizes, first, middle, last])
@@ -136,13 +138,13 @@ def nearest_cuboids(points: Fields) -> tuple[Fields, Fields, Fields]:
 
     Give them, the mask of those with a corner far off, and the mask of those out of order.
     """
-    xp, offsets = library_of(points), points - points[0]  # so that map coordinates cost no digits
+    offsets = points - points[0]  # so that map coordinates cost no digits
     centre, half_sides = offsets.mean(0), weighted_sums(_SIGNS.T, offsets) / 8
     axes = _nearest_axes(half_sides)
     reach = (axes * half_sides).sum(1)  # the third is negative if the faces' corners run clockwise
     misfits = _largest(((offsets - centre - weighted_sums(_SIGNS, axes * reach[:, None])) ** 2).sum(1), 0)
     is_off = misfits > (2 * LARGEST_MISFIT) ** 2 * (reach**2).sum(0)
-    is_shuffled = _is_shuffled(points, offsets - centre, xp.amin(abs(reach), 0))
+    is_shuffled = _is_shuffled(points, offsets - centre, least(abs(reach)))
     return stack([*(points[0] + centre), *2 * abs(reach), *_quaternion_of(axes)]), is_off, is_shuffled
 
 
@@ -154,7 +156,7 @@ def _is_shuffled(points: Fields, offsets: Fields, thinnest: Fields) -> Fields:
     is_shuffled = twist > xp.maximum(0.1 * thinnest, rounding)
     some = is_shuffled.copy() if xp is np else slice(None)  # to count them, a tensor's device would have to wait
     doubtful = offsets[..., some]
-    asymmetry = _largest(stack([xp.amin(_largest(doubtful + corner, 1), 0) for corner in doubtful]), 0)
+    asymmetry = _largest(stack([least(_largest(doubtful + corner, 1)) for corner in doubtful]), 0)
     is_shuffled[some] &= asymmetry < 0.1 * twist[some]
     return is_shuffled
 

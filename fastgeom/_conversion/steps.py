@@ -1,5 +1,6 @@
 """The steps from one format to another, on arrays or tensors."""
 
+import functools
 from typing import Final
 
 import numpy as np
@@ -8,7 +9,9 @@ from fastgeom._conversion import solid_geometry
 from fastgeom._conversion.arithmetic import (
     Fields,
     at_least_zero,
+    clipped,
     constant,
+    greatest,
     library_of,
     nudged,
     reordered,
@@ -21,15 +24,20 @@ from fastgeom._inputs.kinds import XYXY
 from fastgeom._inputs.options import choice
 
 _EIGHTH_TURN: Final = np.pi / 4
+_NO_FORMATS: Final = {
+    "xywhr": "is ambiguous; pass 'rotated' for Ultralytics', or 'torchvision_xywhr'",
+    "polygon": "is no format; min_area_rect fits boxes, and 'quadri' rows are polygons",
+}
+
+
+def _format(name: str, value: str) -> Format:
+    if isinstance(value, str) and value in _NO_FORMATS:
+        raise ValueError(f"{name} {value!r} {_NO_FORMATS[value]}")
+    return choice(name, value, FORMATS)
 
 
 def formats_of(in_fmt: str, out_fmt: str) -> tuple[Format, Format]:
-    for name, value in [("in_fmt", in_fmt), ("out_fmt", out_fmt)]:
-        if isinstance(value, str) and value == "xywhr":
-            raise ValueError(f"{name} 'xywhr' is ambiguous; pass 'rotated' for Ultralytics', or 'torchvision_xywhr'")
-        if isinstance(value, str) and value == "polygon":
-            raise ValueError(f"{name} 'polygon' is no format; min_area_rect fits boxes, and 'quadri' rows are polygons")
-    source, target = choice("in_fmt", in_fmt, FORMATS), choice("out_fmt", out_fmt, FORMATS)
+    source, target = _format("in_fmt", in_fmt), _format("out_fmt", out_fmt)
     if source.kind == "rotated" and target.kind != "rotated":
         raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
     return source, target
@@ -62,7 +70,9 @@ def converted(fields: Fields, in_fmt: str, out_fmt: str, is_float32: bool, to_ou
     dtype = np.float32 if is_float32 else np.float64
     sizes = _with_squares_square(ours[2:4], fields, dtype) if in_fmt in ("quadri", "xyxy") else ours[2:4]
     *box, angle = target.from_ours(stack([*ours[:2], *sizes, _unrounded(ours[4]) if is_float32 else ours[4]]))
-    return stack([*box, nudged(angle, angle.clip(*_inside(target.angles, dtype)))])  # so that rounding stays in range
+    return stack(
+        [*box, nudged(angle, clipped(angle, *_inside(target.angles, dtype)))]
+    )  # so that rounding stays in range
 
 
 def _as_kind(fields: Fields, kind: str, wanted: str, faces_ahead: bool) -> Fields:
@@ -77,18 +87,19 @@ def _as_kind(fields: Fields, kind: str, wanted: str, faces_ahead: bool) -> Field
 
 def _unrounded(angle: Fields) -> Fields:
     """float32's pi / 2 is a little over, and would wrap."""
-    exact = (angle / _EIGHTH_TURN).round().clip(-8, 8) * _EIGHTH_TURN
+    exact = clipped((angle / _EIGHTH_TURN).round(), -8, 8) * _EIGHTH_TURN
     return nudged(angle, library_of(angle).where(rounded_to_float32(exact) == angle, exact, angle))
 
 
 def _with_squares_square(sizes: Fields, coordinates: Fields, dtype: type[np.floating]) -> Fields:
     """Equalise sides that differ only by the corners' rounding, so that this noise does not pick the long side."""
     xp = library_of(sizes)
-    longer = xp.amax(constant(sizes), 0)
-    noise = xp.minimum(8 * float(np.finfo(dtype).eps) * xp.amax(abs(coordinates), 0), 1e-3 * longer)
+    longer = greatest(constant(sizes))
+    noise = xp.minimum(8 * float(np.finfo(dtype).eps) * greatest(abs(coordinates)), 1e-3 * longer)
     return nudged(sizes, xp.where(abs(sizes[0] - sizes[1]) <= noise, longer, sizes))
 
 
+@functools.cache
 def _inside(limits: tuple[float, float], dtype: type[np.floating]) -> tuple[float, float]:
     """Give the outermost numbers of a dtype that lie within the limits."""
     low, high = map(dtype, limits)

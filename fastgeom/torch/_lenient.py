@@ -46,8 +46,10 @@ def width_of(boxes: Tensor) -> int:
 
 def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = True) -> Tensor:
     """Let through what mmcv does: an empty set of any width and, in some functions, more columns such as a score."""
-    check_tensor(name, boxes)
     is_traced = is_tracing()
+    if not is_traced and type(boxes) is Tensor and (shape := boxes.shape) and shape[-1] == columns:
+        return boxes
+    check_tensor(name, boxes)
     if drops_trailing and boxes.ndim:
         width = width_of(boxes)
         if width > columns + 1 and columns in _OTHER_SHAPES and (is_traced or boxes.numel()):

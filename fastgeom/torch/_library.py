@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fastgeom.torch._cuda.route import Cuda, may_be_on, routed
-from fastgeom.torch._tracing import CAN_COMPILE, is_compiling, is_forward_mode, is_recorded
+from fastgeom.torch._tracing import CAN_COMPILE, is_compiling, is_forward_mode, is_recorded, may_skip_dispatch
 
 # The low-level interface, as `custom_op` would triple the time of a small call.
 _LIBRARY: Final = torch.library.Library("fastgeom", "DEF")
@@ -50,7 +50,19 @@ def define(
     if CAN_COMPILE:
         torch.library.register_fake(operator, fake, lib=_LIBRARY)
     call = _detached(name, operator) if backward is None else _with_backward(name, operator, backward)
-    return _with_visible_copies(call, cuda) if cuda is not None and stays_on_device else call
+    if cuda is None or cuda.waits:
+        return call
+
+    def shortest_call(*arguments: Any) -> Any:
+        first = arguments[0]
+        second = arguments[1] if len(arguments) > 1 and isinstance(arguments[1], Tensor) else first
+        if backward is None and may_skip_dispatch(first, second):
+            return default(*arguments)
+        if is_compiling() and first.device.type == "cuda" and not is_recorded() and not cuda.serves(arguments):
+            return _with_visible_copies(call, arguments)
+        return call(*arguments)
+
+    return shortest_call
 
 
 def define_composite(schema: str, function: Callable[..., Any]) -> None:
@@ -74,17 +86,10 @@ def _detached(name: str, operator: Any) -> Any:
     return operator
 
 
-def _with_visible_copies(operator: Any, cuda: Cuda) -> Callable[..., Any]:
+def _with_visible_copies(call: Any, arguments: tuple[Any, ...]) -> Any:
     """Where there is no kernel for a call, a compiler must see its copies, or it would put them in a CUDA graph."""
-
-    def call(*arguments: Any) -> Any:
-        if not is_compiling() or is_recorded() or arguments[0].device.type != "cuda" or cuda.serves(arguments):
-            return operator(*arguments)
-        device = arguments[0].device
-        results = operator(*(one.cpu() if isinstance(one, Tensor) else one for one in arguments))
-        return results.to(device) if isinstance(results, Tensor) else tuple(one.to(device) for one in results)
-
-    return call
+    device, results = arguments[0].device, call(*(one.cpu() if isinstance(one, Tensor) else one for one in arguments))
+    return results.to(device) if isinstance(results, Tensor) else tuple(one.to(device) for one in results)
 
 
 def _with_backward(name: str, operator: Any, backward: Backward) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ from fastgeom.torch._ops.best_overlap import BEST_OVERLAP
 from fastgeom.torch._ops.box_iou import BOX_IOU, plain_overlap
 from fastgeom.torch._ops.box_iou_grad import BOX_IOU_GRAD
 from fastgeom.torch._tensors import Labels, beside, check_tensor, label_parts, thread_count
-from fastgeom.torch._tracing import may_need_gradient, needs_gradient
+from fastgeom.torch._tracing import may_need_gradient, may_skip_dispatch, needs_gradient
 
 
 def box_iou(
@@ -75,11 +75,8 @@ def box_iou(
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
     aligned = aligned is not False and flag("aligned", aligned)
-    values = (
-        None if needs_gradient(boxes1, boxes2) else plain_overlap(boxes1, boxes2, reading, measure, aligned, threads)
-    )
-    if values is not None:
-        return values
+    if may_skip_dispatch(boxes1, boxes2) and not needs_gradient(boxes1, boxes2):
+        return plain_overlap(boxes1, boxes2, reading, measure, aligned, threads, False)
     threads, options = thread_count(threads), (bool(clockwise), z_origin, bool(bev))
     if aligned and "a gradient" in reading.kind.jobs and may_need_gradient(boxes1, boxes2):
         result: Tensor = BOX_IOU_GRAD(boxes1, boxes2, kind, mode, *options, False, threads)[0]

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from fastgeom._inputs.kinds import reading_of
 from fastgeom.torch._detections import nms_of_shapes, nms_of_xyxy, sort_by_score
-from fastgeom.torch._lenient import ANTICLOCKWISE, CENTRED, FOOTPRINT, QUADRI, ROTATED
+from fastgeom.torch._lenient import ANTICLOCKWISE, CENTRED, FOOTPRINT, QUADRI, ROTATED, lenient_rows
 from fastgeom.torch._library import define_composite
 from fastgeom.torch._tolerant_overlap import iou_with_gradients, overlap, overlap_xyxy
 
@@ -21,6 +21,8 @@ _READINGS: Final = {
 
 
 def _overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
+    if rows == "quadri":
+        first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
     return overlap(first, second, (name1, name2), _READINGS[rows], mode, aligned)
 
 

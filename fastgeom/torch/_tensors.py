@@ -30,7 +30,7 @@ def check_tensor(name: str, value: object) -> None:
 
 
 def to_array(tensor: Tensor) -> Array:
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
+    return (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy(force=True)
 
 
 def from_array(name: str, value: Any) -> Any:

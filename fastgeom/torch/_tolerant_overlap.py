@@ -5,32 +5,28 @@ from torch import Tensor
 
 from fastgeom._inputs.kinds import Reading, measure_of
 from fastgeom._inputs.options import flag
-from fastgeom.torch._lenient import FOOTPRINT, QUADRI, lenient_rows, options_of, plain_rows, renamed
+from fastgeom.torch._lenient import FOOTPRINT, lenient_rows, options_of, plain_rows, renamed
 from fastgeom.torch._ops.box_iou import BOX_IOU, plain_overlap
 from fastgeom.torch._ops.box_iou_grad import BOX_IOU_GRAD
-from fastgeom.torch._tensors import beside, check_tensor
-from fastgeom.torch._tracing import is_tracing, may_need_gradient
+from fastgeom.torch._tensors import beside
+from fastgeom.torch._tracing import is_tracing, may_need_gradient, may_skip_dispatch
 from fastgeom.torch._xyxy import READINGS, as_shapes
 
 
 def overlap(
     first: Tensor, second: Tensor, names: tuple[str, str], reading: Reading, mode: str, aligned: bool
 ) -> Tensor:
-    """The result is detached."""
-    check_tensor(names[0], first)
-    check_tensor(names[1], second)
-    measure, aligned = measure_of(reading, mode), flag("aligned", aligned)
-    if (plain := plain_overlap(first, second, reading, measure, aligned, None)) is not None:
-        return plain
-    if reading is QUADRI:
-        first, second = lenient_rows(names[0], first, 8), lenient_rows(names[1], second, 8)
+    """The sets are tensors of rows. The result is detached."""
+    measure, aligned = measure_of(reading, mode), aligned is not False and flag("aligned", aligned)
     try:
-        values: Tensor = BOX_IOU(
-            first.detach(), second.detach(), reading.kind.name, mode, aligned, *options_of(reading), None, True
-        )
+        if may_skip_dispatch(first, second):
+            values = plain_overlap(first, second, reading, measure, aligned, None, True)
+        else:
+            options = reading.kind.name, mode, aligned, *options_of(reading), None, True
+            values = BOX_IOU(first.detach(), second.detach(), *options)
     except (TypeError, ValueError) as error:
         raise renamed(error, boxes1=names[0], boxes2=names[1]) from None
-    return values.type_as(first) if _keeps_dtype(first, reading, mode) else values
+    return values.type_as(first) if values.dtype != first.dtype and _keeps_dtype(first, reading, mode) else values
 
 
 def _keeps_dtype(first: Tensor, reading: Reading, mode: str) -> bool:

@@ -1,5 +1,6 @@
 """What PyTorch is doing with a call: compiling it, recording it, or following it for a gradient."""
 
+from collections.abc import Callable
 from typing import Any, Final
 
 import torch
@@ -10,13 +11,12 @@ from torch.autograd import forward_ad
 CAN_COMPILE: Final = hasattr(torch.library, "register_fake")
 
 
-def is_compiling() -> bool:
-    return CAN_COMPILE and torch.compiler.is_compiling()
+is_compiling: Final[Callable[[], bool]] = torch.compiler.is_compiling if CAN_COMPILE else lambda: False
 
 
 def is_tracing() -> bool:
     """A trace takes any decision on a shape for a constant, and warns of it."""
-    return bool(torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
+    return torch._C._get_tracing_state() is not None  # as torch.jit.is_tracing, in less time
 
 
 _is_exporting: Final = getattr(getattr(torch, "compiler", None), "is_exporting", is_compiling)  # from PyTorch 2.7

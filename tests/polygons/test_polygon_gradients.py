@@ -148,8 +148,8 @@ def test_convex_hulls_against_dents_crossings_and_shared_sides(rng):
     change = (shapely_giou(points + step, untangled)[1] - shapely_giou(points - step, untangled)[1]) / 2
     np.testing.assert_allclose((gradient * step).sum(1), change, atol=1e-13)
 
-    # A triangle's base lies within a side of the square. Raising it has a kink, where each side counts half.
-    square, triangle = np.array([[0.0, 0, 4, 0, 4, 4, 0, 4]]), np.array([[1.0, 0, 3, 0, 2, 3] + [2, 1] * 6])
+    # A triangle touches the square along its base. Moving that has a kink, where each side counts half.
+    square, triangle = np.array([[0.0, 0, 4, 0, 4, 4, 0, 4]]), np.array([[1.0, 0, 3, 0, 2, -3] + [2, -1] * 6])
     lift = np.array([[0, 1e-7, 0, 1e-7] + [0] * 14])
     slope = (shapely_giou(triangle + lift, square)[1] - shapely_giou(triangle - lift, square)[1]) / 2
     np.testing.assert_allclose((ours(triangle, square)[1] * lift).sum(), slope, rtol=1e-6)

@@ -1,7 +1,7 @@
 # IoU and GIoU of the convex hull of a point set with a quadrilateral, as RepPoints trains on them.
-# The quadrilateral is cut into two triangles, so that it may have a dent.
+# For the gradient the quadrilateral is cut into two triangles, so that it may have a dent.
 
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport fabs
 
 from fastgeom._kernels.fitting.table cimport Vector2
@@ -9,8 +9,13 @@ from fastgeom._kernels.scalar.hull cimport HULL_POINTS, SET_POINTS, Hull, find_h
 from fastgeom._kernels.scalar.vectors cimport cross, difference
 
 
-cdef enum:
-    CLIPPED_CORNERS = 28  # however it rounds, a cut adds at most half as many corners again: 9, 13, 19, 28
+# The edges of an anticlockwise ring as functions of x. `sign` is 1 for an edge that runs to the right, or else -1.
+cdef struct Edges:
+    double start[SET_POINTS]
+    double stop[SET_POINTS]
+    double height[SET_POINTS]  # at the start
+    double slope[SET_POINTS]
+    double sign[SET_POINTS]
 
 cdef struct Outlined:
     Vector2 low, high  # the bounds
@@ -18,10 +23,12 @@ cdef struct Outlined:
 
 cdef struct PointSet:
     Hull hull
+    Edges edges
     Outlined outline
 
 cdef struct Triangles:
     Vector2 corners[2][3]  # anticlockwise
+    Edges edges
     Outlined outline
 
 
@@ -46,13 +53,27 @@ cdef inline double left_of(Vector2 start, Vector2 stop, Vector2 point) noexcept 
     return cross(difference(stop, start), difference(point, start))
 
 
+cdef inline void prepare_edges(Edges* edges, const Vector2* ring, int size) noexcept nogil:
+    cdef Vector2 start, stop
+    cdef int i
+    for i in range(size):
+        start, stop = ring[i], ring[i + 1 if i + 1 < size else 0]
+        edges.sign[i] = 1 if start.x < stop.x else -1
+        if stop.x < start.x:
+            start, stop = stop, start
+        edges.start[i], edges.stop[i], edges.height[i] = start.x, stop.x, start.y
+        edges.slope[i] = (stop.y - start.y) / (stop.x - start.x) if stop.x - start.x > 1e-150 else 0
+
+
 cdef inline void prepare_point_set(PointSet* prepared, const Vector2* points) noexcept nogil:
     find_hull(&prepared.hull, points, SET_POINTS)
+    prepare_edges(&prepared.edges, prepared.hull.corners, prepared.hull.size)
     prepared.outline = outlined(points, SET_POINTS, ring_area(prepared.hull.corners, prepared.hull.size))
 
 
 cdef inline void prepare_triangles(Triangles* prepared, const Vector2* quad) noexcept nogil:
     """Cut between two corners that part the others. If the edges cross, that gives the convex shape on the corners."""
+    cdef Vector2 ring[4]
     cdef Vector2 start, stop, one, other
     cdef double first = 0, second = 0
     cdef int i
@@ -67,49 +88,36 @@ cdef inline void prepare_triangles(Triangles* prepared, const Vector2* quad) noe
         one, other = other, one
     prepared.corners[0][0], prepared.corners[0][1], prepared.corners[0][2] = start, stop, one
     prepared.corners[1][0], prepared.corners[1][1], prepared.corners[1][2] = stop, start, other
+    ring[0], ring[1], ring[2], ring[3] = start, other, stop, one
+    prepare_edges(&prepared.edges, ring, 4)
     prepared.outline = outlined(quad, 4, (fabs(first) + fabs(second)) / 2)
 
 
-cdef inline int clip(const Vector2* ring, int size, Vector2 start, Vector2 stop, Vector2* out) noexcept nogil:
-    """Keep the part of a ring that is left of a line (Sutherland and Hodgman). Return its number of corners."""
-    if size == 0:
-        return 0
-    cdef Vector2 last = ring[size - 1]
-    cdef double before = left_of(start, stop, last), side, share
-    cdef int i, count = 0
-    for i in range(size):
-        side = left_of(start, stop, ring[i])
-        if (side > 0) != (before > 0):
-            share = before / (before - side)
-            out[count] = Vector2(last.x + share * (ring[i].x - last.x), last.y + share * (ring[i].y - last.y))
-            count += 1
-        if side > 0:
-            out[count] = ring[i]
-            count += 1
-        last, before = ring[i], side
-    return count
-
-
 cdef inline double shared_area(const PointSet* points, const Triangles* quad) noexcept nogil:
+    """The sum over pairs of edges that docs/design.rst gives for quadrilaterals."""
     cdef const Outlined* a = &points.outline
     cdef const Outlined* b = &quad.outline
     if not (a.low.x < b.high.x and b.low.x < a.high.x and a.low.y < b.high.y and b.low.y < a.high.y):
         return 0
-    cdef Vector2 rings[2][CLIPPED_CORNERS]
-    cdef Vector2 origin = a.low  # so that map coordinates cost no digits
-    cdef double total = 0, most = min(a.area, b.area)
-    cdef int half, i, size
-    for half in range(2):
-        size = points.hull.size
-        for i in range(size):
-            rings[0][i] = difference(points.hull.corners[i], origin)
-        for i in range(3):
-            size = clip(
-                rings[i % 2], size, difference(quad.corners[half][i], origin),
-                difference(quad.corners[half][(i + 1) % 3], origin), rings[1 - i % 2],
-            )
-        total += ring_area(rings[1], size)
-    cdef double noise = min(8 * DBL_EPSILON * span_of(a) * span_of(b), most / 2)
+    cdef const Edges* own = &points.edges
+    cdef const Edges* other = &quad.edges
+    cdef double sums[4]
+    cdef double left, width, first, last, ends
+    cdef int i, k
+    sums[:] = [0, 0, 0, 0]
+    for i in range(points.hull.size):
+        for k in range(4):  # the compiler takes these together
+            left = max(own.start[i], other.start[k])
+            width = min(own.stop[i], other.stop[k]) - left
+            first = (own.height[i] - other.height[k]) + own.slope[i] * (left - own.start[i])
+            first -= other.slope[k] * (left - other.start[k])
+            last = first + (own.slope[i] - other.slope[k]) * width
+            ends = fabs(first) + fabs(last)
+            ends += 2 * min(first * last, 0.0) / (ends + DBL_MIN)  # edges that cross enclose less than the trapezoid
+            ends *= own.sign[i] * other.sign[k] * width
+            sums[k] += ends if width > 0 else 0
+    cdef double total = -0.25 * ((sums[0] + sums[1]) + (sums[2] + sums[3])), most = min(a.area, b.area)
+    cdef double noise = min(16 * DBL_EPSILON * span_of(a) * span_of(b), most / 2)
     return 0 if total <= noise else most if total >= most - noise else total
 
 

@@ -19,7 +19,8 @@ def box_iou_rotated(
 
 def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False) -> Tensor:
     """Give the overlap of (N, 8) and (M, 8) quadrilaterals, as (N, M), or (N,) when aligned."""
-    return overlap(bboxes1, bboxes2, ("bboxes1", "bboxes2"), QUADRI, mode, aligned)
+    first, second = lenient_rows("bboxes1", bboxes1, 8), lenient_rows("bboxes2", bboxes2, 8)
+    return overlap(first, second, ("bboxes1", "bboxes2"), QUADRI, mode, aligned)
 
 
 def boxes_iou3d(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:

@@ -1,10 +1,12 @@
 // The IoU of the convex hull of each set of nine points with each quadrilateral. An invalid row is empty.
 #include "rows.cuh"
 
+constexpr int TILE = 64;  // as in convex_iou.py; a whole block's worth would not fit in shared memory
+
 // A thread to a set, against `tile_size` quadrilaterals.
 KERNEL measure_hulls(Rows sets, Rows quads, i64 tile_size, Values out) {
-    __shared__ Envelope envelopes[THREADS];
-    __shared__ Triangles tile[THREADS];
+    __shared__ Envelope envelopes[TILE];
+    __shared__ Triangles tile[TILE];
     auto envelope_round = [](const auto& one) { return envelope_of(one.low.x, one.high.x, one.low.y, one.high.y); };
     i64 own_tiles = tiles_for(sets.count);
     FOR_EACH_TASK(task, own_tiles * tiles_for(quads.count, tile_size)) {

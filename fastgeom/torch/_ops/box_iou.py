@@ -36,9 +36,7 @@ from fastgeom.torch._tensors import (
     to_tensor,
     tolerant_boxes,
 )
-from fastgeom.torch._tracing import may_skip_dispatch
 
-_PLAIN_DTYPES: Final = (torch.float32, torch.float64)
 _WARP: Final = 32
 _FEWEST_TILED: Final = 1024  # pairs of one frame
 
@@ -61,26 +59,28 @@ def _default(
     invalid_is_empty: bool = False,
 ) -> Tensor:
     reading = reading_of("IoU", kind, clockwise, z_origin, bev)
-    measure = measure_of(reading, mode)
-    first, second = (
-        tolerant_boxes(name, array, reading)[0] if invalid_is_empty else read_boxes(name, array, reading, threads)
-        for name, array in zip(PAIR_NAMES, (to_array(boxes1), to_array(boxes2)), strict=True)
-    )
-    return to_tensor(overlap_of(first, second, measure, aligned, threads), boxes1)
+    return plain_overlap(boxes1, boxes2, reading, measure_of(reading, mode), aligned, threads, invalid_is_empty)
 
 
 def plain_overlap(
-    first: Tensor, second: Tensor, reading: Reading, measure: Measure, aligned: bool, threads: int | None
-) -> Tensor | None:
-    """Skip the dispatcher for valid rows of one dtype, when nothing traces them. Otherwise return None."""
-    if not may_skip_dispatch(first, second):
-        return None
-    if first.dtype is not second.dtype or first.dtype not in _PLAIN_DTYPES or first.ndim != 2 or second.ndim != 2:
-        return None
-    boxes1, boxes2 = clean_boxes(first.numpy(force=True), reading), clean_boxes(second.numpy(force=True), reading)
-    if boxes1 is None or boxes2 is None or (aligned and len(boxes1) != len(boxes2)):
-        return None
-    return torch.from_numpy(overlap_of(boxes1, boxes2, measure, aligned, threads))
+    first: Tensor,
+    second: Tensor,
+    reading: Reading,
+    measure: Measure,
+    aligned: bool,
+    threads: int | None,
+    invalid_is_empty: bool,
+) -> Tensor:
+    """The default implementation, for a caller that has checked the options and may skip the dispatcher."""
+    array1, array2 = to_array(first), to_array(second)
+    boxes1, boxes2 = clean_boxes(array1, reading), clean_boxes(array2, reading)
+    if boxes1 is None or boxes2 is None:
+        boxes1, boxes2 = (
+            tolerant_boxes(name, array, reading)[0] if invalid_is_empty else read_boxes(name, array, reading, threads)
+            for name, array in zip(PAIR_NAMES, (array1, array2), strict=True)
+        )
+    values = overlap_of(boxes1, boxes2, measure, aligned, threads)
+    return torch.from_numpy(values) if first.is_cpu and values.ndim else to_tensor(values, first)
 
 
 def _cuda(

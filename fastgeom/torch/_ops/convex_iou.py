@@ -14,6 +14,7 @@ from fastgeom.torch._library import define
 from fastgeom.torch._tensors import computed_dtype, exact_rows, finite_float64, floating_dtype, to_tensor
 
 _SMALLEST_SPLIT: Final = 2**13  # pairs
+_TILE: Final = 64  # as in convex_iou.cu
 
 
 def _fake(pointsets: Tensor, polygons: Tensor) -> Tensor:
@@ -30,7 +31,7 @@ def _default(pointsets: Tensor, polygons: Tensor) -> Tensor:
 def _cuda(pointsets: Tensor, polygons: Tensor) -> Tensor:
     points, quads = exact_rows("pointsets", pointsets, 18), exact_rows("polygons", polygons, 8)
     out = points.new_empty((len(points), len(quads)), dtype=computed_dtype(points, points))
-    tile_size = tile_size_for(len(quads), tiles_for(len(points)))
+    tile_size = min(tile_size_for(len(quads), tiles_for(len(points))), _TILE)
     tasks = tiles_for(len(points)) * tiles_for(len(quads), tile_size)
     launch(
         Program("convex_iou.cu"),
