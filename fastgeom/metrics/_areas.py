@@ -6,11 +6,12 @@ import numpy as np
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.detections import THRESHOLD_PADDING
-from fastgeom._inputs.kinds import QUADRI
+from fastgeom._inputs.kinds import QUADRI, XYXY
 from fastgeom._overlap.areas import areas_of
 from fastgeom._typing import Array
 
 _MOST_ROUNDING: Final = 1e-4  # of an area
+_DECIMALS: Final = 2  # of a size, in COCO's files
 
 
 class Areas:
@@ -22,14 +23,20 @@ class Areas:
 
     def are_outside(self, least: float, most: float) -> Array:
         areas = self._areas
-        is_outside: Array = (areas * THRESHOLD_PADDING < least) | (areas > most * THRESHOLD_PADDING)
+        is_outside = _are_outside(areas, least, most)
         if self._shapes is not None:
             is_near = (areas * (1 + _MOST_ROUNDING) >= least) & (areas <= most * (1 + _MOST_ROUNDING))
             rows = np.flatnonzero(is_outside & is_near)
-            is_outside[rows] = np.maximum(least - areas[rows], areas[rows] - most) > _rounding(
-                self._shapes[rows], areas[rows]
-            )
+            near = self._shapes[rows]
+            is_outside[rows] = np.maximum(least - areas[rows], areas[rows] - most) > _rounding(near, areas[rows])
+            if near.reading.kind is XYXY:  # far from the origin, float32 is within rounding of many other sizes too
+                sides = near.rows[:, 2:].astype(float) - near.rows[:, :2]
+                is_outside[rows] |= _are_outside(sides.round(_DECIMALS).prod(axis=1), least, most)
         return is_outside
+
+
+def _are_outside(areas: Array, least: float, most: float) -> Array:
+    return np.asarray((areas * THRESHOLD_PADDING < least) | (areas > most * THRESHOLD_PADDING))
 
 
 def _rounding(shapes: Boxes, areas: Array) -> Array:
@@ -38,5 +45,7 @@ def _rounding(shapes: Boxes, areas: Array) -> Array:
     if kind.sizes:
         return 2 * epsilon * areas
     corners = shapes.rows[:, : 8 if kind is QUADRI else 4].astype(float)  # a polygon's row starts with its bounds
-    extents = np.ptp(corners[:, 0::2], axis=1) + np.ptp(corners[:, 1::2], axis=1)
-    return np.asarray(2 * epsilon * np.abs(corners).max(axis=1) * extents)
+    x, y = corners[:, 0::2], corners[:, 1::2]
+    step_x, step_y = (np.spacing(np.abs(one).max(axis=1).astype(shapes.numbers.dtype)) for one in (x, y))
+    width, height = np.ptp(x, axis=1), np.ptp(y, axis=1)
+    return np.asarray(step_x * height + step_y * width)

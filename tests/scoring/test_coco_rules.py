@@ -136,3 +136,10 @@ def test_an_area_within_rounding_of_a_ranges_end_is_on_it(dtype, kind, place):
         return [part.mean_ap for part in report.by_area.values()]
 
     assert [small_and_medium(height) for height in (31.99, 32, 32.01)] == [[0.5, 1], [0.5, 0.5], [1, 0.5]]
+
+
+@pytest.mark.parametrize("box", [[838, 3414.4, 32.3, 31.7], [14576.29, 10732.23, 28.0684, 36.4805]])
+def test_an_area_just_short_of_a_range_is_outside(box):
+    boxes = box_convert(np.float32([box, [20, 20, 50, 50]]), "xywh", "xyxy")
+    report = evaluate(boxes, [2, 1], boxes[1:], kind="xyxy", protocol="coco", area_ranges={"medium": (32**2, 96**2)})
+    assert report.by_area["medium"].mean_ap == 1
