@@ -18,7 +18,7 @@ from fastgeom._kernels.scalar.hull_overlap cimport (
     PointSet, Triangles, hull_giou, hull_iou, prepare_point_set, prepare_triangles,
 )
 from fastgeom._kernels.shapes.bounds cimport Bounds
-from fastgeom._kernels.shapes.point cimport Point
+from fastgeom._kernels.shapes.point cimport Point, point
 from fastgeom._kernels.shapes.shape cimport AxisBox, Cuboid, Prism, Quadrilateral, Rectangle, Shape, bounds_of, prepare
 from fastgeom._kernels.shapes.table cimport RowFormat, Shapes, known_format
 from fastgeom._kernels.simd.vector cimport *
@@ -74,8 +74,8 @@ cdef void prepare_box(
     find_extent(extent, box, prepare_upright(box, &rows, 0, margin))
 
 
-cdef bint box_holds(const PreparedBox* box, const double* point) noexcept nogil:
-    return lane_bits(is_in_footprint(splat(point[0]), splat(point[1]), &box) & is_level_with(splat(point[2]), &box))
+cdef bint box_holds(const PreparedBox* box, const double* place) noexcept nogil:
+    return lane_bits(is_in_footprint(splat(place[0]), splat(place[1]), &box) & is_level_with(splat(place[2]), &box))
 
 
 cdef void prepare_quad(Outline* quad, Extent* extent, const double* row) noexcept nogil:
@@ -84,21 +84,24 @@ cdef void prepare_quad(Outline* quad, Extent* extent, const double* row) noexcep
     find_extent(extent, &envelope, prepare_outline(&envelope, quad, &rows, 0))
 
 
-cdef bint quad_holds(const Outline* quad, const double* point) noexcept nogil:
-    return lanes_in_outline(splat(point[0]), splat(point[1]), &quad)
+cdef bint quad_holds(const Outline* quad, const double* place) noexcept nogil:
+    return lanes_in_outline(splat(place[0]), splat(place[1]), &quad)
 
 
-cdef void fit_rectangle(Vector2* points, Py_ssize_t count, double* row) noexcept nogil:
+cdef inline Vector2 plain(Point one) noexcept nogil:
+    return Vector2(get_lane(one.x, 0), get_lane(one.y, 0))
+
+
+cdef void fit_rectangle(Point* points, Py_ssize_t count, double* row) noexcept nogil:
     """It moves the points, so that the first is the origin."""
-    cdef Vector2 origin = points[0]
+    cdef Point origin = points[0]
     cdef Py_ssize_t i
     for i in range(count):
-        points[i] = Vector2(points[i].x - origin.x, points[i].y - origin.y)
-    cdef Point side = best_side(<Point*>points, count)  # with one lane, a Point is two doubles
-    cdef Reach reach = start_reach(points[0], Vector2(get_lane(side.x, 0), get_lane(side.y, 0)), points[count > 1])
+        points[i] = point(points[i].x - origin.x, points[i].y - origin.y)
+    cdef Reach reach = start_reach(Vector2(0, 0), plain(best_side(points, count)), plain(points[count > 1]))
     for i in range(1, count):
-        extend_reach(&reach, points[i])
-    reach.origin = origin
+        extend_reach(&reach, plain(points[i]))
+    reach.origin = plain(origin)
     cdef Enclosure box = enclosure_of(reach)
     row[0], row[1], row[2], row[3], row[4] = box.centre.x, box.centre.y, box.width, box.height, angle_of(box)
 

@@ -10,7 +10,7 @@ from fastgeom._inputs.detections import as_scores, one_per_box
 from fastgeom._inputs.kinds import Reading
 from fastgeom.torch._lenient import FOOTPRINT, QUADRI, ROTATED, lenient_rows, options_of, plain_rows, renamed, width_of
 from fastgeom.torch._ops.box_nms import suppress
-from fastgeom.torch._tensors import Labels, as_float, beside, check_tensor, label_parts, to_array
+from fastgeom.torch._tensors import Labels, as_float, beside, check_tensor, label_parts, on_device_of, to_array
 from fastgeom.torch._tracing import is_compiling, is_tracing, may_skip_dispatch
 from fastgeom.torch._xyxy import IF_ROTATED, READINGS, as_shapes, check_finite
 
@@ -78,7 +78,7 @@ def nms_of_xyxy(
     except ValueError:
         check_finite(boxes, columns)
         raise
-    return with_scores(boxes, scores, kept if shapes.device == boxes.device else kept.to(boxes.device))
+    return with_scores(boxes, scores, on_device_of(kept, boxes))
 
 
 def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
@@ -100,7 +100,7 @@ def _best_rows(boxes: Tensor, scores: Tensor, most: int | None) -> Tensor:
     check_tensor("scores", scores)
     if not is_tracing():
         one_per_box("scores", scores, boxes.shape[0])
-    order = scores.flatten().argsort(descending=True, stable=True).to(boxes.device)
+    order = on_device_of(scores.flatten().argsort(descending=True, stable=True), boxes)
     if most is not None and is_compiling():  # a slice would tie the graph to one side of the limit
         return order[torch.arange(order.shape[0], device=order.device) < most]
     return order[:most]
@@ -125,7 +125,7 @@ def among_best(
     elif boxes.is_floating_point():  # so that NMS raises for a bad row among the others too, with no further wait
         best = torch.where(boxes.isfinite().all(), best, torch.nan)
     try:
-        return rows[nms(best, scores[rows.to(scores.device)])]
+        return rows[nms(best, scores[on_device_of(rows, scores)])]
     except ValueError:
         check_finite(boxes.reshape(-1, columns), columns)
         as_scores(to_array(scores), len(boxes))

@@ -57,7 +57,12 @@ def widened(name: str, tensor: Tensor) -> Tensor:
 
 def beside(tensor: Tensor, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     """Move a tensor to the device of another. It is converted first, as that device may not take its present dtype."""
-    return tensor.to(dtype_on(dtype or tensor.dtype, like)).to(like.device)
+    return on_device_of(tensor.to(dtype_on(dtype or tensor.dtype, like)), like)
+
+
+def on_device_of(tensor: Tensor, like: Tensor) -> Tensor:
+    """A needless ``to`` would tie a traced model to the device of its example."""
+    return tensor if tensor.device == like.device else tensor.to(like.device)
 
 
 def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:

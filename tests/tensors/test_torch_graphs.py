@@ -236,3 +236,16 @@ def test_openpcdets_points_in_boxes_follow_a_trace():
         return pcdet.points_in_boxes_cpu(solids[:, :3], solids)
 
     assert torch.equal(torch.jit.trace(mask, inputs(0, 9)[0])(solids), mask(solids))
+
+
+def test_a_trace_names_no_device():
+    def calls(solids, scores):
+        ends = solids[:, :4]
+        return (
+            mmcv.bbox_overlaps(ends, ends, offset=1),
+            *mmcv.nms(ends, scores, 0.1, offset=1),
+            *mmcv.batched_nms(ends, scores, scores, None),
+            mmcv.nms_bev(solids[:, :5], scores, 0.1, 5),
+        )
+
+    assert "cpu" not in torch.jit.trace(calls, inputs(0, 9)).code

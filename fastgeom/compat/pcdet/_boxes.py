@@ -11,7 +11,7 @@ from fastgeom.compat.mmcv._nms import limit_of, nms3d, nms3d_normal
 from fastgeom.compat.mmcv._points import search
 from fastgeom.torch._detections import among_best
 from fastgeom.torch._lenient import CENTRED, FOOTPRINT
-from fastgeom.torch._tensors import finite_3d_boxes, from_array, to_array, to_tensor
+from fastgeom.torch._tensors import finite_3d_boxes, from_array, on_device_of, to_array, to_tensor
 from fastgeom.torch._tolerant_overlap import iou_of_3d_boxes
 from fastgeom.torch._tracing import may_skip_dispatch
 
@@ -70,7 +70,7 @@ def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
         and points.ndim < 3
         and not may_skip_dispatch(points, boxes)
     ):
-        return search(points, boxes, first_only=False, z_is_centre=True, side_margin=_CPU_MARGIN).T.to(boxes.device)
+        return on_device_of(search(points, boxes, first_only=False, z_is_centre=True, side_margin=_CPU_MARGIN).T, boxes)
     cloud, rows = (to_array(one) if isinstance(one, Tensor) else one for one in (points, boxes))
     cloud, rows = (one if length_of(one) != 0 else [] for one in (cloud, rows))  # an empty set may have any width
     if np.ndim(cloud) > 2:

@@ -29,6 +29,7 @@ from fastgeom.torch._cuda.runtime import launch, slices_for, tiles_for
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import (
     label_arrays,
+    on_device_of,
     to_array,
     to_tensor,
 )
@@ -206,6 +207,6 @@ def suppress(
     if may_skip_dispatch(boxes, scores) and all(type(part) is Tensor for part in labels):
         return _default(boxes, scores, thresholds, threshold_labels, labels, *options)
     if boxes.device.type == "cuda":
-        scores, *labels = (one if one.device == boxes.device else one.to(boxes.device) for one in (scores, *labels))
+        scores, *labels = (on_device_of(one, boxes) for one in (scores, *labels))
     result: tuple[Tensor, Tensor] = _BOX_NMS(boxes, scores, thresholds, threshold_labels, labels, *options)
     return result
