@@ -4,6 +4,8 @@ import importlib.util
 import sys
 from pathlib import Path
 
+from sphinx.ext.autodoc.mock import mock
+
 import fastgeom
 
 sys.path.append(str(Path(__file__).parent / "figures"))  # the examples' data
@@ -25,6 +27,10 @@ html_theme = "furo"
 html_title = "fastgeom"
 
 autodoc_mock_imports = [] if importlib.util.find_spec("torch") else ["torch"]
+if autodoc_mock_imports:  # Sphinx's stand-ins lack the operator that annotations such as `Tensor | None` need
+    with mock(autodoc_mock_imports):
+        stand_in = type(importlib.import_module("torch").Tensor).__base__
+        stand_in.__or__ = stand_in.__ror__ = lambda first, _: first
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autosummary_generate = False
