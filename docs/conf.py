@@ -26,7 +26,9 @@ exclude_patterns = ["_build"]
 html_theme = "furo"
 html_title = "fastgeom"
 
-autodoc_mock_imports = [] if importlib.util.find_spec("torch") else ["torch"]
+# These modules use PyTorch as they are imported, and have no page.
+need_torch = ["torch", "fastgeom.torch._library", "fastgeom.torch._ops", "fastgeom.torch._features"]
+autodoc_mock_imports = [] if importlib.util.find_spec("torch") else need_torch
 if autodoc_mock_imports:  # Sphinx's stand-ins lack the operator that annotations such as `Tensor | None` need
     with mock(autodoc_mock_imports):
         stand_in = type(importlib.import_module("torch").Tensor).__base__
