@@ -25,7 +25,7 @@ USUAL_GROUPS = [
     "half",
     "importing",
 ]
-GROUPS = [*USUAL_GROUPS, "gpu"]
+GROUPS = [*USUAL_GROUPS, "gpu", "gpu_features", "gpu_models"]
 
 
 def lines_of(name: str) -> Iterator[list[str]]:
@@ -42,7 +42,7 @@ def lines_of(name: str) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all but the last)")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all but those of the GPU)")
     parser.add_argument("--output", type=Path, default=Path(__file__).parents[1] / "docs" / "results")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):

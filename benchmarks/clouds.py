@@ -9,11 +9,6 @@ import fastgeom
 from benchmarks import peers, workloads
 from benchmarks.timing import THREADS, cost, race, speedups
 
-GRIDS = {
-    "pillars": ((0.2, 0.2, 8), (-51.2, -51.2, -5, 51.2, 51.2, 3), 20, 30_000),
-    "small voxels": ((0.075, 0.075, 0.2), (-54, -54, -5, 54, 54, 3), 10, 120_000),
-}
-
 
 def padded_voxels(points, size, bounds, max_points, max_voxels):
     voxels = fastgeom.voxelize(points, size, bounds, max_points=max_points, max_voxels=max_voxels, threads=THREADS)
@@ -34,7 +29,7 @@ def spconv_call(points, size, bounds, max_points, max_voxels):
 
 def voxels():
     points = np.ascontiguousarray(workloads.sweep()[0])
-    for name, grid in GRIDS.items():
+    for name, grid in workloads.GRIDS.items():
         theirs = spconv_call(points, *grid)  # it must outlive its results
         times = race({"fastgeom": partial(padded_voxels, points, *grid), "spconv": theirs})
         padded, cells, counts = times["fastgeom"].result

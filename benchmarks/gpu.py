@@ -37,8 +37,8 @@ def on_gpu(arrays):
     return [torch.from_numpy(array).cuda() for array in arrays]
 
 
-def median_time(call, drains=True):
-    result, times, stop = call(), [], time.perf_counter() + SECONDS
+def median_time(call, drains=True, seconds=SECONDS):
+    result, times, stop = call(), [], time.perf_counter() + seconds
     while len(times) < 3 or time.perf_counter() < stop:
         result = None
         torch.cuda.synchronize()
@@ -55,12 +55,13 @@ def compiled_mmcv(name):
     return getattr(importlib.import_module("mmcv.ops"), name) if has_kernels else None
 
 
-def race(workload, function, arguments, **others):
-    """Return the rows, and our time."""
+def race(workload, function, arguments, tolerance=0, **others):
+    """Return the rows, and our time. The `tolerance` is a share of the largest result."""
     ours = median_time(partial(function, *arguments))
     with mock.patch.dict(os.environ, FASTGEOM_GPU="0"):
         times = {HOST: median_time(partial(function, *arguments))}
-    torch.testing.assert_close(ours.result, times[HOST].result, rtol=1e-6, atol=1e-7)
+    error = tolerance * float(ours.result.abs().max()) if tolerance else 1e-7
+    torch.testing.assert_close(ours.result, times[HOST].result, rtol=1e-6, atol=error)
     times |= {name: median_time(partial(peer, *arguments)) for name, peer in others.items() if peer}
     return speedups(workload, ours, times, *times), ours
 

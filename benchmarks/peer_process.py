@@ -1,10 +1,13 @@
 """Time mmcv or pytorch3d in its own environment: pickled calls come in, and times with results go out."""
 
+import ctypes
 import importlib.util
 import io
 import pickle
+import re
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -29,7 +32,7 @@ def sort_vertices(vertices, mask, valid_count):
 
 def passes(function, learned, *arguments):
     """Give the result; or, if the first few arguments are `learned`, the first one's gradient after a backward pass."""
-    leaves = [one.detach().requires_grad_() for one in arguments[:learned]]
+    leaves = [one.detach().requires_grad_(one.is_floating_point()) for one in arguments[:learned]]
     result = function(*leaves, *arguments[learned:])
     if not leaves:
         return result
@@ -37,9 +40,22 @@ def passes(function, learned, *arguments):
     return leaves[0].grad
 
 
+def peak_memory(call):
+    """Return the most bytes that a call adds to the process, its result included. It needs Linux and glibc."""
+
+    def kibibytes(name):
+        return int(re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse memory that is already counted
+    Path("/proc/self/clear_refs").write_text("5")  # it resets the peak
+    before, _result = kibibytes("VmRSS"), call()
+    return 1024 * (kibibytes("VmHWM") - before)
+
+
 def mmcv_functions():
     import mmcv.ops
     import torch
+    from mmcv.ops.multi_scale_deform_attn import multi_scale_deformable_attn_pytorch as tensor_attention
 
     def nms_quadri_by_group(quads, scores, threshold, groups):
         kept = [torch.from_numpy(rows)[mmcv.ops.nms_quadri(quads[rows], scores[rows], threshold)[1]] for rows in groups]
@@ -52,7 +68,11 @@ def mmcv_functions():
 
     mmcv.ops.diff_iou_rotated.SortVertices.forward = staticmethod(lambda _, *tensors: sort_vertices(*tensors))
     added = {"nms_quadri_by_group": nms_quadri_by_group, "train_step": train_step}
-    return vars(mmcv.ops) | added | {"passes": lambda name, *others: passes(getattr(mmcv.ops, name), *others)}
+    added["ms_deform_attn"] = lambda value, shapes, _, *others: tensor_attention(value, shapes, *others)
+    added["passes"] = lambda name, *others: passes(functions[name], *others)
+    added["memory_of_passes"] = lambda *arguments: torch.tensor(peak_memory(lambda: added["passes"](*arguments)))
+    functions = vars(mmcv.ops) | added
+    return functions
 
 
 def pytorch3d_functions():

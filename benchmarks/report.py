@@ -39,6 +39,9 @@ def figure(value: float) -> str:
 
 
 def cells(row: Row) -> list[str]:
+    if row.is_memory:
+        ours, theirs = (f"{figure(size / 1e6)} MB" for size in (row.seconds, row.other_seconds))
+        return [row.workload, ours, row.against, theirs, f"{figure(row.ratio)}x the memory"]
     return [
         row.workload,
         duration(row.seconds),

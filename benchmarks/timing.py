@@ -22,17 +22,20 @@ class Timed:
 
 @dataclass
 class Row:
-    """One line of the report. It compares as a speed-up, unless ``is_cost``."""
+    """One line of the report. It compares as a speed-up, unless ``is_cost``. With ``is_memory``, it holds bytes."""
 
     workload: str
     seconds: float
     against: str
     other_seconds: float
     is_cost: bool = False
+    is_memory: bool = False
 
     @property
     def ratio(self) -> float:
-        return self.seconds / self.other_seconds if self.is_cost else self.other_seconds / self.seconds
+        return (
+            self.seconds / self.other_seconds if self.is_cost or self.is_memory else self.other_seconds / self.seconds
+        )
 
 
 def burst(call: Callable[[], Any]) -> Timed:

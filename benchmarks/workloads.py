@@ -53,6 +53,40 @@ def deformable():
     return [normal((1, 256, 64, 64)), 2 * normal((1, 18, 64, 64)), normal((256, 256, 3, 3)) / 48]
 
 
+def grouped():
+    """The same, with offsets for 16 deform groups."""
+    normal = partial(np.random.default_rng(44).standard_normal, dtype=np.float32)
+    return [normal((1, 64, 180, 320)), 2 * normal((1, 16 * 18, 180, 320)), normal((64, 64, 3, 3)) / 24]
+
+
+def masks():
+    """Return maps of one channel, and a RoI of about 300 x 300 on each."""
+    rng = np.random.default_rng(45)
+    starts, sizes = rng.uniform(0, [1000, 470], (64, 2)), rng.uniform(270, 330, (64, 2))
+    maps = rng.integers(2, size=(64, 1, 800, 1333), dtype=np.uint8).astype(np.float32)
+    return [maps, np.column_stack([np.arange(64), starts, starts + sizes]).astype(np.float32)]
+
+
+def one_huge_roi():
+    return [
+        np.random.default_rng(45).standard_normal((1, 1, 4096, 4096), np.float32),
+        np.float32([[0, 0, 0, 4096, 4096]]),
+    ]
+
+
+def attention():
+    """Return the arguments of an encoder's layer: each pixel attends to places within a few pixels of its own."""
+    rng, sides = np.random.default_rng(46), np.array([128, 64, 32, 16])
+    own = np.vstack([(np.indices((side, side)).reshape(2, -1).T[:, ::-1] + 0.5) / side for side in sides])
+    offsets = rng.normal(0, 3, (2, len(own), 8, 4, 4, 2)) / sides[:, None, None]
+    value, weights = (
+        rng.standard_normal((2, len(own), 8, 32), np.float32),
+        rng.random(offsets.shape[:-1], np.float32) / 8,
+    )
+    levels = np.column_stack([sides, sides]), np.cumsum(sides**2) - sides**2
+    return [value, *levels, (own[:, None, None, None] + offsets).astype(np.float32), weights]
+
+
 def corners(rotated):
     """Give the (n, 8) corners of rotated boxes, in their dtype."""
     x, y, w, h, angle = rotated.astype(float).T[:, :, None]
@@ -89,6 +123,13 @@ def lidar(point_count, box_count):
 def sweep():
     real = real_data("argoverse2_sweep.npz")
     return (real["points"].astype(np.float32), real["boxes"].astype(np.float32)) if real else lidar(99_229, 81)
+
+
+#: The size of a voxel, the bounds, and the limits on points and on voxels.
+GRIDS = {
+    "pillars": ((0.2, 0.2, 8), (-51.2, -51.2, -5, 51.2, 51.2, 3), 20, 30_000),
+    "small voxels": ((0.075, 0.075, 0.2), (-54, -54, -5, 54, 54, 3), 10, 120_000),
+}
 
 
 def cloud():

@@ -11,7 +11,7 @@ import pytest
 from fastgeom._runtime import isa as instruction_sets
 
 # These need other environments: .ci/jobs and .ci/platforms make them.
-collect_ignore = ["clients", "compiled_mmcv", "sahi_recipe"]
+collect_ignore = ["clients", "compiled_mmcv", "mmcv1", "sahi_recipe"]
 
 
 def pytest_addoption(parser):
@@ -72,3 +72,33 @@ def python(tmp_path):
         return (done.stderr if fails else done.stdout).strip()
 
     return run
+
+
+@pytest.fixture(params=["host", "emulated_cuda"])
+def route(request):
+    """Run a test through the host route, and through the CUDA implementations."""
+    if request.param != "host" and "host_only" in request.keywords:
+        pytest.skip("it is about the host route")
+    if request.param == "host":
+        yield request.param
+        return
+    from helpers.gpu_calls import CAN_EMULATE, emulated_cuda
+
+    if not CAN_EMULATE:
+        pytest.skip("the emulator needs Linux and g++")
+    with emulated_cuda():
+        yield request.param
+
+
+@pytest.fixture
+def refuses(route):
+    """Check that a call raises on the host. A GPU cannot wait to find out, and gives NaN."""
+
+    def check(call, message):
+        if route == "host":
+            with pytest.raises(ValueError, match=message):
+                call()
+        else:
+            assert call().isnan().any()
+
+    return check

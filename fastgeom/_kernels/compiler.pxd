@@ -1,6 +1,7 @@
 # Helpers that do not depend on the instruction set, so that the drivers may use them too.
 
 cdef extern from "compiler.h" nogil:
+    ctypedef void flattened_void "FLATTENED_VOID"  # as a return type, it has every call in the function inlined
     void static_assert(bint condition)  # C++'s: a false condition stops the build
     T read_at[T](const char* address)  # aligned or not
     void prefetch(const char* address)

@@ -5,6 +5,12 @@ its translation. A row is an array of doubles.
 """
 
 from fastgeom._kernels.enums cimport Layout, Measure
+from fastgeom._kernels.features.bilinear cimport find_taps
+from fastgeom._kernels.features.bins cimport (
+    Bin, Roi, bin_of, bin_taps, is_maximum, prepare_roi, round_steps, start_of_maximum,
+)
+from fastgeom._kernels.features.places cimport Level, find_level, first_point, query_corner, tap_shift
+from fastgeom._kernels.features.table cimport PerPoint, Real, RoiJob, SampleJob
 from fastgeom._kernels.fitting.directions cimport best_side
 from fastgeom._kernels.fitting.table cimport Vector2
 from fastgeom._kernels.gradients.pairs cimport Differentiable, differentiate_pairs
@@ -120,3 +126,57 @@ cdef double iou_of_hull(const PointSet* points, const Triangles* quad) noexcept 
 
 cdef double giou_of_hull(const Vector2* points, Vector2* gradient) noexcept nogil:
     return hull_giou(points, gradient)
+
+
+cdef Bin locate_bin(const RoiJob* job, Py_ssize_t number, Py_ssize_t bin) noexcept nogil:
+    cdef Roi roi
+    prepare_roi(&roi, job, number)
+    return bin_of(&roi, job, bin)
+
+
+cdef void steps_of_bin(const Bin* bin, Real* steps) noexcept nogil:
+    round_steps(bin, steps)
+
+
+cdef int taps_in_bin(const RoiJob* job, Real* steps, int i, int j, Py_ssize_t* pixels, Real* weights) noexcept nogil:
+    return bin_taps(job, <const Real*>steps, i, j, pixels, weights)
+
+
+cdef bint takes_maximum(const RoiJob* job) noexcept nogil:
+    return is_maximum(job)
+
+
+cdef double lowest_of_bin(const RoiJob* job, const Bin* bin) noexcept nogil:
+    return start_of_maximum(job, bin)
+
+
+cdef bint locate_level(Level* level, const SampleJob* job, Py_ssize_t number) noexcept nogil:
+    return find_level(level, job, number)
+
+
+cdef void locate_tap(const SampleJob* job, Py_ssize_t query, Py_ssize_t tap, Py_ssize_t* place) noexcept nogil:
+    cdef Py_ssize_t shift[2]
+    query_corner(&job.window, query, place)
+    tap_shift(&job.window, tap, shift)
+    place[0], place[1] = place[0] + shift[0], place[1] + shift[1]
+
+
+cdef Py_ssize_t offset_of_item(const PerPoint* numbers, const Py_ssize_t* item) noexcept nogil:
+    return first_point(numbers, item[0], item[1], item[2], item[3])
+
+
+cdef bint taps_at(
+    Real y, Real x, const Level* level, bint clamps, Py_ssize_t* pixels, Real* weights, Real* by_y, Real* by_x
+) noexcept nogil:
+    return find_taps(y, x, level.height, level.width, clamps, pixels, weights, by_y, by_x)
+
+
+cdef void specialise_real(Real* real) noexcept nogil:
+    steps_of_bin(NULL, real)
+    taps_in_bin(NULL, real, 0, 0, NULL, real)
+    taps_at(real[0], real[0], NULL, False, NULL, real, real, real)
+
+
+cdef void specialise_reals(float* narrow, double* wide) noexcept nogil:
+    specialise_real(narrow)
+    specialise_real(wide)

@@ -31,6 +31,14 @@ cpdef enum Verdict:
     RIGHT
     UNCOUNTED
 
+# How a bin of a RoI is pooled.
+cpdef enum PoolMethod:
+    MEAN  # of bilinear samples
+    MAXIMUM
+    PIXELS  # the maximum of whole pixels
+    MEAN_BY_Y  # the mean's derivative, as the RoI moves
+    MEAN_BY_X
+
 cpdef enum HalfFunction:
     IS_NAN
     IS_INF

@@ -11,6 +11,8 @@ from fastgeom._kernels.arrays.transpose cimport end_streams, regroup_planes, str
 from fastgeom._kernels.clouds.cells cimport pack_cells
 from fastgeom._kernels.clouds.farthest cimport add_sample
 from fastgeom._kernels.clouds.neighbours cimport walk_through_ball, walk_to_nearest
+from fastgeom._kernels.features.pooling cimport pool_bins
+from fastgeom._kernels.features.sampling cimport sample_tile
 from fastgeom._kernels.fitting.directions cimport side_directions
 from fastgeom._kernels.overlap.by_geometry cimport (
     fill_leaves, matrix_scratch_bytes, overlap_gradients, overlap_matrix, overlap_pairs, shape_contents,
@@ -49,6 +51,9 @@ kernels.clouds.pack_cells = pack_cells
 kernels.clouds.add_sample = add_sample
 kernels.clouds.walk_to_nearest = walk_to_nearest
 kernels.clouds.walk_through_ball = walk_through_ball
+
+kernels.features.pool_bins = pool_bins
+kernels.features.sample_tile = sample_tile
 
 kernels.fitting.side_directions = side_directions
 

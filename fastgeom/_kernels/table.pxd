@@ -2,6 +2,7 @@
 
 from fastgeom._kernels.arrays.table cimport ArrayKernels
 from fastgeom._kernels.clouds.table cimport CloudKernels
+from fastgeom._kernels.features.table cimport FeatureKernels
 from fastgeom._kernels.fitting.table cimport FittingKernels
 from fastgeom._kernels.overlap.table cimport OverlapKernels
 from fastgeom._kernels.points.table cimport PointKernels
@@ -15,5 +16,6 @@ cdef struct Kernels:
     PointKernels points
     PolygonKernels polygons
     CloudKernels clouds
+    FeatureKernels features
     FittingKernels fitting
     ArrayKernels arrays

@@ -14,6 +14,7 @@ from fastgeom.compat._stand_ins import load_or_stand_in, missing, repeat_in_spaw
 
 _CLIENTS: Final = ("mmdet", "mmrotate", "mmdet3d")
 _EXTENSION: Final = "mmcv._ext"
+_ATTENTION: Final = "MultiScaleDeformableAttention"
 _KITTI_KERNELS: Final = "mmdet3d.evaluation.functional.kitti_utils.rotate_iou"
 # These modules of mmcv.ops fall back to tensor code by themselves.
 _WITH_FALLBACK: Final = ("bias_act", "filtered_lrelu", "fused_bias_leakyrelu", "upfirdn2d")
@@ -28,12 +29,13 @@ def install() -> None:
     operator raises ``NotImplementedError`` when it is called. A second call does nothing. A process that
     ``multiprocessing`` starts later repeats the call by itself.
 
+    It also supplies the module ``MultiScaleDeformableAttention``, which Deformable DETR and its descendants import,
+    unless a compiled one loads. With no mmcv installed, that is all that it does.
+
     Raises
     ------
     RuntimeError
         If mmdet, mmrotate or mmdet3d is already imported.
-    ModuleNotFoundError
-        If neither mmcv-lite nor mmcv is installed.
     """
     if sys.modules.get(_KITTI_KERNELS) is kitti:
         return
@@ -42,10 +44,14 @@ def install() -> None:
             f"fastgeom.compat.install() must come before the import of {' and '.join(early)}, which would keep mmcv's "
             "own functions; move the call up, and in a notebook restart the kernel"
         )
-    if importlib.util.find_spec("mmcv") is None:
-        raise ModuleNotFoundError("fastgeom.compat.install() needs mmcv: pip install mmcv-lite", name="mmcv")
-
     ours = importlib.import_module("fastgeom.compat.mmcv")
+    _serve_deformable_detr(ours)
+    if importlib.util.find_spec("mmcv") is not None:
+        _serve_mmcv(ours)
+    repeat_in_spawned_children(_install_in_child)
+
+
+def _serve_mmcv(ours: Any) -> None:
     is_compiled = load_or_stand_in(_EXTENSION, _why_missing)
     functions = {name: getattr(ours, name) for name in (ALWAYS if is_compiled else ALWAYS + WITHOUT_EXTENSION)}
     ops = importlib.import_module("mmcv.ops")
@@ -57,7 +63,6 @@ def install() -> None:
             functions[name] = lambda: "n/a"
     _replace({id(getattr(ops, name)): function for name, function in functions.items() if hasattr(ops, name)})
     sys.modules[_KITTI_KERNELS] = kitti
-    repeat_in_spawned_children(_install_in_child)
 
 
 def _serve_layers(ops: Any, ours: Any) -> None:
@@ -67,8 +72,21 @@ def _serve_layers(ops: Any, ours: Any) -> None:
             owner.apply = staticmethod(getattr(ours, name))  # type: ignore[attr-defined]
     for name, function in OF_LAYERS.items():
         getattr(getattr(ops, name), function).apply = staticmethod(getattr(ours._rois_3d, name))
-    extension = importlib.import_module("fastgeom.compat.mmcv._extension")
-    vars(sys.modules[_EXTENSION]).update({name: getattr(extension, name) for name in OF_EXTENSION})
+    attention, theirs = ops.multi_scale_deform_attn, "multi_scale_deformable_attn_pytorch"
+    attention.MultiScaleDeformableAttnFunction.apply = staticmethod(ours.ms_deform_attn)
+    setattr(attention, theirs, ours._attention.in_place_of_tensor_code(getattr(attention, theirs)))
+    for home, names in OF_EXTENSION.items():
+        module = importlib.import_module(f"fastgeom.compat.mmcv.{home}")
+        vars(sys.modules[_EXTENSION]).update({name: getattr(module, name) for name in names})
+
+
+def _serve_deformable_detr(ours: Any) -> None:
+    if not load_or_stand_in(_ATTENTION, _why_missing):
+        functions = {
+            "ms_deform_attn_forward": ours.ms_deform_attn,
+            "ms_deform_attn_backward": ours._attention.attention_gradients,
+        }
+        vars(sys.modules[_ATTENTION]).update(functions)
 
 
 def _why_missing(name: str) -> str:

@@ -33,17 +33,22 @@ WITHOUT_EXTENSION: Final = (
     "active_rotated_filter",
     "assign_score_withk",
     "ball_query",
+    "carafe",
+    "carafe_naive",
     "chamfer_distance",
     "convex_giou",
     "convex_iou",
     "deform_conv2d",
+    "deform_roi_pool",
     "dynamic_scatter",
     "furthest_point_sample",
     "furthest_point_sample_with_dist",
     "gather_points",
     "grouping_operation",
     "knn",
+    "masked_conv2d",
     "modulated_deform_conv2d",
+    "nms_match",
     "riroi_align_rotated",
     "roi_align",
     "roi_align_rotated",
@@ -58,13 +63,24 @@ WITHOUT_EXTENSION: Final = (
 #: Likewise, those that only mmcv's layers call: the name of its module and of our function, and its autograd Function.
 OF_LAYERS: Final = {"roiaware_pool3d": "RoIAwarePool3dFunction", "roipoint_pool3d": "RoIPointPool3dFunction"}
 
-#: And those of ``mmcv._ext`` that clients call past ``mmcv.ops``.
-OF_EXTENSION: Final = (
-    "dynamic_point_to_voxel_backward",
-    "dynamic_point_to_voxel_forward",
-    "dynamic_voxelize_forward",
-    "hard_voxelize_forward",
-    "iou3d_boxes_overlap_bev_forward",
-    "iou3d_nms3d_forward",
-    "iou3d_nms3d_normal_forward",
-)
+#: And those of ``mmcv._ext`` that clients or mmcv's own layers call, by our module.
+OF_EXTENSION: Final = {
+    "_extension": (
+        "dynamic_point_to_voxel_backward",
+        "dynamic_point_to_voxel_forward",
+        "dynamic_voxelize_forward",
+        "hard_voxelize_forward",
+        "iou3d_boxes_overlap_bev_forward",
+        "iou3d_nms3d_forward",
+        "iou3d_nms3d_normal_forward",
+        "ms_deform_attn_backward",
+        "ms_deform_attn_forward",
+    ),
+    "_sync_norm": (
+        "sync_bn_backward_data",
+        "sync_bn_backward_param",
+        "sync_bn_forward_mean",
+        "sync_bn_forward_output",
+        "sync_bn_forward_var",
+    ),
+}

@@ -17,6 +17,7 @@ from fastgeom._inputs.options import integer
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._inputs.rows import as_rows, invalid_rows, rows_shape
 from fastgeom._typing import Array
+from fastgeom.torch._tracing import is_compiling
 
 Labels: TypeAlias = "Tensor | tuple[Tensor, ...] | None"  # in quotes, as the docs are built with a mock of PyTorch
 
@@ -164,3 +165,8 @@ def floating_dtype(tensor: Tensor) -> torch.dtype:
 def finite_float64(name: str, rows: Tensor) -> tuple[Array, Array | None]:
     """Return contiguous float64 rows, and the mask of ``zeroed_if_invalid``."""
     return zeroed_if_invalid(np.ascontiguousarray(as_real(name, to_array(rows)), float))
+
+
+def is_on_host(tensor: Tensor) -> bool:
+    """Whether a check of its values is free. On another device it would have to wait."""
+    return not is_compiling() and tensor.device.type == "cpu"

@@ -14,6 +14,7 @@ from mmengine.utils.dl_utils import mmcv_full_available
 
 import fastgeom
 import fastgeom.compat.mmcv as ours
+from helpers import feature_scenes
 
 
 def test_nothing_is_compiled():
@@ -35,8 +36,8 @@ def test_every_way_to_import_gives_our_functions():
 def test_a_missing_operator_names_itself():
     image, boxes = torch.ones(1, 1, 8, 8), torch.tensor([[0.0, 0, 0, 4, 4]])
     for name, call in [
-        ("carafe", lambda: mmcv.ops.CARAFE(1, 1, 1)(image, image)),
-        ("deform_roi_pool", lambda: mmcv.ops.DeformRoIPool(2)(image, boxes)),
+        ("tin_shift", lambda: mmcv.ops.TINShift()(image, image)),
+        ("prroi_pool", lambda: mmcv.ops.PrRoIPool(2)(image, boxes)),
     ]:
         with pytest.raises(NotImplementedError, match=f"does not supply mmcv's operator {name}. It needs a compiled"):
             call()
@@ -144,3 +145,57 @@ def test_dyhead_runs():
     necks = importlib.import_module("mmdet.models.necks")
     maps = [torch.randn(2, 16, side, side) for side in (16, 8, 4)]
     assert [one.shape for one in necks.DyHead(16, 16, 1)(maps)] == [one.shape for one in maps]
+
+
+def test_mmcvs_layers_for_pooling_upsampling_and_masks():
+    maps, rois = torch.randn(1, 4, 8, 8, requires_grad=True), torch.tensor([[0.0, 1, 1, 6, 7]])
+    pooling = mmcv.ops.ModulatedDeformRoIPoolPack((2, 2), 4, 8)  # its offsets start at 0, and its mask at a half
+    torch.testing.assert_close(pooling(maps, rois), mmcv.ops.roi_align(maps, rois, 2) / 2)
+    pooling(maps, rois).square().sum().backward()
+    assert pooling.offset_fc[-1].weight.grad.any()
+    for layer in (mmcv.ops.CARAFE, mmcv.ops.CARAFENaive):
+        upsampled = layer(1, 1, 2)(maps, torch.ones(1, 1, 16, 16))
+        torch.testing.assert_close(upsampled, torch.nn.functional.interpolate(maps, scale_factor=2))
+    masked = mmcv.ops.MaskedConv2d(4, 3, 3, padding=1)
+    torch.testing.assert_close(masked(maps, maps[:, 0]), masked(maps) * (maps[:, :1] > 0))
+
+
+def test_the_compiled_modules_own_attention(rng):
+    """BEVFormer and the rotated DETRs have autograd Functions of their own, as mmcv's is."""
+    arguments = [torch.tensor(one, requires_grad=one.dtype == float) for one in feature_scenes.attention(rng)]
+    theirs = vars(mmcv.ops.multi_scale_deform_attn.MultiScaleDeformableAttnFunction)
+    function = type("Own", (torch.autograd.Function,), {step: theirs[step] for step in ("forward", "backward")})
+    assert torch.autograd.gradcheck(function.apply, [*arguments, 64], fast_mode=True)
+
+
+def test_an_exported_attention_keeps_mmcvs_tensor_code(rng):
+    value, shapes, _, *others = map(torch.tensor, feature_scenes.attention(rng))
+    attend = mmcv.ops.multi_scale_deform_attn.multi_scale_deformable_attn_pytorch
+    traced = torch.jit.trace(attend, (value, shapes, *others))
+    assert "fastgeom::" not in str(traced.graph)
+    torch.testing.assert_close(attend(value, shapes, *others), traced(value, shapes, *others))
+
+
+def test_sync_batch_norm_in_two_processes_is_that_of_the_whole_batch(python, tmp_path):
+    program = f"""
+        import fastgeom, torch, torch.distributed as dist
+
+        def compare(rank):
+            import mmcv.ops
+            dist.init_process_group("gloo", init_method="file://{tmp_path}/group", rank=rank, world_size=2)
+            torch.manual_seed(0)
+            maps, weights = (3 * torch.randn(4, 3, 5, 2) + 1).requires_grad_(), torch.randn(4, 3, 5, 2)
+            ours, plain, own = mmcv.ops.SyncBatchNorm(3), torch.nn.BatchNorm2d(3), slice(2 * rank, 2 * rank + 2)
+            plain.load_state_dict(ours.state_dict())
+            result, expected = ours(maps[own]), plain(maps)
+            torch.testing.assert_close([result, *ours.buffers()], [expected[own], *plain.buffers()])
+            found = torch.autograd.grad(result, [maps, ours.weight, ours.bias], weights[own])
+            right = torch.autograd.grad(expected, [maps, plain.weight, plain.bias], weights)
+            torch.testing.assert_close([found[0][own], 2 * found[1], 2 * found[2]], [right[0][own], *right[1:]])
+
+        if __name__ == "__main__":
+            fastgeom.compat.install()
+            torch.multiprocessing.start_processes(compare, nprocs=2, start_method="fork")
+            print("equal")
+    """
+    assert python(program, OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo").endswith("equal")

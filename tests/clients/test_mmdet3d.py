@@ -107,12 +107,7 @@ def test_imvoxelnet_predicts():
 
 
 def test_pointpillars_learns_a_sweep():
-    settings = lidar_scene.fitted(mmdet3d, "pointpillars/pointpillars_hv_secfpn_8xb6-160e_kitti-3d-car.py")
-    near, parts = [0, -10.24, -3, 20.48, 10.24, 1], settings.model
-    parts.data_preprocessor.voxel_layer.point_cloud_range = parts.voxel_encoder.point_cloud_range = near
-    parts.middle_encoder.output_shape = [128, 128]
-    parts.bbox_head.anchor_generator.ranges = [[0, -10.24, -1.78, 20.48, 10.24, -1.78]]
-    parts.backbone.layer_nums = [1, 1, 1]
+    settings = lidar_scene.small_pointpillars(mmdet3d)
     model, batch = client_models.build(settings), partial(lidar_scene.batch, settings, count=2048)
     client_models.learn(model, batch, 60, 3e-3)
     found = client_models.predict(model, batch()).pred_instances_3d

@@ -38,9 +38,54 @@ def test_the_kitti_overlap_needs_only_numpy(python):
 
 
 @pytest.mark.skipif(importlib.util.find_spec("mmcv") is not None, reason="mmcv is installed")
-def test_install_without_mmcv():
-    with pytest.raises(ModuleNotFoundError, match="pip install mmcv-lite"):
+def test_install_without_mmcv_serves_deformable_detr(python, torch):
+    program = """
+        import fastgeom, torch
         fastgeom.compat.install()
+        import MultiScaleDeformableAttention as MSDA
+
+        value, locations, weights = torch.randn(2, 6, 2, 3), torch.rand(2, 5, 2, 1, 4, 2), torch.rand(2, 5, 2, 1, 4)
+        arguments = value, torch.tensor([[2, 3]]), torch.tensor([0]), locations, weights
+        result = MSDA.ms_deform_attn_forward(*arguments, 64)
+        gradients = MSDA.ms_deform_attn_backward(*arguments, result, 64)
+
+        leaves = [one.requires_grad_() for one in (value, locations, weights)]
+        maps, grid = value.permute(0, 2, 3, 1).reshape(4, 3, 2, 3), locations.transpose(1, 2).reshape(4, 5, 4, 2)
+        samples = torch.nn.functional.grid_sample(maps, 2 * grid - 1, align_corners=False).view(2, 2, 3, 5, 4)
+        expected = torch.einsum("bhcqp,bqhp->bqhc", samples, weights[:, :, :, 0]).flatten(2)
+        torch.testing.assert_close([result, *gradients], [expected, *torch.autograd.grad(expected, leaves, result)])
+        print("equal")
+    """
+    assert python(program) == "equal"
+
+
+@pytest.mark.skipif(importlib.util.find_spec("mmcv") is not None, reason="mmcv is installed")
+def test_install_leaves_a_real_attention_module(python, torch, tmp_path):
+    (tmp_path / "MultiScaleDeformableAttention.py").write_text("ms_deform_attn_forward = 'theirs'")
+    program = """
+        import fastgeom
+        fastgeom.compat.install()
+        print(__import__("MultiScaleDeformableAttention").ms_deform_attn_forward)
+    """
+    assert python(program) == "theirs"
+
+
+@pytest.mark.parametrize("threshold", [0, 0.2, 0.5, 1])
+def test_nms_match(rng, torch, route, threshold):
+    """Whole numbers, so that some overlaps are exactly the threshold."""
+    starts, sizes = rng.integers(5, size=(60, 2)), rng.integers(1, 4, (60, 2))
+    dets, groups = np.column_stack([starts, starts + sizes, rng.integers(30, size=60)]).astype(np.float32), []
+    pixels = [{(x, y) for x in range(a, c) for y in range(b, d)} for a, b, c, d, _ in dets.astype(int)]
+    for row in np.argsort(-dets[:, 4], kind="stable").tolist():
+        matches = (
+            one for one in groups if len(pixels[row] & pixels[one[0]]) / len(pixels[row] | pixels[one[0]]) >= threshold
+        )
+        group = next(matches, None)
+        groups.append([row]) if group is None else group.append(row)
+    for given in (dets, torch.tensor(dets)):
+        found = fastgeom.compat.mmcv.nms_match(given, threshold)
+        assert ([one.tolist() for one in found], type(found[0])) == (groups, type(given))
+        assert fastgeom.compat.mmcv.nms_match(given[:0], threshold) == []
 
 
 def test_pcdet_overlaps(rng, torch):

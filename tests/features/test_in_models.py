@@ -5,30 +5,12 @@ import io
 import pytest
 
 from helpers import feature_scenes as scenes
+from helpers.feature_calls import Call
 
 torch = pytest.importorskip("torch")
-ops = pytest.importorskip("fastgeom.compat.mmcv")
+pytestmark = pytest.mark.usefixtures("route")
 other_device = pytest.importorskip("helpers.other_device")
 needs_graphs = pytest.mark.skipif(not hasattr(torch.library, "register_fake"), reason="needs PyTorch 2.4")
-
-
-class Call(torch.nn.Module):
-    def __init__(self, name, arrays, learned, options):
-        super().__init__()
-        self.name, self.arrays, self.learned, self.options = name, arrays, list(learned), options
-
-    def forward(self, *tensors):
-        result = getattr(ops, self.name)(*tensors, *self.options)
-        return torch.cat(result[:2], 1) if isinstance(result, tuple) else result
-
-    def tensors(self, dtype=torch.float32):
-        tensors = [torch.tensor(one, dtype=dtype if one.dtype.kind == "f" else None) for one in self.arrays]
-        return [one.requires_grad_(index in self.learned) for index, one in enumerate(tensors)]
-
-    def with_gradients(self, tensors, function=None):
-        result = (self if function is None else function)(*tensors)
-        weights = (torch.arange(result.numel()) % 7 - 3).view(result.shape).to(result.dtype).to(result.device)
-        return result, *torch.autograd.grad(result, [tensors[index] for index in self.learned], weights)
 
 
 @pytest.fixture(params=scenes.CALLS)
@@ -36,8 +18,9 @@ def call(request, rng):
     return Call(*scenes.calls(rng)[request.param])
 
 
-def test_gradients(call):
-    assert torch.autograd.gradcheck(call, call.tensors(torch.float64), fast_mode=True, atol=1e-7, rtol=1e-5)
+def test_gradients(call, route):
+    options = {"atol": 1e-7, "rtol": 1e-5, "nondet_tol": 0 if route == "host" else 1e-12}
+    assert torch.autograd.gradcheck(call, call.tensors(torch.float64), fast_mode=True, **options)
 
 
 def test_float32_is_near_float64(call):
@@ -74,11 +57,43 @@ def test_layouts(call):
         torch.testing.assert_close(call.with_gradients(tensors), expected)
 
 
+def test_a_gradient_has_the_memory_format_of_its_maps(call):
+    tensors = call.tensors()
+    if not ("roi" in call.name or "conv" in call.name):
+        pytest.skip("PyTorch's own operators choose it")
+    for form in (torch.contiguous_format, torch.channels_last):
+        tensors[0] = tensors[0].contiguous(memory_format=form)
+        assert call.with_gradients(tensors)[1].is_contiguous(memory_format=form)
+
+
+def test_each_gradient_alone(call):
+    expected = call.with_gradients(call.tensors())[1:]
+    for index, right in zip(list(call.learned), expected, strict=True):
+        call.learned = [index]
+        torch.testing.assert_close(call.with_gradients(call.tensors())[1], right)
+
+
+def test_a_backward_pass_keeps_only_its_arguments(call):
+    if call.name in ("carafe", "chamfer_distance", "deform_roi_pool", "riroi_align_rotated", "active_rotated_filter"):
+        pytest.skip("it is tensor code")
+    tensors, kept = call.tensors(), []
+    with torch.autograd.graph.saved_tensors_hooks(lambda one: kept.append(one.numel()), lambda _: None):
+        call(*tensors)
+    corners = 2 * tensors[1].numel() * (call.name == "rotated_feature_align")
+    assert 0 < sum(kept) <= sum(one.numel() for one in tensors) + corners
+
+
 def test_nothing_to_do(call):
     """No RoIs, or else an empty batch. The result stays in the graph, as distributed training needs."""
     tensors, shape = call.tensors(), call(*call.tensors()).shape
-    emptied = {"deform_conv2d": [0, 1], "modulated_deform_conv2d": [0, 1, 2], "active_rotated_filter": [0]}
-    for index in [1] if "roi" in call.name else emptied.get(call.name, [0, 1]):
+    emptied = {
+        "deform_conv2d": [0, 1],
+        "modulated_deform_conv2d": [0, 1, 2],
+        "active_rotated_filter": [0],
+        "ms_deform_attn": [0, 3, 4],
+        "deform_roi_pool": [1, 2],
+    }
+    for index in emptied.get(call.name, [1] if "roi" in call.name else [0, 1]):
         tensors[index] = tensors[index][:0]
     result, *gradients = call.with_gradients(tensors)
     assert result.shape == (0, *shape[1:])
@@ -87,20 +102,21 @@ def test_nothing_to_do(call):
 
 @needs_graphs
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
-def test_features_stay_on_their_device(call, dtype):
+@pytest.mark.host_only
+def test_a_device_with_no_kernels(call, dtype):
     expected = call.with_gradients(call.tensors(dtype))
-    with other_device.Device() as device:
+    with other_device.Device():
         tensors = [
             one.detach().to(other_device.DEVICE).requires_grad_(one.requires_grad) for one in call.tensors(dtype)
         ]
         results = call.with_gradients(tensors)
-        assert device.bytes_fetched <= (2 * tensors[1].numel() * 4 if "roi" in call.name else 0)
         assert {one.device for one in results} == {other_device.DEVICE}
         results = [one.detach().cpu() for one in results]
     torch.testing.assert_close(results, list(expected))
 
 
 @needs_graphs
+@pytest.mark.host_only
 def test_compiled_in_one_graph(call):
     torch.compiler.reset()
     compiled = torch.compile(call, backend="aot_eager", fullgraph=True)
@@ -108,6 +124,7 @@ def test_compiled_in_one_graph(call):
 
 
 @needs_graphs
+@pytest.mark.host_only
 def test_exported_saved_and_given_other_values(call):
     torch.export.save(torch.export.export(call, tuple(call.tensors())), file := io.BytesIO())
     others = [one.flip(0) for one in call.tensors()]
@@ -116,6 +133,7 @@ def test_exported_saved_and_given_other_values(call):
 
 
 @needs_graphs
+@pytest.mark.host_only
 def test_an_exported_model_takes_any_number_of_rois(rng):
     call = Call(*scenes.calls(rng)["riroi"])
     maps, rois = call.tensors()

@@ -1,5 +1,7 @@
 """The operators on feature maps against their oracles, and on bad input."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -10,7 +12,8 @@ from helpers.feature_scenes import SCALE
 
 torch = pytest.importorskip("torch")
 ops = pytest.importorskip("fastgeom.compat.mmcv")
-pooling = pytest.importorskip("fastgeom.torch._ops.pool_rois")
+backends = [pytest.importorskip(f"fastgeom.torch._features.{name}") for name in ("host", "cuda")]
+pytestmark = pytest.mark.usefixtures("route")
 BINS = 2, 3
 MAPS = torch.ones(scenes.SHAPE)
 
@@ -128,19 +131,19 @@ def test_samples_outside_do_not_see_infinite_pixels(rng):
     assert not torch.autograd.grad(result.sum(), offset)[0].any()
 
 
-@pytest.mark.parametrize("case", ["mean", "adaptive max", "adaptive rotated", "pool"])
-def test_chunks_change_nothing(rng, monkeypatch, case):
-    name, (maps, rois), _, options = scenes.calls(rng)[case]
-    maps = torch.tensor(maps, requires_grad=True)
+@pytest.mark.parametrize("chunk_bytes", [1, 1000, 7000])
+def test_chunks_change_nothing(rng, monkeypatch, chunk_bytes):
+    name, arrays, _, options = scenes.calls(rng)["modulated"]
+    tensors = [torch.tensor(one, requires_grad=True) for one in arrays]
 
-    def with_gradient():
-        result = run(name, maps, rois, *options)
-        return result, torch.autograd.grad(result.square().sum(), maps)
+    def with_gradients():
+        result = run(name, *tensors, *options)
+        return result, torch.autograd.grad(result.square().sum(), tensors)
 
-    whole = with_gradient()
-    for budget in ("_CHUNK_BYTES", "_CACHED_BYTES"):
-        monkeypatch.setattr(pooling, budget, 5000)
-    torch.testing.assert_close(with_gradient(), whole)
+    whole = with_gradients()
+    for backend in (backends[0].HOST, backends[1].CUDA):
+        monkeypatch.setattr(type(backend), "chunk_bytes", chunk_bytes)
+    torch.testing.assert_close(with_gradients(), whole)
 
 
 @pytest.mark.parametrize("points", [1, 5])
@@ -165,6 +168,48 @@ def test_deformable_convolution(rng, groups, deform_groups):
     check(run("deform_conv2d", maps, 0 * offset, weight, *options), plain.numpy())
 
 
+@pytest.mark.parametrize(("channels", "points"), [(1, 1), (4, 3), (7, 40), (32, 4)])
+def test_deformable_attention(rng, channels, points):
+    arguments = scenes.attention(rng, channels, 2, points)
+    check(run("ms_deform_attn", *arguments), oracles.attention(*arguments))
+
+
+def test_half_values_leave_the_locations_their_precision():
+    value, location = torch.zeros(1, 4001, 1, 1), torch.tensor([3999.5 / 4001, 0.5]).view(1, 1, 1, 1, 1, 2)
+    value[0, 3999] = 1
+    levels = torch.tensor([[1, 4001]]), torch.tensor([0])
+    assert ops.ms_deform_attn(value.bfloat16(), *levels, location, torch.ones(1, 1, 1, 1, 1)).item() == 1
+
+
+@pytest.mark.parametrize("ratio", [0, 2])
+def test_deformable_roi_pooling(rng, ratio):
+    maps, rois, offset = scenes.maps(rng), scenes.upright_rois(rng, 6), rng.normal(size=(6, 2, *BINS))
+    rois[0, 1:] = 2, 2, 14, 10  # bins of exactly two pixels, which have two samples wherever they move
+    options = BINS, SCALE, ratio, 0.3
+    check(run("deform_roi_pool", maps, rois, offset, *options), oracles.deform_roi_pool(maps, rois, offset, *options))
+    check(run("deform_roi_pool", maps, rois, None, *options), oracles.roi_align(maps, rois, *options[:3]))
+
+
+@pytest.mark.parametrize("options", [(1, 1, 1), (3, 2, 2), (5, 4, 3)])
+def test_carafe(rng, options):
+    kernel, groups, scale = options
+    maps, masks = scenes.maps(rng), rng.random((2, groups * kernel**2, 7 * scale, 9 * scale))
+    for name in ("carafe", "carafe_naive"):
+        check(run(name, maps, masks, *options), oracles.carafe(maps, masks, *options))
+
+
+def test_masked_convolution(rng):
+    maps, mask, weight, bias = (
+        scenes.maps(rng),
+        rng.normal(size=(2, 7, 9)),
+        rng.normal(size=(3, 4, 3, 3)),
+        rng.random(3),
+    )
+    still = np.zeros((2, 18, 7, 9)), np.ones((2, 9, 7, 9))
+    expected = oracles.deformable(maps, *still, weight, 1, 1, 1, 1, 1) + bias[:, None, None]
+    check(run("masked_conv2d", maps, mask, weight, bias, 1), expected * (mask[:, None] > 0))
+
+
 def test_active_rotated_filter(rng):
     weight, turns = rng.normal(size=(2, 4, 2, 3, 3)), scenes.filter_turns(rng)
     sources = turns.reshape(18, 3).argsort(0).T
@@ -173,7 +218,7 @@ def test_active_rotated_filter(rng):
 
 
 def test_chamfer_distance(rng):
-    first, second = rng.integers(30, size=(2, 1100, 2)).astype(float), rng.integers(30, size=(2, 2100, 2)).astype(float)
+    first, second = rng.integers(30, size=(2, 110, 2)).astype(float), rng.integers(30, size=(2, 700, 2)).astype(float)
     squares = np.array([cdist(*both, "sqeuclidean") for both in zip(first, second, strict=True)])
     results = run("chamfer_distance", first, second)
     for result, right in zip(
@@ -181,14 +226,23 @@ def test_chamfer_distance(rng):
     ):
         np.testing.assert_array_equal(result, right)
     assert [one.dtype for one in results] == [torch.float64] * 2 + [torch.int32] * 2
-    assert [one.shape for one in run("chamfer_distance", first, second[:, :0])] == [(2, 1100), (2, 0)] * 2
+    assert [one.shape for one in run("chamfer_distance", first, second[:, :0])] == [(2, 110), (2, 0)] * 2
 
 
 @pytest.mark.parametrize("index", [-1, 2, 0.5, np.nan, np.inf])
-def test_a_wrong_batch_index(index):
+def test_a_wrong_batch_index(index, refuses):
     for name, columns in [("roi_align", 4), ("roi_pool", 4), ("roi_align_rotated", 5)]:
-        with pytest.raises(ValueError, match="one of the batch's 2 maps, but row 1 has"):
-            run(name, MAPS, torch.tensor([[0] + [1] * columns, [index] + [1] * columns]), 2, 1.0)
+        rois = torch.tensor([[0] + [1] * columns, [index] + [1] * columns])
+        refuses(partial(run, name, MAPS, rois, 2, 1.0), "one of the batch's 2 maps, but row 1 has")
+
+
+@pytest.mark.parametrize(("shape", "start"), [([2, 3], 21), ([2, 3], -1), ([-2, -3], 20), ([2**40, 2**24], 20)])
+def test_a_level_that_does_not_fit(rng, refuses, shape, start):
+    value, shapes, starts, *others = scenes.attention(rng)
+    shapes[1], starts[1] = shape, start
+    refuses(
+        partial(run, "ms_deform_attn", value, shapes, starts, *others), "within the 26 pixels of value, but level 1"
+    )
 
 
 ROIS, OFFSET, WEIGHT = torch.ones(3, 5), torch.ones(2, 18, 5, 7), torch.ones(6, 4, 3, 3)
@@ -220,9 +274,19 @@ ROIS, OFFSET, WEIGHT = torch.ones(3, 5), torch.ones(2, 18, 5, 7), torch.ones(6, 
         ("modulated_deform_conv2d", (MAPS, OFFSET, OFFSET[:, :9, 1:], WEIGHT), r"mask must have shape \(2, 9, 5, 7\)"),
         ("modulated_deform_conv2d", (MAPS, OFFSET, OFFSET[:, :9], WEIGHT, ROIS[0]), r"bias must have shape \(6\)"),
         ("active_rotated_filter", (WEIGHT[None], torch.zeros(4, 3, 3, 2)), "indices must be from 1 to 36"),
+        ("carafe", (MAPS, MAPS, 2, 1, 1), "kernel_size must be odd"),
+        ("carafe", (MAPS, MAPS, 3, 1, 2), r"masks must have shape \(2, 9, 14, 18\)"),
+        ("deform_roi_pool", (MAPS, ROIS, ROIS, 2), r"offset must have shape \(3, 2, 2, 2\)"),
+        ("masked_conv2d", (MAPS, MAPS[:, 0], WEIGHT, None), r"mask must have shape \(2, 5, 7\)"),
+        (
+            "ms_deform_attn",
+            (MAPS, ROIS[:, :2].int(), ROIS[:, 0].int(), MAPS, MAPS),
+            r"locations must have shape \(2, q, 7, 3, points, 2\)",
+        ),
         ("chamfer_distance", (MAPS[0, ..., :3], MAPS[0, ..., :3]), r"xyz1 must have shape \(b, n, 2\)"),
     ],
 )
+@pytest.mark.host_only
 def test_refusals(name, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run(name, *arguments)

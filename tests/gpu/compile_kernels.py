@@ -10,7 +10,7 @@ from pathlib import Path
 from fastgeom._inputs.kinds import KINDS, Reading
 from fastgeom._kernels.enums import Layout
 from fastgeom.torch._cuda import nvrtc
-from fastgeom.torch._cuda.arguments import KINDS_WITH_KERNELS, shapes_program
+from fastgeom.torch._cuda.arguments import C_TYPES, KINDS_WITH_KERNELS, shapes_program
 from fastgeom.torch._cuda.runtime import Program
 
 NO_SPILL = {"box_iou.cu", "box_nms.cu", "best_overlap.cu"}
@@ -24,7 +24,15 @@ def readings(has_every_layout):
 
 def programs(checks_spills):
     for file in sorted(path.name for path in Path(nvrtc.__file__).parent.glob("*.cu")):
-        if "using Shape = SHAPE" not in nvrtc.source_of(file):
+        source = nvrtc.source_of(file)
+        if "using Stored" in source:
+            types = C_TYPES.values() if checks_spills else ["double", "Half"]
+            yield from (Program(file, (("STORED", one), ("TARGET", one))) for one in types)
+            continue
+        if "using Real = REAL" in source:
+            yield from (Program(file, (("REAL", one),)) for one in ["float", "double"][: 1 + checks_spills])
+            continue
+        if "using Shape = SHAPE" not in source:
             yield Program(file, (("LAYOUT", int(Layout.BOX_FROM_BOTTOM)),))
             continue
         has_every_variant = checks_spills and file in NO_SPILL

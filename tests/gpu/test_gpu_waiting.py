@@ -1,14 +1,16 @@
-"""No operator copies more than a size to the host, and only NMS does that."""
+"""No operator copies more than a size to the host, and only NMS and voxels do that."""
 
 import numpy as np
 import pytest
 
 from helpers import scenes
-from helpers.gpu_calls import emulated_cuda, mmcv, needs_emulator, needs_gpu, ops, pcdet, torch
+from helpers.gpu_calls import deterministic, emulated_cuda, mmcv, needs_emulator, needs_gpu, ops, pcdet, torch
 
 FORMATS = pytest.importorskip("fastgeom._conversion.formats").FORMATS
+stacked = pytest.importorskip("fastgeom.compat.pcdet._points")
 library = pytest.importorskip("fastgeom.torch._library")
 aten = torch.ops.aten
+GRID = (20, 20, 20), (0, 0, -20, 100, 100, 20)
 # On a GPU each of these waits for the device, or sends it numbers from the host.
 CROSSINGS = {aten._local_scalar_dense, aten.nonzero, aten.masked_select, aten.equal, aten._unique2}
 
@@ -22,6 +24,8 @@ class Crossings(torch.utils._python_dispatch.TorchDispatchMode):
         if function.namespace == "fastgeom":
             with self:
                 name = function.overloadpacket.__name__
+                if name == "group_cells":  # tensor code on every device
+                    return function._op_dk(torch._C.DispatchKey.CompositeExplicitAutograd, *args)
                 return library.ON_CUDA[name](*args) if name != "without_gradient" else args[0].clone()
         with self:
             if (result := function.decompose(*args, **kwargs or {})) is not NotImplemented:
@@ -47,6 +51,26 @@ class Scene:
         )
         self.scores, self.labels = self.solids[:, 2].clone(), self.solids[:, 0].long() % 2
         self.sets = torch.cat([self.quads, self.quads + 5, self.flat[:, :2]], 1)
+        self.maps, self.cloud = self.solids[:36, :4].reshape(1, 4, 6, 6).clone(), self.solids[None, :, :3] + 0.1
+        self.rois = torch.nn.functional.pad(self.flat / 16, (1, 0))
+        self.counts, self.level = torch.tensor([30, 10], device=device), torch.tensor([[6, 6, 0]], device=device)
+        self.turns = torch.arange(1, 10, device=device).view(1, 3, 3, 1)
+
+
+def attend(scene, maps):
+    locations = maps.view(1, 6, 2, 1, 6, 2) / 100
+    return mmcv.ms_deform_attn(
+        maps.view(1, 36, 2, 2), scene.level[:, :2], scene.level[:, 2], locations, locations[..., 0]
+    )
+
+
+def convolve(maps):
+    return mmcv.modulated_deform_conv2d(maps, maps / 50, maps[:, :2], maps[:, :, :1, :1], None, deform_groups=2)
+
+
+def group_stacked(scene, points):
+    found, _ = stacked.stacked_ball_query(30, 4, points, scene.counts, points, scene.counts)
+    return stacked.stacked_grouping(points, scene.counts, found, scene.counts)
 
 
 NEVER_WAIT = {
@@ -71,6 +95,29 @@ NEVER_WAIT = {
     "convex_iou": lambda s: mmcv.convex_iou(s.sets, s.quads),
     "convex_giou": lambda s: mmcv.convex_giou(s.sets, s.quads)[1],
 }
+ON_FEATURES = {
+    "roi_align": lambda s: trained(lambda maps: mmcv.roi_align(maps, s.rois[:, :5], 2, pool_mode="max"), s.maps),
+    "riroi": lambda s: trained(lambda maps: mmcv.riroi_align_rotated(maps, s.rois, 2, 1, 0, 2, True), s.maps),
+    "shifted": lambda s: trained(
+        lambda one: mmcv.deform_roi_pool(s.maps, s.rois[:, :5], one, 2), s.quads.view(-1, 2, 2, 2) / 99
+    ),
+    "feature_align": lambda s: trained(lambda maps: mmcv.rotated_feature_align(maps, s.flat[:36], 0.1, 5), s.maps),
+    "filter": lambda s: trained(lambda maps: mmcv.active_rotated_filter(maps.view(4, 4, 1, 3, 3), s.turns), s.maps),
+    "deformable": lambda s: trained(convolve, s.maps),
+    "attention": lambda s: trained(lambda maps: attend(s, maps), s.maps),
+    "cells": lambda s: mmcv.voxelization(s.cloud[0], *GRID, -1, -1),
+    "farthest": lambda s: mmcv.gather_points(s.cloud.mT, mmcv.furthest_point_sample(s.cloud, 5)),
+    "by_distances": lambda s: mmcv.furthest_point_sample_with_dist(s.maps[0], 3),
+    "balls": lambda s: mmcv.ball_query(0, 30, 4, s.cloud, s.cloud),
+    "knn": lambda s: mmcv.knn(4, s.cloud),
+    "chamfer": lambda s: trained(lambda one: mmcv.chamfer_distance(one, one + 1)[0], s.cloud[..., :2]),
+    "stacked_balls": lambda s: trained(lambda points: group_stacked(s, points), s.cloud[0]),
+    "stacked_nearest": lambda s: stacked.stacked_three_nn(s.cloud[0], s.counts, s.cloud[0], s.counts)[1],
+    "stacked_farthest": lambda s: stacked.stacked_farthest_points(s.cloud[0], s.counts, 3),
+    "box_points": lambda s: stacked.pool_points(s.cloud, s.cloud, s.solids[None], [1, 1, 1], 4)[0],
+    "box_voxels": lambda s: trained(lambda one: mmcv.RoIAwarePool3d(2)(s.solids, s.cloud[0], one), s.flat),
+}
+NEVER_WAIT |= ON_FEATURES
 FETCH_A_SIZE = {
     "box_nms": lambda s: ops.box_nms(s.flat, s.scores, {0: 0.1, 1: 0.2}, labels=s.labels.float(), return_owner=True),
     "batched_nms": lambda s: mmcv.batched_nms(
@@ -79,6 +126,7 @@ FETCH_A_SIZE = {
     "nms_rotated": lambda s: mmcv.nms_rotated(s.flat, s.scores, 0.1),
     "nms_bev": lambda s: mmcv.nms_bev(s.flat, s.scores, 0.1, 20, 9),
     "nms_gpu": lambda s: pcdet.nms_gpu(s.solids, s.scores, 0.1, 20),
+    "voxels": lambda s: mmcv.voxelization(s.cloud[0], *GRID),
 }
 
 
@@ -97,6 +145,24 @@ def crossings_of(monkeypatch, call):
 def test_what_crosses_to_the_host(monkeypatch, rng, name):
     scene, call = Scene(rng), (NEVER_WAIT | FETCH_A_SIZE)[name]
     assert crossings_of(monkeypatch, lambda: call(scene)) == ["_local_scalar_dense"] * (name in FETCH_A_SIZE)
+
+
+@needs_emulator
+def test_dynamic_scatter_fetches_only_the_number_of_voxels(monkeypatch, rng):
+    scene = Scene(rng)
+
+    def scatter(features):
+        return mmcv.dynamic_scatter(features, (scene.cloud[0] / 20).int())[0]
+
+    assert crossings_of(monkeypatch, lambda: trained(scatter, scene.flat)) == ["nonzero"]
+
+
+@needs_emulator
+@pytest.mark.parametrize("name", ["roi_align", "deformable", "box_voxels"])
+def test_deterministic_sums_do_not_wait(monkeypatch, rng, name):
+    scene = Scene(rng)
+    with deterministic():
+        assert not crossings_of(monkeypatch, lambda: ON_FEATURES[name](scene))
 
 
 @needs_emulator
@@ -119,7 +185,7 @@ def test_only_operators_that_wait_are_kept_out_of_cuda_graphs():
     def is_kept_out(name):
         return torch.Tag.cudagraph_unsafe in getattr(torch.ops.fastgeom, name).default.tags
 
-    assert [name for name in library.ON_CUDA if is_kept_out(name)] == ["box_nms"]
+    assert [name for name in library.ON_CUDA if is_kept_out(name)] == ["box_nms", "voxelize"]
     assert is_kept_out("soft_nms_xyxy")
 
 
@@ -135,7 +201,8 @@ def test_capture_in_a_cuda_graph(rng, name):
     for part, tensor in vars(scene).items():
         tensor.copy_(vars(other)[part])
     graph.replay()
-    np.testing.assert_array_equal(result.cpu(), expected.cpu())
+    tolerance = 1e-4 * (name in ON_FEATURES)  # atomic sums have no fixed order
+    np.testing.assert_allclose(result.cpu(), expected.cpu(), tolerance, tolerance * float(expected.abs().max()))
 
 
 @pytest.mark.skipif(not library.CAN_COMPILE, reason="needs PyTorch 2.4")

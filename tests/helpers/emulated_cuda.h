@@ -16,6 +16,11 @@
 #include <utility>
 #include <vector>
 
+// As for sm_90, which has every instruction that the kernels use.
+#define __CUDA_ARCH__ 900
+#define __CUDACC_VER_MAJOR__ 13
+#define __CUDACC_VER_MINOR__ 0
+
 #define __global__
 #define __shared__ static
 #define __forceinline__ inline
@@ -33,10 +38,11 @@ enum State { RUNNABLE, AT_BARRIER, AT_VOTE, ENDED };
 struct Thread {
     ucontext_t context;
     State state;
-    unsigned votes;
+    uint64_t offer;
 };
 
 static Thread threads[MOST_THREADS];
+static uint64_t offers[MOST_THREADS];  // as they stood when each warp last met
 static ucontext_t scheduler;
 static std::function<void()> kernel;
 static std::minstd_rand generator;
@@ -66,9 +72,7 @@ static bool run_block(std::vector<unsigned>& order) {
         for (unsigned t = 0; t < blockDim.x && goes_on; ++t) threads[t].state = RUNNABLE;
         for (unsigned first = 0; first < blockDim.x; first += WARP) {
             if (!all_are(AT_VOTE, first, WARP)) continue;
-            unsigned votes = 0;
-            for (unsigned lane = 0; lane < WARP; ++lane) votes |= threads[first + lane].votes << lane;
-            for (unsigned t = first; t < first + WARP; ++t) threads[t].votes = votes, threads[t].state = RUNNABLE;
+            for (unsigned t = first; t < first + WARP; ++t) offers[t] = threads[t].offer, threads[t].state = RUNNABLE;
             goes_on = true;
         }
         if (!goes_on) return false;
@@ -110,19 +114,37 @@ const char* launch(void (*function)(Parameters...), unsigned first_block, unsign
 }
 
 template <class To, class From> To same_bits(From value) {
-    To result;
-    memcpy(&result, &value, sizeof result);
+    To result{};
+    memcpy(&result, &value, std::min(sizeof result, sizeof value));
     return result;
+}
+
+// Wait for the warp, and return what each of its lanes has offered.
+template <class T> const uint64_t* exchange(T offer) {
+    threads[threadIdx.x].offer = same_bits<uint64_t>(offer);
+    pause_at(AT_VOTE);
+    return offers + threadIdx.x / WARP * WARP;
 }
 
 }  // namespace emulator
 
 inline void __syncthreads() { emulator::pause_at(emulator::AT_BARRIER); }
+inline void __syncwarp() { emulator::exchange(0); }
 inline unsigned __ballot_sync(unsigned, bool vote) {
-    emulator::threads[threadIdx.x].votes = vote;
-    emulator::pause_at(emulator::AT_VOTE);
-    return emulator::threads[threadIdx.x].votes;
+    const uint64_t* votes = emulator::exchange(vote);
+    unsigned bits = 0;
+    for (unsigned lane = 0; lane < emulator::WARP; ++lane) bits |= votes[lane] << lane;
+    return bits;
 }
+template <class T> T __shfl_sync(unsigned, T value, int lane) { return emulator::same_bits<T>(emulator::exchange(value)[lane]); }
+template <class T> T __shfl_xor_sync(unsigned all, T value, int gap) { return __shfl_sync(all, value, threadIdx.x % emulator::WARP ^ gap); }
+inline unsigned __reduce_max_sync(unsigned, unsigned value) {
+    const uint64_t* values = emulator::exchange(value);
+    return *std::max_element(values, values + emulator::WARP);
+}
+inline void __trap() { abort(); }
+template <class T> T atomicAdd(T* place, T value) { return std::exchange(*place, *place + value); }
+template <class T, class U> T atomicCAS(T* place, T expected, U value) { return std::exchange(*place, *place == expected ? value : *place); }
 template <class T> T atomicMin(T* place, T value) { return std::exchange(*place, std::min(*place, value)); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
@@ -131,3 +153,14 @@ inline long long __double_as_longlong(double value) { return emulator::same_bits
 inline double __longlong_as_double(long long bits) { return emulator::same_bits<double>(bits); }
 inline float __double2float_rd(double value) { return float(value) > value ? nextafterf(value, -INFINITY) : value; }
 inline float __double2float_ru(double value) { return -__double2float_rd(-value); }
+inline unsigned __float_as_uint(float value) { return emulator::same_bits<unsigned>(value); }
+
+// What channels.cuh writes in PTX.
+inline float float_of_half(unsigned short bits) { return emulator::same_bits<_Float16>(bits); }
+inline unsigned short half_of_float(float value) { return emulator::same_bits<unsigned short>(_Float16(value)); }
+#if __CUDA_ARCH__ >= 900
+inline void add_four(float* at, float a, float b, float c, float d) {
+    if (size_t(at) % 16) abort();
+    at[0] += a, at[1] += b, at[2] += c, at[3] += d;
+}
+#endif

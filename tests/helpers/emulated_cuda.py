@@ -16,7 +16,7 @@ from unittest import mock
 import torch
 
 import fastgeom.compat.pcdet  # noqa: F401  so that it is patched too
-from fastgeom.torch import _library, _tracing
+from fastgeom.torch import _library, _tensors, _tracing
 from fastgeom.torch._cuda import route, runtime
 
 HEADER = Path(__file__).with_suffix(".h")
@@ -43,7 +43,7 @@ class Launch(NamedTuple):
 
 
 def kernels_in(source):
-    return re.findall(r"^(?:KERNEL|extern .* void) (\w+)\(", source, re.MULTILINE)
+    return re.findall(r"^(?:\w*KERNEL|extern .* void) (\w+)\(", source, re.MULTILINE)
 
 
 def build(source, *flags):
@@ -61,11 +61,11 @@ def build(source, *flags):
 
 @functools.cache
 def library_of(program, edit):
-    source = program.source()
+    source = HEADER.read_text() + program.source()
     if edit:
         assert edit[0] in source
         source = source.replace(*edit)
-    return ctypes.CDLL(build(HEADER.read_text() + source + "".join(map(ENTRY.format, kernels_in(source)))))
+    return ctypes.CDLL(build(source + "".join(map(ENTRY.format, kernels_in(source)))))
 
 
 def never(*_):
@@ -104,10 +104,11 @@ def emulated_cuda(edit=None, last_blocks=None):
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.object(runtime, "load", load))
         stack.enter_context(mock.patch.multiple(route, _first_use=first_use, _verdicts={} if edit else verdicts))
-        skipping = _tracing.may_skip_dispatch
-        for name, module in list(sys.modules.items()):
-            if name.startswith("fastgeom.") and vars(module).get("may_skip_dispatch") is skipping:
-                stack.enter_context(mock.patch.object(module, "may_skip_dispatch", never))
+        modules = [module for name, module in list(sys.modules.items()) if name.startswith("fastgeom.")]
+        for test_of_cpu in (_tracing.may_skip_dispatch, _tensors.is_on_host):
+            for module in modules:
+                if vars(module).get(test_of_cpu.__name__) is test_of_cpu:
+                    stack.enter_context(mock.patch.object(module, test_of_cpu.__name__, never))
         libraries = [torch.library.Library("fastgeom", "IMPL")]  # its registrations last as long as it does
         stack.callback(libraries.clear)
         for name, function in _library.ON_CUDA.items():

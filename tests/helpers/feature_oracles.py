@@ -81,3 +81,35 @@ def deformable(maps, offset, mask, weight, stride, padding, dilation, groups, de
             first = one // (filters // groups) * depth
             result[(image, one, *position)] = np.sum(weight[one] * patch[first : first + depth])
     return result
+
+
+def attention(value, shapes, starts, locations, weights):
+    result = np.zeros((*locations.shape[:3], value.shape[3]))
+    for image, query, head, level, point in np.ndindex(weights.shape):
+        (height, width), (x, y) = shapes[level], locations[image, query, head, level, point]
+        maps = value[image, starts[level] :, head][: height * width].T.reshape(-1, height, width)
+        found = sample(maps, y * height - 0.5, x * width - 0.5, "grid-constant")
+        result[image, query, head] += weights[image, query, head, level, point] * found
+    return result.reshape(*result.shape[:2], -1)
+
+
+def deform_roi_pool(maps, rois, offset, bins, scale, ratio, gamma):
+    """Each bin is that of the whole RoI, moved."""
+    result = np.zeros((len(rois), maps.shape[1], *bins))
+    for number, i, j in np.ndindex(len(rois), *bins):
+        shift = gamma * (rois[number, 3:] - rois[number, 1:3]) * offset[number, :, i, j]
+        result[number, :, i, j] = roi_align(maps, [rois[number] + [0, *shift, *shift]], bins, scale, ratio)[0, :, i, j]
+    return result
+
+
+def carafe(maps, masks, kernel, groups, scale):
+    result, padded = (
+        np.zeros((*maps.shape[:2], *masks.shape[2:])),
+        np.pad(maps, [(0, 0)] * 2 + [(kernel // 2,) * 2] * 2),
+    )
+    for image, channel, y, x in np.ndindex(result.shape):
+        weights = masks[image, :, y, x].reshape(groups, kernel, kernel)[channel * groups // maps.shape[1]]
+        result[image, channel, y, x] = np.sum(
+            weights * padded[image, channel, y // scale :, x // scale :][:kernel, :kernel]
+        )
+    return result

@@ -54,6 +54,15 @@ def on_device():
         kernels.update(launch.kernel for launch in launches)
 
 
+@contextlib.contextmanager
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
 def overlap(first, second, rows, mode="iou", aligned=False):
     return ops.box_iou(first, second, mode=mode, aligned=aligned, **OPTIONS[rows])
 

@@ -25,6 +25,16 @@ def fitted(client, config):
     return settings
 
 
+def small_pointpillars(client):
+    settings = fitted(client, "pointpillars/pointpillars_hv_secfpn_8xb6-160e_kitti-3d-car.py")
+    near, parts = [0, -10.24, -3, 20.48, 10.24, 1], settings.model
+    parts.data_preprocessor.voxel_layer.point_cloud_range = parts.voxel_encoder.point_cloud_range = near
+    parts.middle_encoder.output_shape = [128, 128]
+    parts.bbox_head.anchor_generator.ranges = [[0, -10.24, -1.78, 20.48, 10.24, -1.78]]
+    parts.backbone.layer_nums = [1, 1, 1]
+    return settings
+
+
 def sweep(count, columns=4):
     """Give the points, half of them in the cars and half on the ground, and each one's car or else 3."""
     rng = np.random.default_rng(0)

@@ -5,15 +5,12 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from fastgeom._kernels.arrays.table cimport HalfBlock
-from fastgeom._kernels.compiler cimport prefetch, read_at
+from fastgeom._kernels.compiler cimport flattened_void, prefetch, read_at
 from fastgeom._kernels.enums cimport HalfFunction
 from fastgeom._kernels.simd.half cimport COMPUTES_HALF_EXP, HALF_LANES, narrow, widen
 from fastgeom._kernels.simd.shuffle cimport stream_line
 from fastgeom._kernels.simd.two_sum cimport rounding_error
 
-
-cdef extern from "compiler.h":
-    ctypedef void flattened_void "FLATTENED_VOID"  # as a return type, it has every call in the function inlined
 
 cdef enum:
     PREFETCH_BYTES = 2048  # tuned on the float16 benchmark

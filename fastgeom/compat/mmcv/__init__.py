@@ -5,18 +5,17 @@ dtypes. An area of half tensors is float32, as it may overflow half.
 
 A result has a gradient where mmcv's has one. So train on ``diff_iou_rotated_*``, and not on the other overlaps. There,
 a non-finite row gives NaN for its own pair. In NMS it is an error, and elsewhere it counts as empty.
-
-The operators on feature maps and point clouds keep the features on their device, and give gradients to them. Only
-RoIs and coordinates visit the CPU.
 """
 
 from fastgeom._pickling import publish as _publish
+from fastgeom.compat.mmcv._attention import ms_deform_attn
 from fastgeom.compat.mmcv._batched_nms import batched_nms
 from fastgeom.compat.mmcv._chamfer import chamfer_distance
 from fastgeom.compat.mmcv._deformable import deform_conv2d, modulated_deform_conv2d
 from fastgeom.compat.mmcv._gathering import assign_score_withk, gather_points, grouping_operation, three_interpolate
 from fastgeom.compat.mmcv._hulls import convex_giou, convex_iou
 from fastgeom.compat.mmcv._losses import diff_iou_rotated_2d, diff_iou_rotated_3d, sigmoid_focal_loss
+from fastgeom.compat.mmcv._masked import masked_conv2d
 from fastgeom.compat.mmcv._neighbours import (
     ball_query,
     furthest_point_sample,
@@ -29,6 +28,7 @@ from fastgeom.compat.mmcv._nms import (
     nms3d,
     nms3d_normal,
     nms_bev,
+    nms_match,
     nms_normal_bev,
     nms_quadri,
     nms_rotated,
@@ -53,12 +53,14 @@ from fastgeom.compat.mmcv._points import (
 from fastgeom.compat.mmcv._rois import (
     RoIAlign,
     RoIAlignRotated,
+    deform_roi_pool,
     riroi_align_rotated,
     roi_align,
     roi_align_rotated,
     roi_pool,
 )
 from fastgeom.compat.mmcv._rois_3d import RoIAwarePool3d, RoIPointPool3d
+from fastgeom.compat.mmcv._upsampling import carafe, carafe_naive
 from fastgeom.compat.mmcv._voxels import DynamicScatter, Voxelization, dynamic_scatter, voxelization
 
 __all__ = [
@@ -78,10 +80,13 @@ __all__ = [
     "boxes_iou3d",
     "boxes_iou_bev",
     "boxes_overlap_bev",
+    "carafe",
+    "carafe_naive",
     "chamfer_distance",
     "convex_giou",
     "convex_iou",
     "deform_conv2d",
+    "deform_roi_pool",
     "diff_iou_rotated_2d",
     "diff_iou_rotated_3d",
     "dynamic_scatter",
@@ -90,12 +95,15 @@ __all__ = [
     "gather_points",
     "grouping_operation",
     "knn",
+    "masked_conv2d",
     "min_area_polygons",
     "modulated_deform_conv2d",
+    "ms_deform_attn",
     "nms",
     "nms3d",
     "nms3d_normal",
     "nms_bev",
+    "nms_match",
     "nms_normal_bev",
     "nms_quadri",
     "nms_rotated",

@@ -77,3 +77,10 @@ def check_integers(name: str, tensor: Tensor, *shape: int | str) -> None:
     check_shape(name, tensor, *shape)
     if tensor.is_floating_point():
         raise TypeError(f"{name} must have an integer dtype, got {tensor.dtype}")
+
+
+def divisor(name: str, value: int, total: int, of: str = "channels") -> int:
+    number = integer(name, value, 1)
+    if total % number:
+        raise ValueError(f"{name} must divide the {total} {of}, got {number}")
+    return number

@@ -4,14 +4,14 @@ from torch import Tensor
 
 from fastgeom.compat.mmcv._arguments import check_floats
 from fastgeom.torch._clouds.nearest import nearest_in_plane
-from fastgeom.torch._features.sampler import working_dtype
+from fastgeom.torch._features.backend import working_dtype
 
 
 def chamfer_distance(xyz1: Tensor, xyz2: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """For (B, N, 2) and (B, M, 2) points, give each one's **squared** distance to the nearest in the other set.
 
     The results are the (B, N) and (B, M) distances, and then the int32 indices of those nearest points. The lowest
-    index wins a tie. Every pair is compared.
+    index wins a tie.
     """
     check_floats("xyz1", xyz1, "b", "n", 2)
     check_floats("xyz2", xyz2, xyz1.shape[0], "m", 2)

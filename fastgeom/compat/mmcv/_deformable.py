@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
-from fastgeom._inputs.options import flag, integer
-from fastgeom.compat.mmcv._arguments import Pair, check_floats, pair
-from fastgeom.torch._features.deformable import deformable_convolution, tap_places
+from fastgeom._inputs.options import flag
+from fastgeom.compat.mmcv._arguments import Pair, check_floats, divisor, pair
+from fastgeom.torch._ops.deform_conv import DEFORM_CONV
 
 
 def deform_conv2d(
@@ -67,21 +67,28 @@ def _convolve(
 ) -> Tensor:
     check_floats("input", input, "n", "c", "h", "w")
     batch, channels, height, width = input.shape
-    groups, deform_groups = _divisor("groups", groups, channels), _divisor("deform_groups", deform_groups, channels)
+    groups, deform_groups = divisor("groups", groups, channels), divisor("deform_groups", deform_groups, channels)
     check_floats("weight", weight, "filters", channels // groups, "kh", "kw")
     filters, _, kernel_height, kernel_width = weight.shape
-    _divisor("groups", groups, filters, "filters")
-    steps = zip(pair("stride", stride, 1), pair("padding", padding, 0), pair("dilation", dilation, 1), strict=True)
-    (stride_y, pad_y, gap_y), (stride_x, pad_x, gap_x) = steps
-    y = tap_places(height, kernel_height, stride_y, pad_y, gap_y, input.device)
-    x = tap_places(width, kernel_width, stride_x, pad_x, gap_x, input.device)
-    size, taps = (y.shape[0], x.shape[0]), kernel_height * kernel_width
+    divisor("groups", groups, filters, "filters")
+    steps = pair("stride", stride, 1), pair("padding", padding, 0), pair("dilation", dilation, 1)
+    size = [_output_size(*axis) for axis in zip((height, width), (kernel_height, kernel_width), *steps, strict=True)]
+    taps = kernel_height * kernel_width
     if mask is not None:
         offset = _first_values("offset", offset, batch, deform_groups * taps * 2, *size)
         mask = _first_values("mask", mask, batch, deform_groups * taps, *size)
     check_floats("offset", offset, batch, deform_groups * taps * 2, *size)
+    result: Tensor = DEFORM_CONV(offset, input, mask, weight, *steps, groups)
+    return result
 
-    return deformable_convolution(input, offset, mask, weight, y, x, groups, deform_groups)
+
+def _output_size(size: int, kernel: int, stride: int, padding: int, dilation: int) -> int:
+    reach = dilation * (kernel - 1) + 1
+    if kernel < 1 or size + 2 * padding < reach:
+        raise ValueError(
+            f"a kernel that spans {reach} pixels does not fit an input of {size} with a padding of {padding}"
+        )
+    return (size + 2 * padding - reach) // stride + 1
 
 
 def _first_values(name: str, values: Tensor, batch: int, channels: int, height: int, width: int) -> Tensor:
@@ -91,10 +98,3 @@ def _first_values(name: str, values: Tensor, batch: int, channels: int, height: 
     if values.shape[2:] == (height, width):
         return values
     return values.flatten(1)[:, : channels * height * width].reshape(batch, channels, height, width)
-
-
-def _divisor(name: str, value: int, total: int, of: str = "channels") -> int:
-    number = integer(name, value, 1)
-    if total % number:
-        raise ValueError(f"{name} must divide the {total} {of}, got {number}")
-    return number

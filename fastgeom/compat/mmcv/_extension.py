@@ -6,10 +6,11 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from fastgeom.compat.mmcv._attention import attention_gradients, ms_deform_attn
 from fastgeom.compat.mmcv._nms import nms3d, nms3d_normal
 from fastgeom.compat.mmcv._overlap import boxes_overlap_bev
 from fastgeom.compat.mmcv._voxels import scatter_with_map, voxelization
-from fastgeom.torch._clouds.voxels import reduce_by_voxel
+from fastgeom.torch._ops.reduce_voxels import VOXEL_GRADIENT
 
 
 def hard_voxelize_forward(
@@ -49,10 +50,19 @@ def dynamic_point_to_voxel_backward(
     reduce_count: Tensor,
     reduce_type: str,
 ) -> None:
-    with torch.enable_grad():
-        leaf = feats.detach().requires_grad_()
-        reduced = reduce_by_voxel(leaf, coors_idx, reduce_count, reduce_type)
-    grad_feats.copy_(torch.autograd.grad(reduced, leaf, grad_reduced_feats)[0])
+    grad_feats.copy_(VOXEL_GRADIENT(grad_reduced_feats, feats, coors_idx, reduce_count, reduce_type))
+
+
+ms_deform_attn_forward = ms_deform_attn
+
+
+def ms_deform_attn_backward(*tensors: Tensor, im2col_step: int = 64) -> None:
+    """The last three tensors are for the gradients."""
+    value, shapes, starts, locations, weights, grad_output = tensors[:6]
+    for target, gradient in zip(
+        tensors[6:9], attention_gradients(value, shapes, starts, locations, weights, grad_output), strict=True
+    ):
+        target.copy_(gradient)
 
 
 def iou3d_boxes_overlap_bev_forward(boxes_a: Tensor, boxes_b: Tensor, ans_overlap: Tensor) -> None:

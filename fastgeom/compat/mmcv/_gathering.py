@@ -8,8 +8,8 @@ from fastgeom._inputs.options import choice
 from fastgeom.compat.mmcv._arguments import check_floats, check_integers, check_shape
 from fastgeom.torch._clouds.frames import frame_ends
 from fastgeom.torch._clouds.gathering import scored_differences, stacked_groups
-from fastgeom.torch._features.sampler import working_dtype
-from fastgeom.torch._tracing import is_compiling
+from fastgeom.torch._features.backend import working_dtype
+from fastgeom.torch._tensors import is_on_host
 
 _AGGREGATES: Final = dict.fromkeys(["sum", "avg", "max"])
 
@@ -35,7 +35,7 @@ def grouping_operation(
     check_integers("indices", indices, "m", "k")
     check_integers("features_batch_cnt", features_batch_cnt, "b")
     check_integers("indices_batch_cnt", indices_batch_cnt, features_batch_cnt.shape[0])
-    if not is_compiling():
+    if is_on_host(features_batch_cnt):
         frame_ends("features", features_batch_cnt, len(features))
         frame_ends("indices", indices_batch_cnt, len(indices))
     return stacked_groups(features, indices, features_batch_cnt, indices_batch_cnt)
@@ -45,8 +45,7 @@ def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
     check_shape("features", features, "b", "c", "n")
     frames, channels, count = features.shape
     check_integers("indices", indices, frames, *axes)
-    # On another device this look would stall it, so PyTorch's own check has to do.
-    if not is_compiling() and indices.device.type == "cpu" and indices.numel():
+    if is_on_host(indices) and indices.numel():  # elsewhere, PyTorch's own check has to do
         least, most = map(int, indices.aminmax())
         if least < 0 or most >= count:
             raise ValueError(f"indices must be those of the {count} points, got {least} to {most}")

@@ -4,15 +4,17 @@ import functools
 from typing import Any, Final, cast
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import Function, with_new_names
 from fastgeom.torch._detections import among_best, kept_by_nms, nms_of_shapes, nms_of_xyxy
 from fastgeom.torch._lenient import FOOTPRINT, QUADRI, rotated_reading
+from fastgeom.torch._nms import box_nms
 from fastgeom.torch._ops.soft_nms_xyxy import SOFT_NMS_XYXY
 from fastgeom.torch._ops.without_gradient import without_gradient
-from fastgeom.torch._tensors import Labels, as_float, check_tensor, from_array, label_parts
+from fastgeom.torch._tensors import Labels, as_float, check_tensor, exact_rows, from_array, label_parts
 
 _METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
 
@@ -81,6 +83,22 @@ def soft_nms(
     ``method`` may also be ``"naive"``, which sets a score to 0. As in mmcv, the best box is kept whatever its score.
     """
     return decay_xyxy(boxes, scores, None, iou_threshold, sigma, min_score, method, offset)
+
+
+def nms_match(dets: Any, iou_threshold: float) -> list[Any]:
+    """Group (N, 5) boxes ``x1, y1, x2, y2, score`` by NMS: each kept box, with those that it suppresses.
+
+    Return a list of int64 indices for each group. Groups and their members come by falling score. As in mmcv, an IoU of
+    exactly the threshold counts here. A NumPy array gives NumPy arrays.
+    """
+    rows, threshold = from_array("dets", dets), as_float("iou_threshold", iou_threshold)
+    check_tensor("dets", rows)
+    rows = exact_rows("dets", rows.detach(), 5)
+    order = rows[:, 4].argsort(descending=True, stable=True)
+    _, owners = box_nms(rows[order, :4], rows[order, 4], threshold * (1 - 2e-9), kind="xyxy", return_owner=True)
+    owners, members = (owners if threshold else torch.zeros_like(owners)).sort(stable=True)
+    groups = order[members].split(owners.unique_consecutive(return_counts=True)[1].tolist())
+    return [group.numpy() if isinstance(dets, np.ndarray) else group for group in groups]
 
 
 def nms_bev(

@@ -4,8 +4,7 @@ from torch import Tensor
 
 from fastgeom.compat.mmcv._arguments import check_floats, check_shape, scale_of
 from fastgeom.torch._features.oriented import aligned_features, turned_filters
-from fastgeom.torch._tensors import check_tensor
-from fastgeom.torch._tracing import is_compiling
+from fastgeom.torch._tensors import check_tensor, is_on_host
 
 
 def rotated_feature_align(
@@ -35,6 +34,6 @@ def active_rotated_filter(input: Tensor, indices: Tensor) -> Tensor:
     check_shape("indices", indices, orientations, height, width, "rotations")
     entries, rotations = orientations * height * width, indices.shape[3]
     places = indices.reshape(entries, rotations).T.long() - 1
-    if not is_compiling() and ((places < 0) | (places >= entries)).any():  # compiled code checks its indices itself
+    if is_on_host(places) and ((places < 0) | (places >= entries)).any():  # elsewhere, PyTorch's own check has to do
         raise ValueError(f"indices must be from 1 to {entries}, got {int(indices.min())} to {int(indices.max())}")
     return turned_filters(input, places)

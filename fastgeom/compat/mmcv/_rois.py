@@ -7,10 +7,11 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, flag, integer
 from fastgeom.compat.mmcv._arguments import Pair, also_named, check_floats, check_shape, pair, scale_of
+from fastgeom.torch._features.backend import working_dtype
 from fastgeom.torch._features.oriented import turned_channels
-from fastgeom.torch._features.sampler import working_dtype
+from fastgeom.torch._features.shifted_bins import pool_shifted_bins
 from fastgeom.torch._ops.pool_rois import Pooling, pool
-from fastgeom.torch._tensors import check_tensor, has_no_shape
+from fastgeom.torch._tensors import as_float, check_tensor, has_no_shape
 
 _MOST_SAMPLES: Final = 256
 _POOL_MODES: Final = dict.fromkeys(["avg", "max"])
@@ -97,6 +98,29 @@ def roi_pool(input: Tensor, rois: Tensor, output_size: Pair, spatial_scale: floa
     return pool(
         input, _rows(rois, 5), Pooling("pixels", pair("output_size", output_size, 1), scale_of(spatial_scale), 0, False)
     )
+
+
+def deform_roi_pool(
+    input: Tensor,
+    rois: Tensor,
+    offset: Tensor | None,
+    output_size: Pair,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = 0,
+    gamma: float = 0.1,
+) -> Tensor:
+    """Return :func:`roi_align`'s means for (K, 5) RoIs, with each bin moved by its own offset.
+
+    ``offset`` is (K, 2, *output_size*), or None for no move. Its channels are x and y, and a bin moves by ``gamma``
+    times that share of the RoI's width and height. The input and the offsets get gradients.
+    """
+    check_floats("input", input, "n", "c", "h", "w")
+    bins, rows = pair("output_size", output_size, 1), _rows(rois, 5)
+    pooling = Pooling("avg", bins, scale_of(spatial_scale), _samples("sampling_ratio", sampling_ratio), True)
+    if offset is None:
+        return pool(input, rows, pooling)
+    check_floats("offset", offset, rows.shape[0], 2, *bins)
+    return pool_shifted_bins(input, rows, offset, pooling, as_float("gamma", gamma))
 
 
 def _samples(name: str, value: Any) -> int:

@@ -8,9 +8,8 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import check_floats, check_shape, triple
-from fastgeom.torch._features.sampler import reduce_runs
 from fastgeom.torch._ops.box_points import BOX_POINTS
-from fastgeom.torch._ops.box_voxel_points import BOX_VOXEL_POINTS
+from fastgeom.torch._ops.pool_box_voxels import POOL_BOX_VOXELS
 
 POOL_MODES: Final = {"max": 0, "avg": 1}
 
@@ -47,12 +46,10 @@ def roiaware_pool3d(
     check_shape("rois", rois, "m", 7)
     check_shape("pts", pts, "n", 3)
     check_floats("pts_feature", pts_feature, pts.shape[0], "c")
-    grid, most = triple("out_size", out_size), integer("max_pts_per_voxel", max_pts_per_voxel, 1) - 1
-    rows, starts = BOX_VOXEL_POINTS(pts, rois, grid, most, z_is_centre, side_margin)
-    pooled = reduce_runs(pts_feature, rows, starts, "mean" if integer("mode", mode, 0, 1) else "max")
-    if not mode:  # as in mmcv, a voxel of only NaN is empty
-        pooled = pooled.masked_fill(pooled == -torch.inf, 0)
-    return pooled.view(rois.shape[0], *grid, pts_feature.shape[1])
+    grid, max_points = triple("out_size", out_size), integer("max_pts_per_voxel", max_pts_per_voxel, 1) - 1
+    options = "mean" if integer("mode", mode, 0, 1) else "max", grid, max_points, z_is_centre, side_margin
+    pooled: Tensor = POOL_BOX_VOXELS(pts_feature, pts.detach(), rois.detach(), *options)
+    return pooled
 
 
 class RoIPointPool3d(torch.nn.Module):

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import check_floats, check_integers, pair
-from fastgeom.torch._clouds.voxels import cells_of_points, reduce_by_voxel
 from fastgeom.torch._ops.group_cells import GROUP_CELLS
+from fastgeom.torch._ops.point_cells import POINT_CELLS
+from fastgeom.torch._ops.reduce_voxels import REDUCE_VOXELS
 from fastgeom.torch._ops.voxelize import VOXELIZE
 
 _REDUCTIONS: Final = dict.fromkeys(["max", "mean", "sum"])
@@ -36,7 +37,7 @@ def voxelization(
     if min(size) <= 0 or not all(0 < (bounds[axis + 3] - bounds[axis]) / size[axis] < 2**31 for axis in range(3)):
         raise ValueError(f"voxel_size must cut coors_range into 1 to 2**31 cells on each axis, got {size} and {bounds}")
     if -1 in (max_points, max_voxels):
-        return cells_of_points(points.detach()[:, :3], size, bounds)
+        return POINT_CELLS(points.detach()[:, :3], size, bounds)
     limits = integer("max_points", max_points, 1), integer("max_voxels", max_voxels, 0)
     rows, cells, counts = VOXELIZE(points.detach()[:, :3], size, bounds, *limits)
     table = torch.cat([points.new_zeros(1, points.shape[1]), points])
@@ -64,7 +65,7 @@ def scatter_with_map(feats: Tensor, coors: Tensor, reduce_type: str) -> tuple[Te
     check_floats("feats", feats, "p", "c")
     check_integers("coors", coors, feats.shape[0], "d")
     cells, voxel, counts = GROUP_CELLS(coors)
-    return reduce_by_voxel(feats, voxel, counts, reduce_type), cells, voxel, counts
+    return REDUCE_VOXELS(feats, voxel, counts, reduce_type), cells, voxel, counts
 
 
 class Voxelization(torch.nn.Module):

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.options import choice
+from fastgeom._inputs.options import choice, integer
 from fastgeom.compat import mmcv
+from fastgeom.compat.mmcv._arguments import check_shape
 from fastgeom.compat.mmcv._neighbours import check_frames
 from fastgeom.compat.mmcv._rois_3d import POOL_MODES, roiaware_pool3d, roipoint_pool3d
 from fastgeom.compat.pcdet._boxes import GPU_MARGIN
-from fastgeom.torch._clouds.frames import frame_ends
+from fastgeom.torch._ops.farthest_points import FARTHEST_POINTS
 from fastgeom.torch._ops.nearest_points import NEAREST_POINTS
 
 
@@ -32,12 +33,15 @@ def stacked_grouping(features: Tensor, features_batch_cnt: Tensor, idx: Tensor, 
 
 def stacked_farthest_points(xyz: Tensor, xyz_batch_cnt: Tensor, npoint: int | Sequence[int] | Tensor) -> Tensor:
     """The indices count from the start of the stack."""
-    ends = frame_ends("xyz", xyz_batch_cnt, len(xyz)).tolist()
-    counts = np.broadcast_to(torch.as_tensor(npoint).tolist(), len(ends))
-    frames = zip([0, *ends], ends, counts, strict=False)
-    return torch.cat(
-        [mmcv.furthest_point_sample(xyz[None, start:end], count)[0] + start for start, end, count in frames]
-    )
+    check_shape("xyz", xyz, "n", 3)
+    check_shape("xyz_batch_cnt", xyz_batch_cnt, "b")
+    if isinstance(npoint, Sequence | Tensor):
+        counts = torch.as_tensor(npoint).expand(len(xyz_batch_cnt))
+        counts, total = counts.to(xyz.device), int(counts.sum())
+    else:
+        counts, total = torch.full_like(xyz_batch_cnt, npoint), len(xyz_batch_cnt) * npoint
+    samples: Tensor = FARTHEST_POINTS(xyz, integer("npoint", total, 0), xyz_batch_cnt, counts)
+    return samples
 
 
 def stacked_three_nn(
@@ -63,7 +67,8 @@ def pool_points(
     num_sampled_points: int = 512,
 ) -> tuple[Tensor, Tensor]:
     boxes = boxes3d.detach().clone()
-    boxes[..., 3:6] += boxes.new_tensor(pool_extra_width)
+    for axis, extra in enumerate(np.broadcast_to(pool_extra_width, 3).tolist()):
+        boxes[..., 3 + axis] += extra
     return roipoint_pool3d(points, point_features, boxes, num_sampled_points, z_is_centre=True, side_margin=GPU_MARGIN)
 
 

@@ -46,8 +46,5 @@ def nearest_in_plane(points: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
     """Return the squared distance to the nearest of the others, with its gradient, and its index."""
     if others.shape[1] == 0:  # mmcv leaves zeros
         return points[..., :0].sum(-1), points.new_zeros(points.shape[:2], dtype=torch.int64)
-    x, y = others.detach()[:, None].unbind(-1)
-    # A compiler fuses the search, and then holds no pairs.
-    parts = [points.detach()] if is_compiling() else points.detach().split(_PAIRS_AT_ONCE // max(x.numel(), 1) + 1, 1)
-    nearest = torch.cat([((part[..., :1] - x).square() + (part[..., 1:] - y).square()).argmin(-1) for part in parts], 1)
-    return (points - others.gather(1, nearest[..., None].expand(-1, -1, 2))).square().sum(-1), nearest
+    indices = nearest(others.detach(), points.detach(), 1)[1].long()
+    return (points - others.gather(1, indices.expand(-1, -1, 2))).square().sum(-1), indices[..., 0]

@@ -16,7 +16,8 @@ from fastgeom.torch._cuda.runtime import Program
 from fastgeom.torch._tensors import leading_axes
 
 #: As in rows.cuh.
-_DTYPES: Final = {torch.float32: 0, torch.float64: 1, torch.float16: 2, torch.bfloat16: 3}
+DTYPE_CODES: Final = {torch.float32: 0, torch.float64: 1, torch.float16: 2, torch.bfloat16: 3}
+C_TYPES: Final = {torch.float32: "float", torch.float64: "double", torch.float16: "Half", torch.bfloat16: "BFloat16"}
 _SHAPES: Final = {
     "rotated": "Rectangle",
     "xyxy": "AxisBox",
@@ -36,17 +37,26 @@ def shapes_program(file: str, reading: Reading, is_giou: bool) -> Program:
     return Program(file, macros)
 
 
+def stored_program(file: str, dtype: torch.dtype) -> Program:
+    """Return the variant of a file that includes channels.cuh."""
+    return Program(file, (("STORED", C_TYPES[dtype]),))
+
+
+def boxes_3d_program(file: str, z_is_centre: bool) -> Program:
+    return Program(file, (("LAYOUT", int(Layout.BOX_FROM_CENTER if z_is_centre else Layout.BOX_FROM_BOTTOM)),))
+
+
 def as_rows(tensor: Tensor) -> tuple[Any, ...]:
     """Return the struct Rows, for a tensor of shape (count, columns) or (frames, count, columns)."""
-    if tensor.dtype not in _DTYPES:
+    if tensor.dtype not in DTYPE_CODES:
         tensor = tensor.double()
     strides = tensor.stride()
-    return tensor, _DTYPES[tensor.dtype], tensor.shape[-2], strides if len(strides) == 3 else (0, *strides)
+    return tensor, DTYPE_CODES[tensor.dtype], tensor.shape[-2], strides if len(strides) == 3 else (0, *strides)
 
 
 def as_values(tensor: Tensor) -> tuple[Tensor, int]:
     """Return the struct Values, for a new tensor of float32 or float64."""
-    return tensor, _DTYPES[tensor.dtype]
+    return tensor, DTYPE_CODES[tensor.dtype]
 
 
 def flat_rows(name: str, boxes: Tensor, row: RowShape) -> Tensor:

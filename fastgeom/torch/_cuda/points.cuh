@@ -1,10 +1,6 @@
 // The search for the shapes that hold each point. A thread takes a point, and its block shares a tile of shapes.
 #include "rows.cuh"
 
-__forceinline__ Envelope envelope_of(const Extent& extent) {
-    return envelope_of(extent.low[0], extent.high[0], extent.low[1], extent.high[1]);
-}
-
 // `prepare(container, frame, row)` returns the container's extent. `visit(container, point, point's number, row)`
 // returns true to end that point's search.
 template <class Container, int AXES, class Prepare, class Visit>

@@ -5,7 +5,7 @@ No card can be tried ahead of time. So each variant of an operator must first ag
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Final, NamedTuple
 
 import torch
@@ -32,6 +32,8 @@ class Cuda(NamedTuple):
     takes: Callable[..., bool] | None = None
     #: Whether it fetches a size from the device, which a CUDA graph cannot capture.
     waits: bool = False
+    #: What else chooses the kernel, beside the options that are strings or flags.
+    variant: Callable[..., Hashable] | None = None
 
     def serves(self, arguments: tuple[Any, ...]) -> bool:
         device = arguments[0].device
@@ -57,7 +59,8 @@ def routed(name: str, cuda: Cuda, default: Callable[..., Any]) -> Callable[..., 
     def call(*arguments: Any) -> Any:
         if why_off() or not cuda.serves(arguments):
             return default(*arguments)
-        key = name, arguments[0].device, *[one for one in arguments if type(one) is str or type(one) is bool]
+        options = [one for one in arguments if type(one) is str or type(one) is bool]
+        key = name, arguments[0].device, cuda.variant and cuda.variant(*arguments), *options
         verdict = _verdicts.get(key)
         if verdict is None:
             verdict = _first_use(key, cuda, default, arguments)
@@ -103,8 +106,12 @@ def _moved(value: Any, device: torch.device) -> Any:
 def _agree(result: Any, expected: Any) -> bool:
     if isinstance(expected, tuple):
         return all(map(_agree, result, expected))
-    is_alike = result.shape == expected.shape and result.dtype == expected.dtype
-    return is_alike and torch.allclose(result.cpu().double(), expected.double(), rtol=1e-9, atol=1e-9)
+    if result.shape != expected.shape or result.dtype != expected.dtype:
+        return False
+    # Features are compared in their own dtype, and a user may let matrix products round them to bfloat16.
+    is_rounded = expected.is_floating_point() and expected.dtype != torch.float64 and expected.numel()
+    tolerance = 0.02 * float(expected.abs().max()) if is_rounded else 1e-9
+    return torch.allclose(result.cpu().double(), expected.double(), rtol=1e-9, atol=tolerance)
 
 
 def describe() -> list[str]:

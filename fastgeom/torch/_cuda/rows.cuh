@@ -73,6 +73,19 @@ __forceinline__ Envelope envelope_of(double left, double right, double bottom, d
     return {__double2float_rd(left), __double2float_ru(right), __double2float_rd(bottom), __double2float_ru(top)};
 }
 
+__forceinline__ Envelope envelope_of(const Extent& extent) {
+    return envelope_of(extent.low[0], extent.high[0], extent.low[1], extent.high[1]);
+}
+
+// Prepare a yaw-only 3D box to be tested against points. One that is not finite holds none.
+__forceinline__ Extent read_box(PreparedBox& box, const Rows& boxes, i64 frame, i64 row, int layout, double side_margin) {
+    double numbers[7], margin[3] = {side_margin, side_margin, 0};
+    Extent extent;
+    boxes.read(frame, row, numbers, 7);
+    prepare_box(&box, &extent, numbers, layout, margin);
+    return extent;
+}
+
 // It meets every envelope, even an empty shape's.
 __forceinline__ Envelope everywhere() { return {-INFINITY, INFINITY, -INFINITY, INFINITY}; }
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from fastgeom.torch._cuda import nvrtc
 
 THREADS: Final = 128  # of a block, as in rows.cuh
+WARP: Final = 32
 #: About so many blocks keep a large card busy.
 FULL_GRID: Final = 1024
 #: Far below CUDA's limit. A kernel loops over any further tasks.
@@ -107,16 +108,26 @@ def _words(values: tuple[Any, ...], words: list[int]) -> list[int]:
     return words
 
 
+def packed(arguments: tuple[Any, ...]) -> bytes:
+    """Return 8-byte words. A tensor is its address, None a null pointer, and a tuple a struct."""
+    words = _words(arguments, [])
+    return struct.pack(f"{len(words)}q", *words)
+
+
 def launch(program: Program, kernel: str, like: Tensor, tasks: int, *arguments: Any, threads: int = THREADS) -> None:
-    """Queue a kernel on the device of ``like``. A tensor is passed as its address, and a tuple as a struct."""
+    """Queue a kernel on the device of ``like``."""
     if tasks:
-        words = _words(arguments, [])
         start = load(program, kernel, like.get_device())
-        start(min(tasks, MOST_BLOCKS), threads, struct.pack(f"{len(words)}q", *words))
+        start(min(tasks, MOST_BLOCKS), threads, packed(arguments))
 
 
 def tiles_for(count: int, size: int = THREADS) -> int:
     return -(-count // size)
+
+
+def wide_block_for(count: int) -> int:
+    """Return the threads of one block for ``count`` items: whole warps, up to CUDA's limit."""
+    return min(tiles_for(count, WARP) * WARP, 1024)
 
 
 def tile_size_for(count: int, other_tasks: int) -> int:

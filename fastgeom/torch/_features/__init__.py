@@ -1,1 +1,1 @@
-"""Sampling of feature maps. fastgeom works out where, and PyTorch's own operators move the features."""
+"""What the operators on features share: their two back ends, and the sampler."""

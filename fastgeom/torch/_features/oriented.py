@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from fastgeom.torch._features.sampler import Taps, bilinear, pixel_table, weighted_sums, working_dtype
+from fastgeom.torch._features.backend import working_dtype
+from fastgeom.torch._ops.sample_maps import SAMPLE_MAPS
 
 
 def aligned_features(features: Tensor, boxes: Tensor, scale: float, has_corners: bool) -> Tensor:
@@ -15,13 +16,14 @@ def aligned_features(features: Tensor, boxes: Tensor, scale: float, has_corners:
     y, x, w, h = (boxes[..., :4] * scale).split(1, -1)
     if has_corners:
         cos, sin = boxes[..., 4:].cos() / 2, boxes[..., 4:].sin() / 2
-        corners = [(1, 1), (-1, 1), (-1, -1), (1, -1)]
-        y = torch.stack([y, *(y + along * sin * w + across * cos * h for along, across in corners)], -1)
-        x = torch.stack([x, *(x + along * cos * w - across * sin * h for along, across in corners)], -1)
-    image = torch.arange(batch, device=features.device)[:, None, None]
-    taps = bilinear(image, y.flatten(2), x.flatten(2), height, width, clamps=True)
-    sums = weighted_sums(pixel_table(features, boxes.dtype), Taps(*(one.flatten(2) for one in taps)))
-    return features + sums.view(batch, height, width, channels).permute(0, 3, 1, 2).to(features.dtype)
+
+        def with_corners(centre: Tensor, along: Tensor, across: Tensor) -> Tensor:
+            front, back = centre + along, centre - along
+            return torch.cat([centre, front + across, back + across, back - across, front - across], -1)
+
+        y, x = with_corners(y, sin * w, cos * h), with_corners(x, cos * w, -sin * h)
+    sums: Tensor = SAMPLE_MAPS(features, torch.stack([y, x], -1)[:, :, None], None, None, None, True)
+    return features + sums.view(batch, height, width, channels).permute(0, 3, 1, 2)
 
 
 def turned_filters(weight: Tensor, places: Tensor) -> Tensor:

@@ -7,6 +7,11 @@ import torch
 from torch import Tensor
 
 from fastgeom.torch._clouds.members import points_of_boxes
+from fastgeom.torch._cuda.arguments import as_rows, boxes_3d_program
+from fastgeom.torch._cuda.clouds import blocks_for_warps
+from fastgeom.torch._cuda.examples import example_boxes, example_numbers
+from fastgeom.torch._cuda.route import Cuda
+from fastgeom.torch._cuda.runtime import launch
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import to_array, to_tensor
 
@@ -22,7 +27,21 @@ def _fake(points: Tensor, boxes: Tensor, count: int, *_: Any) -> Tensor:
     return points.new_empty((*boxes.shape[:-1], count), dtype=torch.int64)
 
 
+def _cuda(points: Tensor, boxes: Tensor, count: int, z_is_centre: bool, side_margin: float) -> Tensor:
+    out, program = _fake(points, boxes, count), boxes_3d_program("box_points.cu", z_is_centre)
+    arguments = as_rows(points), as_rows(boxes), len(points), float(side_margin), count, out
+    launch(program, "fill_boxes", out, blocks_for_warps(out.numel() // count), *arguments)
+    return out
+
+
+def _example(points: Tensor, boxes: Tensor, count: int, *options: Any) -> tuple[Any, ...]:
+    return example_numbers(1, 1, 200, 3), example_boxes("3d", 9, 2)[None], 7, *options
+
+
 #: Gives each box's first points, over and over. An empty box has -1.
 BOX_POINTS: Final = define(
-    "box_points(Tensor points, Tensor boxes, int count, bool z_is_centre, float side_margin) -> Tensor", _fake, _default
+    "box_points(Tensor points, Tensor boxes, int count, bool z_is_centre, float side_margin) -> Tensor",
+    _fake,
+    _default,
+    Cuda(_cuda, _example),
 )

@@ -2,24 +2,25 @@
 
 from typing import Any, Final
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from fastgeom.torch._library import define
-from fastgeom.torch._tensors import to_array, to_tensor
 
 
 def _default(cells: Tensor) -> Any:
-    given = to_array(cells)
-    rows = np.flatnonzero((given >= 0).all(1))
-    rows = rows[np.lexsort(given[rows].T[::-1])]
-    is_first = np.ones(len(rows), bool)
-    is_first[1:] = (given[rows[1:]] != given[rows[:-1]]).any(1)
-    voxel = np.full(len(given), -1, np.int32)
-    voxel[rows] = is_first.cumsum() - 1
-    counts = np.diff(np.flatnonzero(is_first), append=len(rows)).astype(np.int32)
-    return tuple(to_tensor(one, cells) for one in (given[rows[is_first]], voxel, counts))
+    """It stays on their device, and fetches only the number of voxels."""
+    is_valid, keys = (cells >= 0).all(1), list(cells.long().unbind(1))
+    if cells.element_size() <= 4:  # two columns then make one key
+        keys = [keys[k] * 2**32 + keys[k + 1] if k + 1 < len(keys) else keys[k] for k in range(0, len(keys), 2)]
+    order = torch.arange(len(cells), device=cells.device)
+    for key in reversed(keys):
+        order = order[torch.where(is_valid, key, -1)[order].argsort(stable=True)]
+    ordered, is_first = cells[order], is_valid[order]
+    is_first[1:] &= (ordered[1:] != ordered[:-1]).any(1)
+    starts = is_first.nonzero()[:, 0]
+    voxel = torch.empty_like(order).index_copy_(0, order, is_first.cumsum(0) - 1)
+    return ordered[starts], voxel.int(), starts.diff(append=starts.new_full((1,), len(cells))).int()
 
 
 def _fake(cells: Tensor) -> Any:

@@ -8,6 +8,10 @@ from torch import Tensor
 
 from fastgeom._clouds.neighbours import nearest_points
 from fastgeom.torch._clouds.frames import frames_of
+from fastgeom.torch._cuda.arguments import as_values
+from fastgeom.torch._cuda.clouds import as_cloud, blocks_for_warps, cloud_program, coordinate_dtype, example_frames
+from fastgeom.torch._cuda.route import Cuda
+from fastgeom.torch._cuda.runtime import launch
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import dtype_on, to_tensor
 
@@ -27,10 +31,25 @@ def _distance_dtype(queries: Tensor) -> torch.dtype:
     return queries.dtype if queries.is_floating_point() else dtype_on(torch.float32, queries)
 
 
+def _cuda(points: Tensor, queries: Tensor, k: int, *counts: Tensor | None) -> Any:
+    shape, dtype = (*queries.shape[:-1], k), coordinate_dtype(points, queries)
+    squares, indices, distances = (queries.new_empty(shape, dtype=one) for one in (torch.float64, torch.int32, dtype))
+    clouds = as_cloud(points, counts[0], dtype), as_cloud(queries, counts[1], dtype)
+    program, blocks = cloud_program("nearest_points.cu", dtype), blocks_for_warps(indices.numel() // k)
+    launch(program, "find_nearest", indices, blocks, clouds, k, squares, indices, as_values(distances))
+    return indices, distances.to(_distance_dtype(queries))
+
+
+def _example(points: Tensor, queries: Tensor, *options: Any) -> tuple[Any, ...]:
+    frames = example_frames(points, queries, options[-1] is not None)
+    return *frames[:2], 3, *frames[2:]
+
+
 #: Gives indices into each frame, padded with -1, and distances.
 NEAREST_POINTS: Final = define(
     "nearest_points(Tensor points, Tensor queries, int k, Tensor? point_counts, Tensor? query_counts)"
     " -> (Tensor, Tensor)",
     _fake,
     _default,
+    Cuda(_cuda, _example, variant=lambda *arguments: coordinate_dtype(*arguments[:2])),
 )

@@ -11,15 +11,11 @@ from torch import Tensor
 import fastgeom
 from fastgeom._inputs.kinds import BOX_3D
 from fastgeom._inputs.points import check_not_transposed, frame_shapes
-from fastgeom._kernels.enums import Layout
 from fastgeom._typing import ZOrigin
-from fastgeom.torch._cuda.arguments import (
-    as_rows,
-    flat_rows,
-)
+from fastgeom.torch._cuda.arguments import as_rows, boxes_3d_program, flat_rows
 from fastgeom.torch._cuda.examples import example_boxes, example_numbers
 from fastgeom.torch._cuda.route import Cuda
-from fastgeom.torch._cuda.runtime import Program, launch, tiles_for
+from fastgeom.torch._cuda.runtime import launch, tiles_for
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import (
     finite_3d_boxes,
@@ -55,9 +51,8 @@ def _cuda(
     cloud_shape, boxes_shape = frame_shapes(tuple(points.shape), tuple(boxes.shape), 3)
     shape, frames = cloud_shape[:-1], math.prod(cloud_shape[:-2])
     out = points.new_full(shape if first_only else (*shape, boxes_shape[-2]), -first_only, dtype=torch.int32)
-    layout = Layout.BOX_FROM_CENTER if z_is_centre else Layout.BOX_FROM_BOTTOM
     sets = as_rows(points.reshape(cloud_shape)), as_rows(boxes.reshape(boxes_shape))
-    program, tasks = Program("points_in_boxes.cu", (("LAYOUT", int(layout)),)), frames * tiles_for(shape[-1])
+    program, tasks = boxes_3d_program("points_in_boxes.cu", z_is_centre), frames * tiles_for(shape[-1])
     launch(program, "find_boxes", out, tasks, sets, frames, float(side_margin), first_only, out)
     return out
 

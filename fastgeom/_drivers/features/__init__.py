@@ -1,0 +1,1 @@
+"""The drivers of RoI pooling and of the sampler."""

@@ -1,0 +1,3 @@
+from fastgeom._drivers.common.team import Team
+
+def sample(job: bytes, is_float32: bool, is_backward: bool, team: Team) -> None: ...

@@ -1,0 +1,1 @@
+# Bilinear samples of feature maps: RoI pooling, deformable convolution and deformable attention.
