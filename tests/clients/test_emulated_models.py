@@ -44,8 +44,8 @@ def compare(model, batch, kernels):
 @pytest.mark.parametrize(
     ("config", "kernels"),
     [
-        ("oriented_rcnn/oriented-rcnn-le90_r50_fpn_1x_dota.py", "pool_bins spread_bins measure_matrix settle"),
-        ("s2anet/s2anet-le135_r50_fpn_1x_dota.py", "sample_points spread_points measure_matrix"),
+        ("oriented_rcnn/oriented-rcnn-le90_r50_fpn_1x_dota.py", "pool_bins spread_bins measure_pairs settle"),
+        ("s2anet/s2anet-le135_r50_fpn_1x_dota.py", "sample_points spread_points measure_pairs"),
     ],
 )
 def test_a_rotated_detector(config, kernels):

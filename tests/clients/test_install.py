@@ -100,7 +100,7 @@ def imported_names(client):
 
 def test_the_manual_lists_every_name_that_the_clients_import():
     page = (Path(__file__).parents[2] / "docs/clients.rst").read_text(encoding="utf-8")
-    rows = page.partition("Every name")[2].partition("\nOpenPCDet\n")[0].split("* - ")[2:]
+    rows = page.partition("Every name")[2].partition("\nDeformable DETR\n")[0].split("* - ")[2:]
     listed = [set(re.findall(r"``(\w+)``", row)) for row in rows]
     used = {name for client in ("mmdet", "mmrotate", "mmdet3d") for name in imported_names(client)}
     assert used <= set().union(*listed)

@@ -36,7 +36,7 @@ cdef Outcome sample_task(void* context, Py_ssize_t task, Worker* worker) noexcep
 
 cdef int run_pass(Plan* plan, Pass direction, Team team) except -1:
     cdef Py_ssize_t channels = plan.job.maps.channels, images = plan.job.maps.images
-    plan.direction, plan.queries_per_task, plan.channels_per_task = direction, 2 * QUERY_TILE, channels
+    plan.direction, plan.queries_per_task, plan.channels_per_task = direction, 8 * QUERY_TILE, channels
     if direction == TO_MAPS:
         plan.queries_per_task, plan.channels_per_task = plan.job.queries, channels_per_task(channels, images, team.size)
     cdef Py_ssize_t tasks = ceil_div(plan.job.queries, plan.queries_per_task) * ceil_div(channels, plan.channels_per_task)

@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from fastgeom._kernels.arrays.table cimport Block
 from fastgeom._kernels.arrays.transpose cimport transpose_block
+from fastgeom._kernels.compiler cimport ceil_div
 from fastgeom._kernels.enums cimport PoolMethod
 from fastgeom._kernels.features.bilinear cimport straddle
 from fastgeom._kernels.features.bins cimport (
@@ -92,23 +93,63 @@ cdef inline void mean_of_samples(Mixer* mixer, const Bin* bin, Real* values) noe
     apply_last_list(mixer, listed, values)
 
 
+cdef inline Py_ssize_t close_pair(SideTap* taps, Py_ssize_t count, SideTap low, SideTap high) noexcept nogil:
+    """On the map's last pixel the two are the same, and the second has no weight."""
+    if low.pixel >= 0:
+        taps[count], count = low, count + 1
+    if high.pixel != low.pixel:
+        taps[count], count = high, count + 1
+    return count
+
+
 cdef inline Py_ssize_t merge_side(Real first, Real step, int samples, int size, SideTap* taps) noexcept nogil:
     """List each pixel that the samples along one side touch, with its total weight."""
     cdef int pixels[2]
     cdef Real shares[2]
+    cdef SideTap low = SideTap(-1, 0), high = low  # the last sample's pixels, which the next may touch too
     cdef Py_ssize_t count = 0
-    cdef int i, k
+    cdef int i
     for i in range(samples):
         if not straddle(first + <Real>i * step, size, True, pixels, shares):
             continue
-        for k in range(2):
-            if count > 0 and taps[count - 1].pixel == pixels[k]:
-                taps[count - 1].weight += shares[k]
-            elif count > 1 and taps[count - 2].pixel == pixels[k]:
-                taps[count - 2].weight += shares[k]
-            else:
-                taps[count], count = SideTap(pixels[k], shares[k]), count + 1
-    return count
+        if pixels[0] == high.pixel and pixels[0] != low.pixel:
+            taps[count], count = low, count + 1
+            low, high = high, SideTap(pixels[1], 0)
+        elif pixels[0] != low.pixel:
+            count = close_pair(taps, count, low, high)
+            low, high = SideTap(pixels[0], 0), SideTap(pixels[1], 0)
+        low.weight, high.weight = low.weight + shares[0], high.weight + shares[1]
+    return close_pair(taps, count, low, high)
+
+
+cdef inline void mean_of_plane(
+    Mixer* mixer, Py_ssize_t channel, double share, const SideTap* down, Py_ssize_t rows, const SideTap* across,
+    Py_ssize_t columns, Real* value,
+) noexcept nogil:
+    """For neighbouring columns of a channels-first map: sum down the rows, a register at a time, and then across."""
+    cdef Real line[STAGED_CHANNELS]
+    cdef Real* weights = <Real*>mixer.weights
+    cdef Py_ssize_t band, part, top, left, width, k, start = channel * mixer.job.maps.channel_stride + across[0].pixel
+    cdef double total = 0
+    cdef int height
+    for band in range(ceil_div(rows, LISTED_TAPS)):
+        top = band * LISTED_TAPS
+        height = <int>min(rows - top, LISTED_TAPS)
+        for k in range(height):
+            mixer.offsets[k], weights[k] = start + down[top + k].pixel * mixer.job.maps.width, <Real>down[top + k].weight
+        for part in range(ceil_div(columns, STAGED_CHANNELS)):
+            left = part * STAGED_CHANNELS
+            width = min(columns - left, STAGED_CHANNELS)
+            for k in range(width):
+                line[k] = <Real>(value[0] * share * across[left + k].weight) if mixer.gradient else <Real>0
+            if mixer.gradient:
+                scatter_taps(<Real*>mixer.gradient + left, 1, mixer.offsets, weights, height, <Real*>line, width)
+                continue
+            gather_taps(<Real*>mixer.pixels + left, 1, mixer.offsets, weights, height, <Real*>line, width)
+            for k in range(width):
+                total += line[k] * across[left + k].weight
+    if not mixer.gradient:
+        value[0] = <Real>(total * share)
 
 
 cdef inline void separable_mean(Mixer* mixer, const Bin* bin, Real* values, PoolingScratch* scratch) noexcept nogil:
@@ -121,6 +162,10 @@ cdef inline void separable_mean(Mixer* mixer, const Bin* bin, Real* values, Pool
     cdef Real* weights = <Real*>mixer.weights
     cdef int listed = 0
     cdef double share
+    if stride == 1 and columns >= 4 and across[columns - 1].pixel - across[0].pixel == columns - 1 and bin.across_x > 0:
+        for i in range(mixer.channels):
+            mean_of_plane(mixer, i, bin.share, down, rows, across, columns, values + i)
+        return
     for i in range(rows):
         line, share, done = down[i].pixel * width, down[i].weight * bin.share, 0
         while done < columns:

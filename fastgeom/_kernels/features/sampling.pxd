@@ -3,10 +3,10 @@
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from fastgeom._kernels.compiler cimport flattened_void
+from fastgeom._kernels.compiler cimport flattened_void, prefetch
 from fastgeom._kernels.features.bilinear cimport find_taps
 from fastgeom._kernels.features.places cimport Level, find_level, first_point, query_corner, tap_shift
-from fastgeom._kernels.features.table cimport FORWARD, QUERY_TILE, TO_MAPS, TO_POINTS, Pass, Real, SampleJob
+from fastgeom._kernels.features.table cimport FORWARD, QUERY_TILE, TO_MAPS, TO_POINTS, Pass, PerPoint, Real, SampleJob
 from fastgeom._kernels.ranges cimport Range
 from fastgeom._kernels.simd.channels cimport dot_channels, gather_taps, scatter_taps
 
@@ -23,6 +23,26 @@ cdef inline void apply_taps(
         gather_taps(pixels, step, offsets, weights, taps, values, channels)
     elif direction == TO_MAPS:
         scatter_taps(pixels, step, offsets, weights, taps, values, channels)
+
+
+cdef inline void apply_four(
+    Pass direction, Real* pixels, const SampleJob* job, const Py_ssize_t* found, Real* shares, Real weight,
+    Real* values, Py_ssize_t channels,
+) noexcept nogil:
+    cdef ptrdiff_t offsets[4]
+    cdef Real weights[4]
+    cdef int k
+    for k in range(4):
+        offsets[k], weights[k] = found[k] * job.maps.pixel_stride, shares[k] * weight
+    apply_taps(direction, pixels, job.maps.channel_stride, offsets, <Real*>weights, 4, values, channels)
+
+
+cdef inline void fetch_ahead(const PerPoint* numbers, const Py_ssize_t* item, int axes, size_t size) noexcept nogil:
+    """A convolution may have hundreds of planes of offsets, which is more than the hardware follows."""
+    cdef Py_ssize_t at = first_point(numbers, item[0], item[1], item[2], item[3])
+    cdef int axis
+    for axis in range(axes if numbers.data else 0):
+        prefetch(numbers.data + (at + axis * numbers.strides[5]) * size)
 
 
 cdef inline void sample_points(
@@ -43,6 +63,7 @@ cdef inline void sample_points(
     cdef Real weights[LISTED_TAPS]
     cdef Real scale_y = 1, scale_x = 1, y, x, weight, product, to_y, to_x, to_weight
     cdef int k, listed = 0, y_axis = has_levels
+    cdef bint is_on_map
     cdef Level level = Level(0, <int>job.maps.height, <int>job.maps.width)
     for number in range(job.levels if has_levels else 1):
         if has_levels:
@@ -54,7 +75,12 @@ cdef inline void sample_points(
             x = places[at + (1 - y_axis) * job.places.strides[5]] * scale_x + base_x
             weight = (<Real*>job.weights.data)[weight_at + point * job.weights.strides[4]] if job.weights.data else 1
             to_y = to_x = to_weight = 0
-            if find_taps(y, x, level.height, level.width, clamps, found, shares, by_y, by_x):
+            is_on_map = find_taps(y, x, level.height, level.width, clamps, found, shares, by_y, by_x)
+            if is_on_map and is_single and direction != TO_POINTS and found[0] >= 0 and found[3] >= 0:
+                # All four taps are on the map, so the compiler can keep them in registers.
+                apply_four(direction, pixels, job, found, <Real*>shares, weight, values, channels)
+                return
+            if is_on_map:
                 for k in range(4):
                     if found[k] < 0:
                         continue
@@ -99,8 +125,13 @@ cdef inline void sample_queries(
         width = min(group * size + size, channels.stop) - first
         for tap in range(job.taps):
             tap_shift(&job.window, tap, shift)
+            item[0], item[1], item[2], item[3] = image, min(queries.stop + QUERY_TILE, job.queries) - 1, tap, group
+            if is_single:
+                fetch_ahead(&job.places, item, 2, sizeof(Real))
+                fetch_ahead(&job.weights, item, 1, sizeof(Real))
+                fetch_ahead(&job.place_gradient, item, 2, sizeof(Real))
             for k in range(count):
-                item[0], item[1], item[2], item[3] = image, queries.start + k, tap, group
+                item[1] = queries.start + k
                 sample_points(
                     &job, direction, is_single, maps + image * job.maps.image_stride + first * job.maps.channel_stride,
                     samples + k * row + tap * job.maps.channels + first, width, item,
