@@ -19,6 +19,7 @@ USUAL_GROUPS = [
     "polygons",
     "clouds",
     "features",
+    "sparse_convolution",
     "one_line",
     "scaling",
     "transpose",

@@ -8,10 +8,11 @@ from fastgeom._drivers.common import team
 from fastgeom._runtime import isa, process
 from fastgeom._runtime.threads import team_size
 from fastgeom._version import __version__
+from fastgeom.compat import _sparse_provider
 
 
 def show_config() -> None:
-    """Print the version, the instruction set, OpenMP's status, the number of threads, and the route of CUDA tensors.
+    """Print the version, the instruction set, the threads, the provider of spconv, and the route of CUDA tensors.
 
     That route is known once PyTorch is imported. Each operator that has run on a GPU gets a line of its own.
 
@@ -23,6 +24,7 @@ def show_config() -> None:
     instruction set: ...
     OpenMP: ...
     threads: ...
+    sparse convolution: ...
     CUDA tensors: ...
     """
     available = ", ".join(name for name, supported in isa.SUPPORTED_ISAS.items() if supported)
@@ -31,6 +33,7 @@ def show_config() -> None:
     print(f"instruction set: {isa.current} (available: {available})")
     print(f"OpenMP: {f'yes ({team.openmp_date})' if team.openmp_date else 'no (this build is serial)'}")
     print(f"threads: {team_size(None)}{' (a forked child is serial)' if process.is_forked_child else ''}")
+    print("sparse convolution:", _sparse_provider.describe())
     if sys.modules.get("torch") is None:
         print("CUDA tensors: not known, as PyTorch is not imported")
     else:

@@ -10,6 +10,6 @@ __all__ = ["install", "kitti"]
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("mmcv", "pcdet"):
+    if name not in ("mmcv", "pcdet", "spconv"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return importlib.import_module(f"{__name__}.{name}")  # on first use, as they import PyTorch

@@ -8,9 +8,9 @@ import importlib.util
 import sys
 from typing import Any, Final
 
-from fastgeom.compat import kitti
+from fastgeom.compat import _sparse_provider, kitti
 from fastgeom.compat._replacements import ALWAYS, OF_EXTENSION, OF_LAYERS, WITHOUT_EXTENSION
-from fastgeom.compat._stand_ins import load_or_stand_in, missing, repeat_in_spawned_children
+from fastgeom.compat._stand_ins import LastResort, load_or_stand_in, missing, repeat_in_spawned_children
 
 _CLIENTS: Final = ("mmdet", "mmrotate", "mmdet3d")
 _EXTENSION: Final = "mmcv._ext"
@@ -28,6 +28,9 @@ def install() -> None:
     the rest of :mod:`fastgeom.compat.mmcv` takes its place too, also within mmcv's own layers, and every other compiled
     operator raises ``NotImplementedError`` when it is called. A second call does nothing. A process that
     ``multiprocessing`` starts later repeats the call by itself.
+
+    One provider of sparse convolution goes behind the name ``spconv``, and behind mmcv-lite's sparse layers. With a
+    GPU, that is a GPU build of spconv, or else spconv-triton. Otherwise it is :mod:`fastgeom.compat.spconv`.
 
     It also supplies the module ``MultiScaleDeformableAttention``, which Deformable DETR and its descendants import,
     unless a compiled one loads. With no mmcv installed, that is all that it does.
@@ -52,6 +55,8 @@ def install() -> None:
 
 
 def _serve_mmcv(ours: Any) -> None:
+    _sparse_provider.install()
+    sys.meta_path.append(LastResort(importlib.import_module("fastgeom.compat._bev_fusion").MODULES))
     is_compiled = load_or_stand_in(_EXTENSION, _why_missing)
     functions = {name: getattr(ours, name) for name in (ALWAYS if is_compiled else ALWAYS + WITHOUT_EXTENSION)}
     ops = importlib.import_module("mmcv.ops")
@@ -75,6 +80,7 @@ def _serve_layers(ops: Any, ours: Any) -> None:
     attention, theirs = ops.multi_scale_deform_attn, "multi_scale_deformable_attn_pytorch"
     attention.MultiScaleDeformableAttnFunction.apply = staticmethod(ours.ms_deform_attn)
     setattr(attention, theirs, ours._attention.in_place_of_tensor_code(getattr(attention, theirs)))
+    importlib.import_module("fastgeom.compat.mmcv._sparse").serve(ops)
     for home, names in OF_EXTENSION.items():
         module = importlib.import_module(f"fastgeom.compat.mmcv.{home}")
         vars(sys.modules[_EXTENSION]).update({name: getattr(module, name) for name in names})
@@ -90,10 +96,6 @@ def _serve_deformable_detr(ours: Any) -> None:
 
 
 def _why_missing(name: str) -> str:
-    if "indice" in name:
-        return (
-            f"mmcv's operator {name} is sparse convolution, which most models can take from spconv: pip install spconv"
-        )
     return f"fastgeom does not supply mmcv's operator {name}. It needs a compiled mmcv, and may need a GPU there"
 
 

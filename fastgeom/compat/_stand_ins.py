@@ -1,6 +1,7 @@
 """What both ``install`` functions need: a module in the place of a compiled one, and a way into spawned processes."""
 
 import importlib
+import importlib.abc
 import sys
 import warnings
 from collections.abc import Callable
@@ -40,6 +41,30 @@ def load_or_stand_in(name: str, message: Callable[[str], str]) -> bool:
             warnings.warn(f"{name} does not load, so fastgeom stands in for it: {error}", stacklevel=3)
     sys.modules[name] = StandIn(name, message)
     return False
+
+
+def put_module(name: str, **members: Any) -> None:
+    """Make a module that ``import`` finds, within its package if that is imported."""
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(members, __spec__=ModuleSpec(name, None))
+    package, _, last = name.rpartition(".")
+    if package in sys.modules:
+        setattr(sys.modules[package], last, module)
+
+
+class LastResort(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """At the end of ``sys.meta_path``, it supplies modules that were never built, by how their names end."""
+
+    def __init__(self, modules: dict[str, dict[str, Any]]) -> None:
+        self.modules = modules
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        ending = next((one for one in self.modules if f".{name}".endswith(f".{one}")), None)
+        return None if ending is None else ModuleSpec(name, self, loader_state=ending)
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        vars(module).update(self.modules[module.__spec__.loader_state])
 
 
 def repeat_in_spawned_children(install: Callable[[], None]) -> None:

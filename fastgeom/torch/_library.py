@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fastgeom.torch._cuda.route import Cuda, may_be_on, routed
-from fastgeom.torch._tracing import CAN_COMPILE, is_compiling, is_forward_mode, is_recorded, may_skip_dispatch
+from fastgeom.torch._tracing import CAN_COMPILE, is_compiling, is_forward_mode, is_recorded, may_skip_dispatch, untraced
 
 # The low-level interface, as `custom_op` would triple the time of a small call.
 _LIBRARY: Final = torch.library.Library("fastgeom", "DEF")
@@ -42,10 +42,10 @@ def define(
     """
     stays_on_device = cuda is not None and not cuda.waits and may_be_on()
     name = _LIBRARY.define(schema, **({} if stays_on_device else _NOT_IN_CUDA_GRAPHS))
-    _LIBRARY.impl(name, _untraced(default), "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, untraced(default), "CompositeExplicitAutograd")
     operator = getattr(torch.ops.fastgeom, name).default
     if cuda is not None:
-        ON_CUDA[name] = _untraced(routed(name, cuda, default))
+        ON_CUDA[name] = untraced(routed(name, cuda, default))
         _LIBRARY.impl(name, ON_CUDA[name], "CUDA")
     if CAN_COMPILE:
         torch.library.register_fake(operator, fake, lib=_LIBRARY)
@@ -68,11 +68,6 @@ def define(
 def define_composite(schema: str, function: Callable[..., Any]) -> None:
     """Register an operator that is made of others, and takes its shapes, devices and gradients from them."""
     _LIBRARY.impl(_LIBRARY.define(schema), function, "CompositeImplicitAutograd")
-
-
-def _untraced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """After a graph break the compiler would follow the call inside, and read NumPy's steps as tensor code."""
-    return lambda *arguments: (torch.compiler.disable(function) if is_compiling() else function)(*arguments)
 
 
 def _detached(name: str, operator: Any) -> Any:

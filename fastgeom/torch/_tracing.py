@@ -1,5 +1,6 @@
 """What PyTorch is doing with a call: compiling it, recording it, or following it for a gradient."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Final
 
@@ -12,6 +13,16 @@ CAN_COMPILE: Final = hasattr(torch.library, "register_fake")
 
 
 is_compiling: Final[Callable[[], bool]] = torch.compiler.is_compiling if CAN_COMPILE else lambda: False
+
+
+def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """After a graph break the compiler would follow the call inside, and read NumPy's steps as tensor code."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        return (torch.compiler.disable(function) if is_compiling() else function)(*arguments, **options)
+
+    return call
 
 
 def is_tracing() -> bool:

@@ -41,8 +41,6 @@ def test_a_missing_operator_names_itself():
     ]:
         with pytest.raises(NotImplementedError, match=f"does not supply mmcv's operator {name}. It needs a compiled"):
             call()
-    with pytest.raises(NotImplementedError, match="pip install spconv"):
-        importlib.import_module("mmcv._ext").get_indice_pairs_3d_forward()
     assert mmcv.ops.bias_act(image, torch.ones(1)).eq(2).all()  # it has tensor code of its own
 
 

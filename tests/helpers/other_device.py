@@ -64,7 +64,8 @@ class Device(TorchDispatchMode):
         if options.get("device") is not None:
             options["device"] = torch.device("cpu")
         self.operators.add(function)
-        result = function(*tree_map_only(OnDevice, lambda one: one.held, args), **options)
+        held, options = tree_map_only(OnDevice, lambda one: one.held, (args, options))
+        result = function(*held, **options)
         if function.overloadpacket in (aten.to, aten._to_copy) and was_here != is_here:
             self.bytes_moved += result.nbytes
             self.bytes_fetched += result.nbytes if was_here else 0

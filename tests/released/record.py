@@ -27,6 +27,7 @@ MODULES = [
     ".compat.kitti",
     ".compat.mmcv",
     ".compat.pcdet",
+    ".compat.spconv",
     ".torch",
     ".dask",
 ]

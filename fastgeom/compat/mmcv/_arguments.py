@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, Final, TypeAlias, TypeVar, cast
 
 from torch import Tensor
 
@@ -12,6 +12,7 @@ from fastgeom.torch._tensors import as_float, check_tensor
 
 Pair: TypeAlias = int | Sequence[int]
 Function = TypeVar("Function", bound=Callable[..., Any])
+_NUMBERS: Final = {2: "two", 3: "three", 4: "four"}
 
 
 def with_new_names(options: dict[str, Any], **new_names: str) -> dict[str, Any]:
@@ -33,23 +34,17 @@ def also_named(**new_names: str) -> Callable[[Function], Function]:
     return decorate
 
 
-def _repeated(value: Any, count: int) -> Any:
-    return value if isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0 else (value,) * count
+def per_axis(name: str, value: Any, axes: int, least: int) -> list[int]:
+    """Return an integer for each axis, from all of them or from one."""
+    values = value if isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0 else (value,) * axes
+    if len(values) != axes:
+        raise ValueError(f"{name} must be one integer or {_NUMBERS.get(axes, axes)}, got {value!r}")
+    return [integer(name, one, least) for one in values]
 
 
 def pair(name: str, value: Any, least: int) -> list[int]:
-    """Give a height and a width, from both or from one number."""
-    both = _repeated(value, 2)
-    if len(both) != 2:
-        raise ValueError(f"{name} must be one integer or two, got {value!r}")
-    return [integer(name, one, least) for one in both]
-
-
-def triple(name: str, value: Any) -> list[int]:
-    three = _repeated(value, 3)
-    if len(three) != 3:
-        raise ValueError(f"{name} must be one integer or three, got {value!r}")
-    return [integer(name, one, 1) for one in three]
+    """Return a height and a width."""
+    return per_axis(name, value, 2, least)
 
 
 def scale_of(value: Any) -> float:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
-from fastgeom.compat.mmcv._arguments import check_floats, check_shape, triple
+from fastgeom.compat.mmcv._arguments import check_floats, check_shape, per_axis
 from fastgeom.torch._ops.box_points import BOX_POINTS
 from fastgeom.torch._ops.pool_box_voxels import POOL_BOX_VOXELS
 
@@ -46,7 +46,7 @@ def roiaware_pool3d(
     check_shape("rois", rois, "m", 7)
     check_shape("pts", pts, "n", 3)
     check_floats("pts_feature", pts_feature, pts.shape[0], "c")
-    grid, max_points = triple("out_size", out_size), integer("max_pts_per_voxel", max_pts_per_voxel, 1) - 1
+    grid, max_points = per_axis("out_size", out_size, 3, 1), integer("max_pts_per_voxel", max_pts_per_voxel, 1) - 1
     options = "mean" if integer("mode", mode, 0, 1) else "max", grid, max_points, z_is_centre, side_margin
     pooled: Tensor = POOL_BOX_VOXELS(pts_feature, pts.detach(), rois.detach(), *options)
     return pooled

@@ -1,5 +1,6 @@
 """Putting fastgeom's functions into a checkout of OpenPCDet that was never built."""
 
+import functools
 import importlib
 import importlib.util
 import sys
@@ -7,10 +8,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Final
 
-from fastgeom.compat import kitti, mmcv
+from fastgeom.compat import _bev_fusion, _scatter, _sparse_provider, kitti, mmcv
 from fastgeom.compat._stand_ins import StandIn, load_or_stand_in, repeat_in_spawned_children
 from fastgeom.compat.mmcv._extension import iou3d_boxes_overlap_bev_forward
-from fastgeom.compat.pcdet import _boxes, _points
+from fastgeom.compat.pcdet import _boxes, _neighbourhoods, _points
 
 _EVALUATOR_KERNELS: Final = (
     "pcdet.datasets.kitti.kitti_object_eval_python.rotate_iou",
@@ -32,10 +33,11 @@ _GEOMETRY: Final = {
     "roiaware_pool3d.roiaware_pool3d_utils": (_boxes.points_in_boxes_cpu, _boxes.points_in_boxes_gpu),
 }
 
-#: For each folder of ``pcdet.ops``: its compiled module, the module that wraps that, and ours for the wrappers.
+#: For each folder of ``pcdet.ops``: its compiled module, and our functions. They go into the module that is named next,
+#: unless their own name has another.
 _OPERATORS: Final[dict[str, tuple[str, str, dict[str, Any]]]] = {
-    "bev_pool": ("bev_pool_ext", "", {}),
-    "ingroup_inds": ("ingroup_inds_cuda", "", {}),
+    "bev_pool": ("bev_pool_ext", "bev_pool_ext", _bev_fusion.POOLING),
+    "ingroup_inds": ("ingroup_inds_cuda", "ingroup_inds_cuda", {"forward": _neighbourhoods.ingroup_inds}),
     "iou3d_nms": ("iou3d_nms_cuda", "", {}),
     "pointnet2.pointnet2_batch": (
         "pointnet2_batch_cuda",
@@ -61,6 +63,9 @@ _OPERATORS: Final[dict[str, tuple[str, str, dict[str, Any]]]] = {
             "stack_farthest_point_sample": _points.stacked_farthest_points,
             "three_interpolate": _points.stacked_three_interpolate,
             "three_nn": _points.stacked_three_nn,
+            "three_nn_for_vector_pool_by_two_step": _neighbourhoods.three_nn_for_vector_pool,
+            "vector_pool_with_voxel_query_op": _neighbourhoods.vector_pool,
+            "voxel_query_utils.voxel_query": _neighbourhoods.voxel_query,
         },
     ),
     "roiaware_pool3d": (
@@ -83,17 +88,22 @@ def install() -> None:
     on points is not compiled, fastgeom's stands in, and one that fastgeom lacks raises ``NotImplementedError`` when it
     is called. A second call does nothing. A process that ``multiprocessing`` starts later repeats the call by itself.
 
+    Sparse convolution gets its provider as in :func:`fastgeom.compat.install`. Where torch_scatter is not installed,
+    its sums, means, maxima and minima are supplied.
+
     Raises
     ------
     RuntimeError
-        If one of its evaluators is already imported.
+        If its models or one of its evaluators are already imported.
     ModuleNotFoundError
         If ``pcdet`` cannot be found.
     """
     if sys.modules.get(_EVALUATOR_KERNELS[0]) is kitti:
         return
-    if any(name in sys.modules for name in _EVALUATOR_KERNELS):
-        raise RuntimeError("fastgeom.compat.pcdet.install() must come before the import of OpenPCDet's evaluators")
+    if _is_too_late():
+        raise RuntimeError(
+            "fastgeom.compat.pcdet.install() must come before the import of OpenPCDet's evaluators and models"
+        )
     spec = importlib.util.find_spec("pcdet")
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError(
@@ -102,11 +112,14 @@ def install() -> None:
     if not Path(spec.origin).with_name("version.py").exists():  # only its build writes that
         vars(sys.modules.setdefault("pcdet.version", ModuleType("pcdet.version")))["__version__"] = "0"
 
+    _sparse_provider.install()
+    _serve_torch_scatter()
     for folder, (extension, wrapper, functions) in _OPERATORS.items():
         if _is_built(Path(spec.origin).parent, folder, extension):
             continue
-        for name, function in functions.items():
-            names = vars(importlib.import_module(f"pcdet.ops.{folder}.{wrapper}"))
+        for path, function in functions.items():
+            home, _, name = path.rpartition(".")
+            names = vars(importlib.import_module(f"pcdet.ops.{folder}.{home or wrapper}"))
             if isinstance(names.get(name), type):
                 names[name].apply = staticmethod(function)
             else:
@@ -122,15 +135,26 @@ def _is_built(package: Path, folder: str, extension: str) -> bool:
     """A folder's own ``__init__`` may import its compiled module, so one that is not there is not even tried."""
     name = f"pcdet.ops.{folder}.{extension}"
     if not any(package.joinpath("ops", *folder.split(".")).glob(f"{extension}.*")):
-        sys.modules[name] = StandIn(name, _why_missing)
-    return load_or_stand_in(name, _why_missing)
+        sys.modules[name] = StandIn(name, functools.partial(_why_missing, name))
+    return load_or_stand_in(name, functools.partial(_why_missing, name))
 
 
-def _why_missing(name: str) -> str:
-    return f"fastgeom does not supply OpenPCDet's operator {name}. It needs OpenPCDet's own build, and a GPU"
+def _serve_torch_scatter() -> None:
+    if not load_or_stand_in(
+        "torch_scatter", "fastgeom does not supply torch_scatter.{}; pip install torch_scatter".format
+    ):
+        vars(sys.modules["torch_scatter"]).update(_scatter.FUNCTIONS)
+
+
+def _why_missing(module: str, name: str) -> str:
+    return f"fastgeom does not supply OpenPCDet's operator {module}.{name}. It needs OpenPCDet's own build, and a GPU"
 
 
 def _install_in_child() -> None:
     # If the child's main module has imported an evaluator, an error here would make a pool restart it for ever.
-    if not any(name in sys.modules for name in _EVALUATOR_KERNELS):
+    if not _is_too_late():
         install()
+
+
+def _is_too_late() -> bool:
+    return any(name in sys.modules for name in (*_EVALUATOR_KERNELS, "pcdet.utils.spconv_utils"))

@@ -1,0 +1,63 @@
+"""Layers that hold or wrap others."""
+
+from typing import Any
+
+import torch
+
+from fastgeom.compat.spconv._tensor import SparseConvTensor
+
+
+class SparseModule(torch.nn.Module):
+    """The base of layers that take a whole :class:`SparseConvTensor`, and not only its features."""
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__()
+        self.name = name
+
+
+class SparseSequential(SparseModule):
+    """Layers in a row: by position, as one ordered dictionary, or by name.
+
+    A layer that is no :class:`SparseModule` gets the features alone. It is skipped if there are no sites.
+    """
+
+    def __init__(self, *layers: Any, **named: torch.nn.Module) -> None:
+        super().__init__()
+        first = layers[0] if len(layers) == 1 and isinstance(layers[0], dict) else dict(enumerate(layers))
+        for name, layer in [*first.items(), *named.items()]:
+            self.add(layer, str(name))
+
+    def add(self, module: torch.nn.Module, name: str | None = None) -> None:
+        """Append a layer."""
+        name = str(len(self)) if name is None else name
+        if name in self._modules:
+            raise ValueError(f"there is already a layer named {name!r}")
+        self.add_module(name, module)
+
+    def __getitem__(self, index: int) -> Any:
+        return list(self._modules.values())[index]
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+    def forward(self, input: Any) -> Any:
+        for layer in map(self.__getitem__, range(len(self))):
+            if isinstance(layer, SparseModule) or not isinstance(input, SparseConvTensor):
+                input = layer(input)
+            elif len(input.indices):
+                input = input.replace_feature(layer(input.features))
+        return input
+
+
+class ToDense(SparseModule):
+    """Returns a sparse tensor's dense, channels-first form."""
+
+    def forward(self, x: SparseConvTensor) -> torch.Tensor:
+        return x.dense()
+
+
+class Identity(SparseModule):
+    """Returns its input."""
+
+    def forward(self, input: Any) -> Any:
+        return input
