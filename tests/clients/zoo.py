@@ -16,22 +16,26 @@ import warnings
 from pathlib import Path
 
 import torch
+from zoo_operators import MissingOperatorError, checked_build
 
 import fastgeom
 from helpers import client_models
 
 #: For each client: the module of its scene, and how many configs must predict.
-CLIENTS = {"mmrotate": ("aerial_scene", 95), "mmdet3d": ("lidar_scene", 115)}
+CLIENTS = {"mmdet": ("image_scene", 650), "mmrotate": ("aerial_scene", 95), "mmdet3d": ("lidar_scene", 115)}
 #: Words of an error, and what they mean. The first match counts: spconv's errors end in a call of CUDA too.
 CAUSES = {
     "FileNotFoundError": "its config inherits from a file that the package lacks",
     "is not in the mmrotate::model registry": "its config names a model that mmrotate lacks",
     "mmcls.models": "needs mmcls",
+    "mmcls is not installed": "needs mmcls",
+    "install Detectron2": "needs Detectron2",
+    "No module named 'torchvision'": "needs torchvision",
+    "required positional argument: 'num_classes'": "its config omits its head's num_classes",
     "install Torchsparse": "needs TorchSparse",
     "install MinkowskiEngine": "needs MinkowskiEngine",
     "install Minkowski Engine": "needs MinkowskiEngine",
     "is output 0 of Relu": "its own head changes a ReLU's output in place, which PyTorch refuses",
-    "get_indice_pairs_3d": "takes sparse convolution from mmcv, and not from spconv",
     "in indice_conv_backward": "spconv's CPU wheel has no backward pass",
     "spconv/pytorch": "this use of spconv needs its CUDA wheel",
     "in _lazy_init": "its own code calls CUDA",
@@ -40,11 +44,13 @@ CAUSES = {
 TABLES = Path(__file__).parents[2] / "docs" / "zoo"
 
 
-def refuse_network(*_):
+def refuse_network(*_, **__):
     raise OSError("it tried to download something")
 
 
 def cause_of(error):
+    if isinstance(error, MissingOperatorError):
+        return str(error)
     text, unknown = "".join(traceback.format_exception(error)), f"{type(error).__name__}: {error}".splitlines()[0]
     return next((cause for sign, cause in CAUSES.items() if sign in text), unknown[:120])
 
@@ -63,7 +69,7 @@ def outcome(client, scene, config, is_verbose):
     @functools.cache
     def built():
         settings = scene.fitted(client, config)
-        return settings, client_models.build(settings)
+        return settings, checked_build(settings)
 
     if cause := attempt(built):
         return cause, cause
@@ -73,11 +79,17 @@ def outcome(client, scene, config, is_verbose):
 
 
 def key_of(task):
-    """Configs that differ only in their schedules or data paths build the same model, and give it the same batches."""
+    """Configs that differ only in their schedules or data paths build the same model, and give it the same batches.
+
+    A file with no model, which is only there to be inherited, has the key None.
+    """
     name, config = task
     scene = importlib.import_module(f"helpers.{CLIENTS[name][0]}")
     try:
         settings = scene.fitted(importlib.import_module(name), config)
+        if "model" not in settings:
+            return None
+        client_models.prepare(settings)
         batches = [scene.batch(settings, is_training) for is_training in (True, False)]
     except Exception:
         return config
@@ -114,7 +126,7 @@ def main():
     parser.add_argument("families", nargs="*")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    socket.socket.connect = refuse_network
+    socket.socket.connect = socket.getaddrinfo = refuse_network
     torch.set_num_threads(1)
     fastgeom.compat.install()
     collections.Sequence = collections.abc.Sequence
@@ -126,11 +138,13 @@ def main():
     configs = [one for one in configs if not options.families or Path(one).parts[0] in options.families]
     with multiprocessing.get_context("fork").Pool() as pool:
         keys = pool.map(key_of, [(options.client, config) for config in configs])
-    distinct = dict(zip(keys, configs, strict=True))
+    keys = {config: key for config, key in zip(configs, keys, strict=True) if key is not None}
+    distinct = {key: config for config, key in keys.items()}
     with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
         tasks = [(options.client, config, bool(options.families)) for config in distinct.values()]
-        results = list(map(dict(zip(distinct, pool.map(run, tasks, 1), strict=True)).get, keys))
-    count = write_table(TABLES / f"{options.client}.csv", dict(zip(configs, results, strict=True)), options.families)
+        results = dict(zip(distinct, pool.map(run, tasks, 1), strict=True))
+    outcomes = {config: results[key] for config, key in keys.items()}
+    count = write_table(TABLES / f"{options.client}.csv", outcomes, options.families)
     print(f"{options.client}: {count} predict")
     assert count >= CLIENTS[options.client][1]
 

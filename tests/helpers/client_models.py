@@ -1,4 +1,4 @@
-"""Build a published config of mmrotate or MMDetection3D with random weights, and run it."""
+"""Build a published config of MMDetection, mmrotate or MMDetection3D with random weights, and run it."""
 
 import contextlib
 import logging
@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import torch
+import torch.distributed as dist
 from mmengine import Config
+from mmengine.logging import MessageHub
 from mmengine.model import revert_sync_batchnorm
 from mmengine.optim import OptimWrapper
 from mmengine.registry import MODELS, init_default_scope
@@ -29,12 +31,13 @@ def sections(value):
             yield from sections(item)
 
 
-def build(settings, proposals=32):
-    """It downloads no weights, takes few RoIs, and drops no detection for its score."""
+def prepare(settings, proposals=32):
+    """Make the model download no weights, take few RoIs, and drop no detection for its score."""
     for section in sections(settings.model):
-        if any(one.get("type") == "Pretrained" for one in sections(section.get("init_cfg"))):
+        if any("checkpoint" in one for one in sections(section.get("init_cfg"))):
             section["init_cfg"] = None
         section.pop("pretrained", None)
+        section.pop("teacher_ckpt", None)
         for key in ("score_thr", "score_threshold"):
             if section.get(key) is not None:
                 section[key] = 0
@@ -43,6 +46,14 @@ def build(settings, proposals=32):
         for key in ("rpn", "rpn_proposal"):
             if isinstance(stage := section.get(key), dict):
                 stage.update({cap: proposals for cap in ("max_per_img", "nms_post") if cap in stage})
+    return settings
+
+
+def build(settings, proposals=32):
+    prepare(settings, proposals)
+    if any(one.get("type") == "MMSyncBN" for one in sections(settings.model)) and not dist.is_initialized():
+        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)  # its constructor needs a group
+    MessageHub.get_current_instance().update_info_dict({"epoch": 0, "iter": 0})  # TOOD and YOLOX read these
     logging.disable(logging.WARNING)  # or it lists every weight
     init_default_scope(settings.default_scope)
     torch.manual_seed(0)
@@ -90,7 +101,7 @@ def learn(model, make_batch, steps, rate=1e-3):
 
 def predict(model, batch):
     for layer in model.modules():  # running statistics are far off for random weights or one small sample
-        if hasattr(layer, "running_mean"):
+        if hasattr(layer, "running_mean") and type(layer).__module__ != "mmcv.ops.sync_bn":  # MMSyncBN needs them
             layer.running_mean = layer.running_var = None
     model.eval()
     with torch.no_grad():
