@@ -18,6 +18,7 @@ USUAL_GROUPS = [
     *GEOMETRY_GROUPS,
     "polygons",
     "clouds",
+    "lidar_scores",
     "features",
     "sparse_convolution",
     "one_line",

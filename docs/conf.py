@@ -27,7 +27,13 @@ html_theme = "furo"
 html_title = "fastgeom"
 
 # These modules use PyTorch as they are imported, and have no page.
-need_torch = ["torch", "fastgeom.torch._library", "fastgeom.torch._ops", "fastgeom.torch._features"]
+need_torch = [
+    "torch",
+    "fastgeom.torch._library",
+    "fastgeom.torch._ops",
+    "fastgeom.torch._features",
+    "fastgeom.torch._sparse",
+]
 autodoc_mock_imports = [] if importlib.util.find_spec("torch") else need_torch
 if autodoc_mock_imports:  # Sphinx's stand-ins lack the operator that annotations such as `Tensor | None` need
     with mock(autodoc_mock_imports):

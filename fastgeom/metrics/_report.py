@@ -12,6 +12,7 @@ from fastgeom._inputs.label_values import plain_value
 from fastgeom._kernels.enums import Verdict
 from fastgeom._pickling import public_in
 from fastgeom._typing import Array
+from fastgeom.metrics._tables import aligned
 
 # The table has a column for each threshold, or with more than a few only for the usual ones.
 _FEW_THRESHOLDS: Final = 4
@@ -104,9 +105,7 @@ class Report:
         return axes
 
     def __repr__(self) -> str:
-        rows = self._table()
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+        lines = aligned(self._table())
         rule = "-" * len(lines[0])
         end = 1 + len(self.classes)
         return "\n".join([lines[0], rule, *lines[1:end], rule, *lines[end:]])

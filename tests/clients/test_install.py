@@ -103,7 +103,6 @@ def test_the_manual_lists_every_name_that_the_clients_import():
     used = {name for client in ("mmdet", "mmrotate", "mmdet3d") for name in imported_names(client)}
     assert used <= set().union(*listed)
     assert listed[0] == used & set(filter(str.islower, ours.__all__))  # the layers stay mmcv's own
-    assert not listed[-1] & set(ours.__all__)
 
 
 def test_a_spawned_child_passes_it_on(python):

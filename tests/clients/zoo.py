@@ -23,7 +23,7 @@ from helpers import client_models
 
 #: For each client: the module of its scene, and how many configs must predict.
 CLIENTS = {"mmdet": ("image_scene", 650), "mmrotate": ("aerial_scene", 95), "mmdet3d": ("lidar_scene", 115)}
-#: Words of an error, and what they mean. The first match counts: spconv's errors end in a call of CUDA too.
+#: Words of an error, and what they mean. The first match counts.
 CAUSES = {
     "FileNotFoundError": "its config inherits from a file that the package lacks",
     "is not in the mmrotate::model registry": "its config names a model that mmrotate lacks",
@@ -36,8 +36,6 @@ CAUSES = {
     "install MinkowskiEngine": "needs MinkowskiEngine",
     "install Minkowski Engine": "needs MinkowskiEngine",
     "is output 0 of Relu": "its own head changes a ReLU's output in place, which PyTorch refuses",
-    "in indice_conv_backward": "spconv's CPU wheel has no backward pass",
-    "spconv/pytorch": "this use of spconv needs its CUDA wheel",
     "in _lazy_init": "its own code calls CUDA",
     "Class values must be non-negative": "mmdet's focal loss for a CPU refuses an ignored label",
 }

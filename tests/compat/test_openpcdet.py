@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import oracles, scenes
+import fastgeom
+from helpers import benchmark_scenes, oracles, scenes
 
 CHECKOUT = os.environ.get("OPENPCDET")
 pytestmark = [pytest.mark.skipif(not CHECKOUT, reason="OPENPCDET is not set"), pytest.mark.filterwarnings("ignore")]
@@ -126,3 +127,24 @@ def test_the_once_evaluator(rng):
     row = np.add([0, 0, 0, 4, 2, 1.5, 0], np.outer(range(8), [6, 0, 0, 0, 0, 0, 0]))
     truth = [{"name": np.array(["Car"] * 8), "boxes_3d": row, "score": rng.random(8)} for _ in range(20)]
     assert [score(0.35), score(0.36)] == pytest.approx([100, 0])  # an IoU of 0.702, and of 0.695
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, "real"])
+def test_our_kitti_scores_are_its_evaluators(shared, seed):
+    from pcdet.datasets.kitti.kitti_object_eval_python import eval as evaluator
+
+    if seed == "real":  # it has no image boxes, so all get one, and only the figures in 3D mean much
+        real = shared("kitti_tracking_0001.npz")
+        data = {"scores": real["det_scores"], "boxes": real["det_boxes"], "truth": real["gt_boxes"]}
+        for ours, theirs in [("", "det"), ("truth_", "gt")]:
+            data |= {f"{ours}images": real[f"{theirs}_frame"], f"{ours}labels": real[f"{theirs}_labels"]}
+            data[f"{ours}alphas"] = real[f"{theirs}_boxes"][:, 6]
+            data[f"{ours}image_boxes"] = np.tile([0.0, 0, 50, 50], (len(data[f"{ours}alphas"]), 1))
+        data["truncation"] = data["occlusion"] = np.zeros(len(data["truth"]))
+    else:
+        data = benchmark_scenes.kitti(np.random.default_rng(seed), 200, 8, 14, reach=4 + 8 * seed)
+        data["scores"] = data["scores"].round(2 + seed)
+    reports = benchmark_scenes.kitti_reports(fastgeom.metrics.evaluate_kitti, data)
+    assert reports[0].ap["Car"]["3d"]["moderate"] > 0.05
+    curves = benchmark_scenes.kitti_curves(evaluator, benchmark_scenes.kitti_annotations(data))
+    benchmark_scenes.assert_equals_kitti(reports, curves)

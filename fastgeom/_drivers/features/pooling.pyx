@@ -27,7 +27,9 @@ cdef Py_ssize_t side_capacity(const RoiJob* job) noexcept nogil:
     return max(job.maps.height, job.maps.width, 2 * job.samples)
 
 
-cdef bint advance(Plan* plan, Pass direction, Py_ssize_t roi, Range bins, Py_ssize_t block, Worker* worker) noexcept nogil:
+cdef bint advance(
+    Plan* plan, Pass direction, Py_ssize_t roi, Range bins, Py_ssize_t block, Worker* worker
+) noexcept nogil:
     """Do some of the bins, and add their number to the cursor. Return whether the task should pause."""
     cdef PoolingScratch* scratch = <PoolingScratch*>worker.scratch
     cdef Py_ssize_t first = block * plan.channels_per_task, effort = 0

@@ -39,8 +39,8 @@ cdef int run_pass(Plan* plan, Pass direction, Team team) except -1:
     plan.direction, plan.queries_per_task, plan.channels_per_task = direction, 8 * QUERY_TILE, channels
     if direction == TO_MAPS:
         plan.queries_per_task, plan.channels_per_task = plan.job.queries, channels_per_task(channels, images, team.size)
-    cdef Py_ssize_t tasks = ceil_div(plan.job.queries, plan.queries_per_task) * ceil_div(channels, plan.channels_per_task)
-    return run(sample_task, plan, images * tasks, team, 0)
+    cdef Py_ssize_t parts = ceil_div(plan.job.queries, plan.queries_per_task)
+    return run(sample_task, plan, images * parts * ceil_div(channels, plan.channels_per_task), team, 0)
 
 
 def sample(bytes job, bint is_float32, bint is_backward, Team team):

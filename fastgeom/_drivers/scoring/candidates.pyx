@@ -166,3 +166,29 @@ cdef class Candidates:
         if self.are_too_many:
             self.blocks.clear()
         del memory
+
+    def pairs(self):
+        """Return each candidate's row, column and overlap, turn by turn."""
+        cdef Py_ssize_t total = 0, turn, i
+        cdef CandidateList near
+        for i in range(<Py_ssize_t>self.blocks.size()):
+            total += self.blocks[i].size
+        rows, columns, overlaps = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total)
+        cdef int64_t* row = <int64_t*>data_of(rows)
+        cdef int64_t* column = <int64_t*>data_of(columns)
+        cdef double* overlap = <double*>data_of(overlaps)
+        for turn in range(self.turns.count):
+            near = candidates_of(&self.lists, turn)
+            for i in range(near.count):
+                row[i], column[i], overlap[i] = self.turns.rows[turn], near.items[i].column, near.items[i].overlap
+            row, column, overlap = row + near.count, column + near.count, overlap + near.count
+        return rows, columns, overlaps
+
+    def prefer(self, cnp.ndarray values):
+        """Put float64 values in the place of the overlaps, in the order of `pairs`. A matching then goes by those."""
+        cdef const double* value = <double*>data_of(values)
+        cdef Py_ssize_t block, i
+        for block in range(<Py_ssize_t>self.blocks.size()):
+            for i in range(self.blocks[block].size):
+                self.blocks[block].data[i].overlap = value[i]
+            value += self.blocks[block].size

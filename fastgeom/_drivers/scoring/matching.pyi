@@ -11,4 +11,5 @@ def match(
     is_crowd: Array | None,
     is_excused: Array | None,
     team: Team,
+    taken: Array | None = None,
 ) -> tuple[Array, Array]: ...

@@ -135,10 +135,13 @@ cdef Outcome match_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     return FINISHED
 
 
-def match(MatchRule rule, Candidates near, places, cnp.ndarray thresholds, is_ignored, is_crowd, is_excused, Team team):
+def match(
+    MatchRule rule, Candidates near, places, cnp.ndarray thresholds, is_ignored, is_crowd, is_excused, Team team,
+    taken=None,
+):
     """Give each row's column, and each place's Verdict, at each threshold. The arrays are Job's, and contiguous.
 
-    `thresholds` has one row, or one for each row.
+    `thresholds` has one row, or one for each row. `taken` may mark columns as taken from the start, and is changed.
     """
     cdef Job job
     job.rule, job.turns, job.lists, job.places = rule, near.turns, near.lists, <int64_t*>data_of(places)
@@ -146,7 +149,8 @@ def match(MatchRule rule, Candidates near, places, cnp.ndarray thresholds, is_ig
     job.is_excused, job.thresholds = <uint8_t*>data_of(is_excused), <double*>data_of(thresholds)
     job.threshold_count = thresholds.shape[1]
     job.threshold_step = 0 if len(thresholds) == 1 else job.threshold_count
-    taken = np.zeros((len(is_ignored), job.threshold_count), np.uint8)
+    if taken is None:
+        taken = np.zeros((len(is_ignored), job.threshold_count), np.uint8)
     matches, verdicts = [np.empty((job.turns.count, job.threshold_count), dtype) for dtype in (np.int64, np.int8)]
     job.is_taken, job.matches = <uint8_t*>data_of(taken), <int64_t*>data_of(matches)
     job.verdicts = <int8_t*>data_of(verdicts)

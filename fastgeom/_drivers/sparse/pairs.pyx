@@ -1,6 +1,6 @@
 """The pairs of sites that the taps of a kernel join. windows.pxd explains the terms.
 
-The centres are taken by key. So each row of the kernel moves only forwards through the other sites' keys, as in a merge.
+The centres are taken by key. So each row of the kernel moves only forwards through the other keys, as in a merge.
 """
 
 cimport numpy as cnp
@@ -13,7 +13,9 @@ import numpy as np
 
 from fastgeom._drivers.common.arguments cimport data_of
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, Team, Worker, run
-from fastgeom._drivers.sparse.windows cimport Axis, Walk, end_of_line, lines_under, place_under, row_at, site_at, walk_of
+from fastgeom._drivers.sparse.windows cimport (
+    Axis, Walk, end_of_line, lines_under, place_under, row_at, site_at, walk_of,
+)
 from fastgeom._kernels.compiler cimport ceil_div
 
 cnp.import_array()
@@ -40,7 +42,7 @@ cdef struct Row:
 
 
 cdef inline Py_ssize_t advanced(const int64_t* keys, Py_ssize_t count, Py_ssize_t at, int64_t key) noexcept nogil:
-    """Find the first key from `at` on that is not below this one. It is mostly within a few steps, which need no branch."""
+    """Find the first key from `at` on that is not below this one. Mostly that takes a few steps, and no branch."""
     cdef Py_ssize_t step = 4
     at += (keys[at] < key) + (keys[at + 1] < key) + (keys[at + 2] < key)
     if keys[at] >= key:
@@ -50,7 +52,9 @@ cdef inline Py_ssize_t advanced(const int64_t* keys, Py_ssize_t count, Py_ssize_
     return lower_bound(keys + at, keys + min(at + step, count), key) - keys
 
 
-cdef inline Found* find_three(const Job* job, Axis last, int64_t place, Row* rows, Py_ssize_t row_count, Found* found) noexcept nogil:
+cdef inline Found* find_three(
+    const Job* job, Axis last, int64_t place, Row* rows, Py_ssize_t row_count, Found* found
+) noexcept nogil:
     """For the usual kernel: three neighbouring taps, which can meet only the next three keys."""
     cdef int64_t first = place * last.stride - last.padding
     cdef int64_t low = min(max(first, 0), last.size), high = min(first + 3, last.size), other
@@ -65,7 +69,9 @@ cdef inline Found* find_three(const Job* job, Axis last, int64_t place, Row* row
     return found
 
 
-cdef inline Found* find_any(const Job* job, Axis last, int64_t place, Row* rows, Py_ssize_t row_count, Found* found) noexcept nogil:
+cdef inline Found* find_any(
+    const Job* job, Axis last, int64_t place, Row* rows, Py_ssize_t row_count, Found* found
+) noexcept nogil:
     cdef Py_ssize_t row, at, step, tap
     cdef int64_t other, lowest = place * last.stride - last.padding
     if job.walk.is_from_input:

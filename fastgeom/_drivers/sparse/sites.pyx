@@ -69,15 +69,15 @@ cdef Outcome reach_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     cdef int64_t* places = lines + walk.taps
     cdef int64_t* keys = job.keys + task * job.sites_per_task * job.room
     cdef Py_ssize_t position = task * job.sites_per_task, stop = min(position + job.sites_per_task, walk.count)
-    cdef Py_ssize_t written = 0, end, count, line, i, step
+    cdef Py_ssize_t written = 0, end, count, line, i, step, tap
     cdef int64_t place, previous
     cdef bint is_new
     while position < stop:
         end, count, previous = end_of_line(&walk, position, stop), 0, -1
         for i in range(position, end):
             for step in range(last.kernel):  # by rising place
-                place = site_at(&walk, i)[walk.axis_count]
-                place = place_under(last, place, last.kernel - 1 - step if walk.is_from_input else step, walk.is_from_input)
+                tap = last.kernel - 1 - step if walk.is_from_input else step
+                place = place_under(last, site_at(&walk, i)[walk.axis_count], tap, walk.is_from_input)
                 # With a dilation, the places of neighbouring sites interleave, and the sort must find the repeats.
                 is_new = place > previous
                 places[count], count = place, count + is_new
@@ -91,12 +91,15 @@ cdef Outcome reach_task(void* context, Py_ssize_t task, Worker* worker) noexcept
     return FINISHED
 
 
-def keys_reached(cnp.ndarray sites, cnp.ndarray order, cnp.ndarray window, bint is_from_input, Py_ssize_t room, Team team):
+def keys_reached(
+    cnp.ndarray sites, cnp.ndarray order, cnp.ndarray window, bint is_from_input, Py_ssize_t room, Team team
+):
     """Return, in parts and with repeats, the keys that some tap joins with a site. One site has at most `room`."""
     cdef Job job
     job.walk, job.room = walk_of(sites, order, window, is_from_input), room
     job.sites_per_task = ceil_div(1 << 16, job.walk.taps)
-    cdef Py_ssize_t tasks = ceil_div(job.walk.count, job.sites_per_task), kernel = job.walk.axes[job.walk.axis_count - 1].kernel
+    cdef Py_ssize_t tasks = ceil_div(job.walk.count, job.sites_per_task)
+    cdef Py_ssize_t kernel = job.walk.axes[job.walk.axis_count - 1].kernel
     keys, counts = np.empty((tasks, job.sites_per_task * room), np.int64), np.empty(tasks, np.int64)
     job.keys, job.counts = <int64_t*>data_of(keys), <int64_t*>data_of(counts)
     run(reach_task, &job, tasks, team, (job.walk.taps + job.sites_per_task * kernel + 1) * sizeof(int64_t))

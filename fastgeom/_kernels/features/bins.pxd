@@ -39,7 +39,9 @@ cdef inline double within(double value, double low, double high) noexcept nogil:
     return min(value, high) if value > low else low
 
 
-cdef inline RoiSide roi_side(const RoiJob* job, double size, double y, double x, double sine, double cosine) noexcept nogil:
+cdef inline RoiSide roi_side(
+    const RoiJob* job, double size, double y, double x, double sine, double cosine
+) noexcept nogil:
     """The side runs along (sine, cosine), as y and x."""
     cdef double top = (-1 - y) * sine, bottom = (job.maps.height - y) * sine
     cdef double left = (-1 - x) * cosine, right = (job.maps.width - x) * cosine
@@ -87,7 +89,9 @@ cdef inline BinSide sampled_side(const RoiJob* job, RoiSide side, int index, int
     return BinSide(origin + first * step, step, 1 / grid, <int>count)
 
 
-cdef inline BinSide pixel_side(const RoiJob* job, double start, double size, int index, int bins, int pixels) noexcept nogil:
+cdef inline BinSide pixel_side(
+    const RoiJob* job, double start, double size, int index, int bins, int pixels
+) noexcept nogil:
     """The whole pixels that a bin touches."""
     cdef double bin_size = narrowed(job, size / bins)
     cdef double first = floor(within(narrowed(job, narrowed(job, index * bin_size) + start), 0, pixels))

@@ -17,7 +17,8 @@ cdef inline bint find_level(Level* level, const SampleJob* job, Py_ssize_t numbe
     cdef bint fits = True
     if job.level_shapes:
         height, width, start = job.level_shapes[2 * number], job.level_shapes[2 * number + 1], job.level_starts[number]
-        fits = 0 <= height <= LONGEST_SIDE and 0 <= width <= LONGEST_SIDE and 0 <= start <= job.maps.width - height * width
+        fits = 0 <= height <= LONGEST_SIDE and 0 <= width <= LONGEST_SIDE
+        fits = fits and 0 <= start <= job.maps.width - height * width
     level[0] = Level(start, <int>height, <int>width) if fits else Level(0, 0, 0)
     return fits
 
@@ -37,4 +38,6 @@ cdef inline void tap_shift(const Window* window, Py_ssize_t tap, Py_ssize_t* shi
 cdef inline Py_ssize_t first_point(
     const PerPoint* numbers, Py_ssize_t image, Py_ssize_t query, Py_ssize_t tap, Py_ssize_t group
 ) noexcept nogil:
-    return image * numbers.strides[0] + query * numbers.strides[1] + tap * numbers.strides[2] + group * numbers.strides[3]
+    return (
+        image * numbers.strides[0] + query * numbers.strides[1] + tap * numbers.strides[2] + group * numbers.strides[3]
+    )

@@ -136,7 +136,8 @@ cdef inline void mean_of_plane(
         top = band * LISTED_TAPS
         height = <int>min(rows - top, LISTED_TAPS)
         for k in range(height):
-            mixer.offsets[k], weights[k] = start + down[top + k].pixel * mixer.job.maps.width, <Real>down[top + k].weight
+            mixer.offsets[k] = start + down[top + k].pixel * mixer.job.maps.width
+            weights[k] = <Real>down[top + k].weight
         for part in range(ceil_div(columns, STAGED_CHANNELS)):
             left = part * STAGED_CHANNELS
             width = min(columns - left, STAGED_CHANNELS)
@@ -187,7 +188,7 @@ cdef inline void maximum_of_samples(Mixer* mixer, const Bin* bin, Real* values) 
     cdef Real sample[STAGED_CHANNELS]
     cdef int best_row[STAGED_CHANNELS]
     cdef int best_column[STAGED_CHANNELS]
-    cdef Py_ssize_t c, channels = mixer.channels
+    cdef Py_ssize_t c, channels = mixer.channels, step = mixer.job.maps.channel_stride
     cdef int i, j, taps
     cdef bint is_greater
     round_steps(bin, steps)
@@ -207,7 +208,7 @@ cdef inline void maximum_of_samples(Mixer* mixer, const Bin* bin, Real* values) 
         elif best_row[c] >= 0:
             taps = list_sample(mixer, 0, <const Real*>steps, best_row[c], best_column[c], values[c])
             for i in range(taps):
-                (<Real*>mixer.gradient)[mixer.offsets[i] + c * mixer.job.maps.channel_stride] += (<Real*>mixer.weights)[i]
+                (<Real*>mixer.gradient)[mixer.offsets[i] + c * step] += (<Real*>mixer.weights)[i]
 
 
 cdef inline void transpose(

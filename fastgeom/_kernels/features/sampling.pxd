@@ -49,7 +49,7 @@ cdef inline void sample_points(
     const SampleJob* job, Pass direction, bint is_single, Real* pixels, Real* values, Py_ssize_t channels,
     const Py_ssize_t* item, Real base_y, Real base_x,
 ) noexcept nogil:
-    """`item` is the image, query, tap and group. If `is_single`, it has one point, and the maps have zeros round them."""
+    """`item` is the image, query, tap and group. If `is_single`, it has one point, no levels and no clamping."""
     cdef bint has_levels = not is_single and job.level_shapes != NULL, clamps = not is_single and job.clamps != 0
     cdef Py_ssize_t place = first_point(&job.places, item[0], item[1], item[2], item[3])
     cdef Py_ssize_t weight_at = first_point(&job.weights, item[0], item[1], item[2], item[3])

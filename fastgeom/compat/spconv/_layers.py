@@ -96,10 +96,9 @@ class _Convolution(SparseConvolution):
         fp32_accum: bool | None = None,
         **options: Any,
     ) -> None:
-        window, kind = (kernel_size, stride, padding, dilation), {"subm": self.subm, "transposed": self.transposed}
-        super().__init__(
-            self.ndim, in_channels, out_channels, *window, groups, bias, indice_key=indice_key, **kind | options
-        )
+        window = kernel_size, stride, padding, dilation
+        options |= {"subm": self.subm, "transposed": self.transposed}
+        super().__init__(self.ndim, in_channels, out_channels, *window, groups, bias, indice_key=indice_key, **options)
 
 
 class _InverseConvolution(SparseConvolution):

@@ -69,8 +69,8 @@ class SparseConvTensor:
         """Return (B, C, ...) features with zeros at the other sites, or (B, ..., C)."""
         shape, channels = sites_of(self).shape, self.features.shape[1]
         result = self.features.new_zeros((shape[0], channels, *shape[1:]) if channels_first else (*shape, channels))
-        frames, *places = self.indices.to(result.device).long().unbind(1)
-        result[(frames, *[slice(None)] * channels_first, *places)] = self.features
+        cells = tuple(self.indices.to(result.device).long().unbind(1))
+        (result.movedim(1, -1) if channels_first else result).index_put_(cells, self.features)
         return result
 
     def __add__(self, other: "SparseConvTensor | Tensor") -> "SparseConvTensor":

@@ -83,7 +83,8 @@ class ArrayView(NamedTuple):
     def numpy(self) -> Array:
         return self.array
 
-    numpy_view = numpy
+    def numpy_view(self) -> Array:
+        return self.array
 
 
 class Point2VoxelCPU3d(PointToVoxel):

@@ -18,7 +18,8 @@ _TILE_BINS, _TILE_CHANNELS = 64, 64  # as in pool_rois.cu
 
 
 def _largest_magnitude(values: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(values, math.inf).double()
+    largest: Tensor = torch.linalg.vector_norm(values, math.inf)
+    return largest.double()
 
 
 def _pooling_grid(pooled: Tensor) -> tuple[int, int]:

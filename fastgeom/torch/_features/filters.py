@@ -16,7 +16,7 @@ def reassembled(features: Tensor, masks: Tensor, kernel: int, groups: int, scale
     axes = batch, groups, kernel**2, 1, height, scale, width, scale
     weights = masks.to(dtype).reshape(axes).permute(2, 0, 1, 3, 5, 7, 4, 6).contiguous().unbind()
     taps = [padded[..., i : i + height, j : j + width] for i, j in itertools.product(range(kernel), repeat=2)]
-    total = taps[0] * weights[0]
+    total: Tensor = taps[0] * weights[0]
     for tap, weight in zip(taps[1:], weights[1:], strict=True):
         total.addcmul_(tap, weight)
     return total.permute(0, 1, 2, 5, 3, 6, 4).reshape(batch, channels, height * scale, width * scale).to(features.dtype)

@@ -87,7 +87,8 @@ class _Host(Backend):
     def reduce_runs(self, table: Tensor, runs: Runs, mode: str) -> Tensor:
         if not (len(runs.starts) and table.numel()):
             return table.new_zeros(len(runs.starts), table.shape[1])
-        return _bags(table, runs, mode)[0].to(table.dtype)
+        reduced: Tensor = _bags(table, runs, mode)[0]
+        return reduced.to(table.dtype)
 
     def spread_runs(self, reduced: Tensor, table: Tensor, runs: Runs, mode: str, sums: Sums) -> None:
         assert sums.target is not None

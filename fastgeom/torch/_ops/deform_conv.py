@@ -42,7 +42,8 @@ class _Convolution:
     def by_point(self, values: Tensor, count: int) -> Tensor:
         """View (N, deform groups * taps * count, H, W) as (N, H * W, taps, deform groups, 1, count)."""
         axes = values.shape[1] // self.taps // count, self.taps, 1, count
-        return values.flatten(2).unflatten(1, axes).permute(0, 5, 2, 1, 3, 4)
+        by_tap: Tensor = values.flatten(2).unflatten(1, axes)
+        return by_tap.permute(0, 5, 2, 1, 3, 4)
 
     def chunks(self) -> Iterator[tuple[slice, slice, Points]]:
         """Yield some whole images, or some of the queries of one."""

@@ -61,7 +61,7 @@ def _cuda(
     return out
 
 
-def _example(points: Tensor, count: int, point_counts: Tensor | None = None, *_: Any) -> tuple[Any, ...]:
+def _example(points: Tensor, count: int, point_counts: Tensor | None = None, *others: Any) -> tuple[Any, ...]:
     cloud, _, *counts = example_frames(points, points, point_counts is not None)
     return cloud, 10, *counts
 

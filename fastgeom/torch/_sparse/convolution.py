@@ -72,7 +72,7 @@ def convolve(features: Tensor, weight: Tensor, rules: Rules, is_reversed: bool) 
     """The weight is (output channels, taps, input channels). Under autocast, it narrows as a dense convolution does."""
     dtype = torch.mm(features[:0], weight[:0, 0].T).dtype  # which also refuses dtypes and devices that differ
     matrices = weight.to(dtype).permute(1, 2, 0).contiguous()
-    result: Tensor = _Convolution.apply(features.to(dtype).contiguous(), matrices, rules, is_reversed)
+    result: Tensor = _Convolution.apply(features.to(dtype).contiguous(), matrices, rules, is_reversed)  # type: ignore[no-untyped-call]
     return result
 
 
