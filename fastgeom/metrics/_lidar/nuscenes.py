@@ -250,7 +250,7 @@ def _attributes(name: str, value: ArrayLike | None, objects: Objects) -> Array |
 def _within(objects: Objects, number: int, reach: float, is_kept: Array | bool) -> Array:
     rows = np.flatnonzero((objects.classes == number) & is_kept)
     x, y = (objects.boxes.rows[rows, axis].astype(float) for axis in (0, 1))
-    return rows[np.sqrt(x * x + y * y) < reach]
+    return np.compress(np.sqrt(x * x + y * y) < reach, rows)
 
 
 def _matches(scene: Scene, rows: Array, columns: Array, limits: list[float], max_pairs: int) -> tuple[Array, Array]:

@@ -34,8 +34,8 @@ class Objects(NamedTuple):
     def numbers(self, name: str, value: ArrayLike) -> Array:
         """Read an argument that has a number for each box."""
         given = self.side.select(one_per_box(name, as_real(name, value), self.side.given_count))
-        if np.isnan(given).any():
-            raise ValueError(f"{name} must not be NaN, but row {self.side.given_rows(np.isnan(given).argmax())} is")
+        if len(missing := np.flatnonzero(np.isnan(given))):
+            raise ValueError(f"{name} must not be NaN, but row {self.side.given_rows(missing)[0]} is")
         return given
 
 

@@ -206,7 +206,7 @@ def _of_class(
 
     def figures(by_range: bool) -> list[Any]:
         parts = (spans, true_spans) if by_range else (None, None)
-        gained, dropped, heading_gains = assign(near, *parts, headings[0], headings[1], scene.team)
+        gained, dropped, heading_gains = assign(near, parts[0], parts[1], headings[0], headings[1], scene.team)
         count = 1 + len(edges) * by_range
         cells = entries + spans[turns.rows].astype(np.int64) * len(_CUTOFFS) if by_range else entries
         changes = gained >= 0, np.append(is_easy, False)[gained], can_be_false[dropped], heading_gains
