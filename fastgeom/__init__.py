@@ -1,12 +1,12 @@
-"""Exact, fast geometry for rotated boxes, on the CPU.
+"""Fast, exact IoU, NMS and mAP for rotated boxes, polygons and 3D boxes.
 
 A map of the package, from the top down. Each part imports only from those below it.
 
-- ``compat``: other libraries' names. It imports PyTorch only when that is needed.
+- ``compat``: drop-in operators for mmcv, OpenPCDet and spconv. It imports PyTorch on first use.
 - ``torch``, ``dask``: optional adapters, which this file does not import.
 - ``metrics``: mAP and H-mean. ``_tiles``: merging the detections of tiles.
 - ``_overlap``, ``_suppression``, ``_points``, ``_clouds``, ``_conversion``: the public functions, by job. Each checks
-  its arguments, makes a plan, allocates the result and calls one driver. ``_aliases`` has those named by kind.
+  its arguments, makes a plan, allocates the result and calls one driver. ``_aliases`` has the per-kind aliases.
 - ``_shapes``: the reader of every kind, and ``Polygons``.
 - ``tiling``: the plans. ``_runtime``: the instruction set and the thread count. ``_inputs``: the checks.
 - ``_drivers``: they turn a plan into tasks, and run those on threads.

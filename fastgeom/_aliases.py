@@ -1,4 +1,4 @@
-"""The functions that are named by kind. They stay for the programs that use them, and no new one joins them."""
+"""Per-kind aliases of ``box_iou`` and ``box_nms``, kept for backward compatibility. Do not add new ones."""
 
 from typing import Any
 
@@ -18,7 +18,11 @@ def box_iou_rotated(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """:func:`box_iou` with ``kind="rotated"``."""
+    """Compute the pairwise IoU of rotated boxes, given as (N, 5) and (M, 5) rows of ``cx, cy, w, h, angle``.
+
+    Angles are in radians. The result is (N, M), or (N,) if ``aligned``. This is :func:`box_iou` with
+    ``kind="rotated"``, which describes the other arguments.
+    """
     return box_iou(boxes1, boxes2, mode=mode, aligned=aligned, clockwise=clockwise, out=out, threads=threads)
 
 
@@ -31,7 +35,11 @@ def box_iou_quadri(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """:func:`box_iou` with ``kind="quadri"``."""
+    """Compute the pairwise IoU of quadrilaterals, given as (N, 8) and (M, 8) rows of ``x1, y1, ..., x4, y4``.
+
+    The result is (N, M), or (N,) if ``aligned``. This is :func:`box_iou` with ``kind="quadri"``, which describes the
+    other arguments.
+    """
     return box_iou(boxes1, boxes2, kind="quadri", mode=mode, aligned=aligned, out=out, threads=threads)
 
 
@@ -46,7 +54,11 @@ def box_iou_3d(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """:func:`box_iou` with ``kind="3d"``."""
+    """Compute the pairwise IoU of yaw-only 3D boxes, given as (N, 7) and (M, 7) rows of ``x, y, z, dx, dy, dz, yaw``.
+
+    Yaw is in radians. The result is (N, M), or (N,) if ``aligned``. This is :func:`box_iou` with ``kind="3d"``, which
+    describes the other arguments.
+    """
     return box_iou(
         boxes1, boxes2, kind="3d", mode=mode, aligned=aligned, z_origin=z_origin, bev=bev, out=out, threads=threads
     )
@@ -61,7 +73,11 @@ def box_iou_cuboid(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """:func:`box_iou` with ``kind="cuboid"``."""
+    """Compute the pairwise IoU of freely rotated 3D boxes, given as (N, 10) and (M, 10) arrays.
+
+    Rows are ``x, y, z, dx, dy, dz, qw, qx, qy, qz``. The result is (N, M), or (N,) if ``aligned``. This is
+    :func:`box_iou` with ``kind="cuboid"``, which describes the other arguments.
+    """
     return box_iou(boxes1, boxes2, kind="cuboid", mode=mode, aligned=aligned, out=out, threads=threads)
 
 
@@ -74,7 +90,11 @@ def box_giou_rotated(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """:func:`box_iou` with ``kind="rotated", mode="giou"``."""
+    """Compute the pairwise GIoU of rotated boxes, given as (N, 5) and (M, 5) rows of ``cx, cy, w, h, angle``.
+
+    Angles are in radians. The result is (N, M), or (N,) if ``aligned``. This is :func:`box_iou` with ``kind="rotated",
+    mode="giou"``, which describes the other arguments.
+    """
     return box_iou(boxes1, boxes2, mode="giou", aligned=aligned, clockwise=clockwise, out=out, threads=threads)
 
 
@@ -88,7 +108,11 @@ def box_giou_3d(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """:func:`box_iou` with ``kind="3d", mode="giou"``."""
+    """Compute the pairwise GIoU of yaw-only 3D boxes, given as (N, 7) and (M, 7) rows of ``x, y, z, dx, dy, dz, yaw``.
+
+    Yaw is in radians. The result is (N, M), or (N,) if ``aligned``. This is :func:`box_iou` with ``kind="3d",
+    mode="giou"``, which describes the other arguments.
+    """
     return box_iou(
         boxes1, boxes2, kind="3d", mode="giou", aligned=aligned, z_origin=z_origin, bev=bev, out=out, threads=threads
     )
@@ -106,7 +130,11 @@ def nms_rotated(
     return_owner: bool = False,
     threads: int | None = None,
 ) -> Any:
-    """:func:`box_nms` with ``kind="rotated"``."""
+    """Run NMS on rotated boxes, given as (N, 5) rows of ``cx, cy, w, h, angle`` with (N,) scores.
+
+    Angles are in radians. Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms`
+    with ``kind="rotated"``, which describes the other arguments.
+    """
     reading = reading_of("NMS", "rotated", clockwise)
     return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
 
@@ -122,7 +150,11 @@ def nms_quadri(
     return_owner: bool = False,
     threads: int | None = None,
 ) -> Any:
-    """:func:`box_nms` with ``kind="quadri"``."""
+    """Run NMS on quadrilaterals, given as (N, 8) rows of ``x1, y1, ..., x4, y4`` with (N,) scores.
+
+    Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms` with ``kind="quadri"``,
+    which describes the other arguments.
+    """
     reading = reading_of("NMS", "quadri")
     return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
 
@@ -140,7 +172,11 @@ def nms_3d(
     return_owner: bool = False,
     threads: int | None = None,
 ) -> Any:
-    """:func:`box_nms` with ``kind="3d"``."""
+    """Run NMS on yaw-only 3D boxes, given as (N, 7) rows of ``x, y, z, dx, dy, dz, yaw`` with (N,) scores.
+
+    Yaw is in radians. Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms` with
+    ``kind="3d"``, which describes the other arguments.
+    """
     reading = reading_of("NMS", "3d", z_origin=z_origin, bev=bev)
     return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
 
@@ -156,6 +192,10 @@ def nms_cuboid(
     return_owner: bool = False,
     threads: int | None = None,
 ) -> Any:
-    """:func:`box_nms` with ``kind="cuboid"``."""
+    """Run NMS on freely rotated 3D boxes, given as (N, 10) rows of ``x, y, z, dx, dy, dz, qw, qx, qy, qz``.
+
+    ``scores`` is (N,). Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms` with
+    ``kind="cuboid"``, which describes the other arguments.
+    """
     reading = reading_of("NMS", "cuboid")
     return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)

@@ -12,9 +12,9 @@ from fastgeom.compat import _sparse_provider
 
 
 def show_config() -> None:
-    """Print the version, the instruction set, the threads, the provider of spconv, and the route of CUDA tensors.
+    """Print the version, the instruction set, the threads, the spconv backend, and how CUDA tensors are handled.
 
-    That route is known once PyTorch is imported. Each operator that has run on a GPU gets a line of its own.
+    The CUDA line is filled in once PyTorch is imported. Each operator that has run on a GPU gets a line of its own.
 
     Examples
     --------

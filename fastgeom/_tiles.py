@@ -43,11 +43,11 @@ def merge_tiles(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> tuple[Array, Array, Array]:
-    """Merge the detections of overlapping tiles, and rejoin the objects that the tiles' edges have cut.
+    """Merge detections from overlapping image tiles, and rejoin objects that were cut by tile edges.
 
-    Detections of different tiles are matched one to one, by their IoU where both tiles see. Each object gets its
-    largest whole box, or else the minimum-area rectangle round its fragments, and the best of their scores.
-    :doc:`detections` has the method.
+    Detections of different tiles are matched one to one, by their IoU within the region that both tiles cover. Each
+    object gets its largest whole box, or else the minimum-area rectangle around its fragments, and the highest of their
+    scores. :doc:`detections` has the method.
 
     Parameters
     ----------
@@ -57,28 +57,28 @@ def merge_tiles(
     scores : array_like, shape (N,)
     tiles : array_like, shape (N, 4) or (4,)
         Each detection's window in its image, as ``x1, y1, x2, y2``.
-    iou_threshold : float, or a mapping from each label to one
+    iou_threshold : float, or a mapping from label to float
         Two detections of different tiles can match above this IoU. A fragment needs at least 0.3.
     kind : {"rotated", "quadri", "xyxy"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     labels, images : array_like, shape (N,), optional
         Each detection's class and image, as integers or strings. Only those with both equal are merged.
     margin : float
         A detection is a fragment within this distance of an edge of its tile, unless no tile goes beyond that edge.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     max_pairs : int
-        More overlapping pairs of detections than this are a ``ValueError``. Each takes up to 80 bytes.
+        Raise ``ValueError`` if more pairs of detections than this overlap. Each takes up to 80 bytes.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     boxes : ndarray, K rows
-        In the image's coordinates, by falling score. float32 if both ``boxes`` and ``tiles`` are, and else float64.
+        In the image's coordinates, by descending score. float32 if both ``boxes`` and ``tiles`` are, and else float64.
     scores : ndarray, shape (K,)
     index : ndarray of int64, shape (K,)
-        The detection that each row stands for, so that its class is ``labels[index]``.
+        The input detection that each row represents, so its class is ``labels[index]``.
 
     See Also
     --------
@@ -135,7 +135,7 @@ def _as_tiles(value: ArrayLike, count: int) -> Boxes:
 
 
 def _numbers(name: str, value: ArrayLike | None, count: int) -> tuple[Array, int]:
-    """Give labels as new numbers from 0, and a number above them all."""
+    """Return the labels as integer codes from 0, and an exclusive upper bound on the codes."""
     if value is None:
         return np.zeros(count, np.int64), 1
     codes = small_codes(as_labels((name, value, count))[0].copy(), count + 1)

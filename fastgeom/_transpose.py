@@ -26,13 +26,18 @@ def transpose(
     Parameters
     ----------
     x : array_like
-        Of any rank and strides, and any dtype that holds no references. A view is read where it lies.
+        Of any rank and strides, and any dtype that holds no references. A view is read in place.
     axes : sequence of int, optional
         As in :func:`numpy.transpose`. By default they are reversed.
     out : ndarray, optional
         A C-contiguous array of the same dtype to fill.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
+
+    Returns
+    -------
+    ndarray
+        Equal to ``np.transpose(x, axes)``, but C-contiguous.
 
     Examples
     --------
@@ -64,11 +69,16 @@ def confusion_transpose(
     perm : sequence of int
         The permutation.
     shape : sequence of int
-        The shape to give. One -1 is inferred.
+        The shape to reshape to. One -1 is inferred.
     transpose_first : bool
         Whether to permute and then reshape, or to reshape and then permute.
     x, out, threads
         As in :func:`transpose`.
+
+    Returns
+    -------
+    ndarray
+        A C-contiguous copy of ``x.transpose(perm).reshape(shape)``, or of ``x.reshape(shape).transpose(perm)``.
 
     Notes
     -----

@@ -26,7 +26,7 @@ _SMALLEST_SPLIT: Final = 2**18  # elements: two of the driver's tasks
 
 
 def isnan(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Tell which values are NaN.
+    """Return a boolean mask of the values of ``x`` that are NaN.
 
     >>> fastgeom.fp16.isnan([1, np.nan, np.inf])
     array([False,  True, False])
@@ -35,7 +35,7 @@ def isnan(x: ArrayLike, *, out: Array | None = None, threads: int | None = None)
 
 
 def isinf(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Tell which values are infinite.
+    """Return a boolean mask of the values of ``x`` that are infinite in float16.
 
     >>> fastgeom.fp16.isinf([65504, 1e5, -np.inf])
     array([False,  True,  True])
@@ -44,7 +44,7 @@ def isinf(x: ArrayLike, *, out: Array | None = None, threads: int | None = None)
 
 
 def exp(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Raise e to each value: the float64 result, rounded to float32 and then to half.
+    """Compute ``exp(x)`` element-wise: the float64 result, rounded to float32 and then to float16.
 
     >>> fastgeom.fp16.exp([0, 1, 12])
     array([1.   , 2.719,   inf], dtype=float16)
@@ -55,7 +55,7 @@ def exp(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -
 
 
 def log(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Take the natural logarithm: the float64 result, rounded to float32 and then to half.
+    """Compute the natural logarithm element-wise: the float64 result, rounded to float32 and then to float16.
 
     >>> fastgeom.fp16.log([1, 0, -1])
     array([  0., -inf,  nan], dtype=float16)
@@ -64,7 +64,7 @@ def log(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -
 
 
 def sqrt(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Take the square root.
+    """Compute the square root of each element, as float16.
 
     >>> fastgeom.fp16.sqrt(np.array([(4, 9)], fastgeom.fp16.half2)).tolist()
     [(2.0, 3.0)]
@@ -73,7 +73,7 @@ def sqrt(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) 
 
 
 def floor(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Round down to a whole number.
+    """Round each element down to an integer, as float16.
 
     >>> fastgeom.fp16.floor([-0.5, 2.5])
     array([-1.,  2.], dtype=float16)
@@ -82,7 +82,7 @@ def floor(x: ArrayLike, *, out: Array | None = None, threads: int | None = None)
 
 
 def rint(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Round to the nearest whole number, with ties to even.
+    """Round each element to the nearest integer, with ties to even, as float16.
 
     >>> fastgeom.fp16.rint([-0.5, 1.5, 2.5])
     array([-0.,  2.,  2.], dtype=float16)
@@ -91,7 +91,7 @@ def rint(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) 
 
 
 def ceil(x: ArrayLike, *, out: Array | None = None, threads: int | None = None) -> Array:
-    """Round up to a whole number.
+    """Round each element up to an integer, as float16.
 
     >>> fastgeom.fp16.ceil([-0.5, 2.5])
     array([-0.,  3.], dtype=float16)
@@ -108,9 +108,10 @@ def fma(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """Compute ``x * y + z``, with broadcasting.
+    """Compute ``x * y + z`` element-wise as float16, with broadcasting.
 
-    Going through float32 rounds twice. With ``exact=True`` the result is correctly rounded, as hardware's is.
+    By default the result is rounded twice, to float32 and then to float16. With ``exact=True`` the result is correctly
+    rounded, as by a hardware FMA.
 
     >>> float(fastgeom.fp16.fma(3, 683, 2**-24)), float(fastgeom.fp16.fma(3, 683, 2**-24, exact=True))
     (2048.0, 2050.0)
@@ -121,7 +122,7 @@ def fma(
 
 @functools.cache
 def _table(function: np.ufunc) -> Array:
-    """Give a function's result for all 65,536 halves. Through float64, the platform's libm does not show."""
+    """Tabulate a function for all 65,536 float16 values. Computing in float64 hides differences between libms."""
     with np.errstate(all="ignore"):
         exact: Array = function(np.arange(2**16, dtype=np.uint16).view(FLOAT16).astype(np.float64))
         return exact.astype(np.float32).astype(FLOAT16)

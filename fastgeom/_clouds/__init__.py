@@ -1,1 +1,1 @@
-"""Point clouds on their own: voxels, samples and neighbours."""
+"""Point-cloud operators: voxelization, sampling and neighbour search."""

@@ -1,4 +1,4 @@
-"""The points near some places."""
+"""k-nearest-neighbour and radius search."""
 
 import sys
 from typing import Final
@@ -23,7 +23,7 @@ _BRIEF: Final = 3 * 2**16
 def nearest_points(
     points: ArrayLike, queries: ArrayLike, k: int, *, radius: float | None = None, threads: int | None = None
 ) -> tuple[Array, Array]:
-    """Find the k nearest points to each query, the nearest first. The lowest index wins a tie.
+    """Find the k nearest neighbours of each query, nearest first. Ties go to the lowest index.
 
     Parameters
     ----------
@@ -31,20 +31,20 @@ def nearest_points(
         Rows that start with ``x, y, z``, or a structured array with those fields. A non-finite or masked point is
         never found.
     queries : array_like, shape (Q, 3 or more) or (B, Q, 3 or more)
-        The places to search round. One that is not finite finds nothing.
+        The query points. A non-finite query has no neighbours.
     k : int
-        It may be more than there are points.
+        The number of neighbours. It may exceed the number of points.
     radius : float, optional
-        Only a point that is nearer than this counts.
+        Only consider points closer than this.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     indices : ndarray of int64, shape (..., Q, k)
-        Into the query's frame, and -1 where fewer than k are found.
+        Indices into the query's frame, padded with -1 where fewer than k are found.
     distances : ndarray, shape (..., Q, k)
-        Euclidean and not squared, and infinite where the index is -1. They are worked out in float64, and given in
+        Euclidean and not squared, and infinite where the index is -1. They are computed in float64, and returned in
         float32 if both inputs are float32 or float16.
 
     See Also
@@ -78,7 +78,7 @@ def points_in_balls(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """List the points that are nearer than ``radius`` to each centre.
+    """Return the indices of the points within ``radius`` of each centre (a ball query), in CSR form.
 
     Parameters
     ----------
@@ -86,21 +86,21 @@ def points_in_balls(
         Rows that start with ``x, y, z``, or a structured array with those fields. A non-finite or masked point is in
         no ball.
     centres : array_like, shape (Q, 3 or more) or (B, Q, 3 or more)
-        One that is not finite has an empty ball.
+        A non-finite centre has an empty ball.
     radius : float
         A point at exactly this distance is outside.
     max_points : int, optional
-        A ball keeps this many of its points: those with the lowest indices, as in PointNet++, and not the nearest.
+        Keep at most this many points per ball: those with the lowest indices, as in PointNet++, and not the nearest.
     max_pairs : int
-        More indices than this are a ``ValueError``. Each takes up to 16 bytes while the call runs.
+        Raise ``ValueError`` if there are more indices than this. Each takes up to 16 bytes while the call runs.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     offsets, indices : ndarray of int64
-        Ball k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend. In a batch, k runs over all
-        B x Q balls, and the indices count within the frame.
+        Ball k holds the points ``indices[offsets[k]:offsets[k + 1]]``, in ascending order. In a batch, k runs over all
+        B x Q balls, and the indices are relative to the frame.
 
     See Also
     --------
@@ -120,7 +120,7 @@ def points_in_balls(
 def search_shells(
     cloud: Array, centres: Array, least_square: float, square: float, most: int, max_pairs: int, threads: int | None
 ) -> tuple[Array, Array]:
-    """Search balls, less the points between the centre and ``least_square``."""
+    """Run a ball query that leaves out points whose squared distance is above 0 and below ``least_square``."""
     team = _team(cloud, centres, threads)
     found = list_balls(Forest(as_frames(cloud), team), as_frames(centres), least_square, square, most, max_pairs, team)
     if found is None:

@@ -1,4 +1,4 @@
-"""Well-spread samples of a cloud."""
+"""Farthest point sampling."""
 
 from typing import Final
 
@@ -16,9 +16,9 @@ _BRIEF: Final = 3 * 2**15
 
 
 def farthest_points(points: ArrayLike, count: int, *, start: int = 0, threads: int | None = None) -> Array:
-    """Pick points one by one, each the farthest from those picked before.
+    """Run farthest point sampling: repeatedly pick the point farthest from those already picked.
 
-    No index comes twice, and the lowest wins a tie. So the first n of a larger sample are the sample of n.
+    No index is repeated, and ties go to the lowest index. So the first n of a larger sample are the sample of n.
 
     Parameters
     ----------
@@ -26,11 +26,12 @@ def farthest_points(points: ArrayLike, count: int, *, start: int = 0, threads: i
         Rows that start with ``x, y, z``, or a structured array with those fields. A non-finite or masked point is
         never picked.
     count : int
-        At most the number of finite points, in each frame.
+        The number of samples. It must not exceed the number of finite points in any frame.
     start : int
-        The first sample, which must be finite. If the default, point 0, is not, the first finite point stands in.
+        The index of the first sample, which must be a finite point. With the default of 0, the first finite point is
+        used.
     threads : int, optional
-        By default, OpenMP's current maximum. The frames of a batch run in parallel.
+        Number of CPU threads. Defaults to OpenMP's current maximum. The frames of a batch run in parallel.
 
     Returns
     -------
@@ -40,7 +41,7 @@ def farthest_points(points: ArrayLike, count: int, *, start: int = 0, threads: i
     See Also
     --------
     voxelize : One mean for each voxel, which is quicker.
-    points_in_balls : The points round each sample.
+    points_in_balls : The points around each sample.
 
     Examples
     --------

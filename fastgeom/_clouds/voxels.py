@@ -28,16 +28,16 @@ class _Fields(NamedTuple):
 
 @public_in("fastgeom")
 class Voxels(_Fields):
-    """A named tuple of the voxels that hold points, in the order of their first points.
+    """The result of :func:`voxelize`: a named tuple of the non-empty voxels, in order of first appearance.
 
     Attributes
     ----------
     cells : ndarray of int64, shape (V, 3)
-        Each voxel's place in the grid, as ``x, y, z``. Sparse convolutions take ``cells[:, [2, 1, 0]]``.
+        Each voxel's grid coordinates, as ``x, y, z``. Sparse convolutions take ``cells[:, [2, 1, 0]]``.
     offsets : ndarray of int64, shape (V + 1,)
         Where each voxel's points start in ``indices``. ``np.diff(offsets)`` counts them.
     indices : ndarray of int64
-        Voxel k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend.
+        Voxel k holds the points ``indices[offsets[k]:offsets[k + 1]]``, in ascending order.
     """
 
     # It belongs to a subclass, as `_replace` and a DataLoader build a new tuple from only the type and the fields.
@@ -50,9 +50,10 @@ class Voxels(_Fields):
         self.__class__ = _voxels_of_width(state["_max_points"])
 
     def pad(self, values: ArrayLike, *, threads: int | None = None) -> Array:
-        """Give (V, ``max_points``, ...) from (P, ...) values, with zeros after each voxel's points.
+        """Gather per-point values into a zero-padded array with one row per voxel.
 
-        If :func:`voxelize` had no ``max_points``, the fullest voxel sets the width. The dtype stays.
+        ``values`` has shape (P, ...). The result has shape (V, ``max_points``, ...) and the same dtype. If
+        :func:`voxelize` was called without ``max_points``, the fullest voxel sets the width.
         """
         given = as_array("values", values)
         given = as_real("values", given) if given.dtype == object else given
@@ -62,9 +63,10 @@ class Voxels(_Fields):
         return self._gather(given, (width,), threads)
 
     def mean(self, values: ArrayLike, *, threads: int | None = None) -> Array:
-        """Give each voxel's mean of (P, ...) values, summed in float64. float32 and float16 give float32.
+        """Average per-point values within each voxel.
 
-        A structured array gives one with the mean of each field.
+        ``values`` has shape (P, ...), and the result (V, ...). Sums are in float64. The result is float32 for float32
+        or float16 values. A structured array is averaged field by field.
         """
         given = as_array("values", values)
         if not given.dtype.names:
@@ -79,7 +81,7 @@ class Voxels(_Fields):
         return records
 
     def _lists(self) -> tuple[Array, Array]:
-        """A DataLoader makes tensors of them, and may put a batch axis in front."""
+        """Return the offsets and indices as flat arrays. A DataLoader makes them tensors, and may add a batch axis."""
         offsets, indices = (np.require(one, np.int64, ("C", "A")) for one in (self.offsets, self.indices))
         if offsets.size != offsets.shape[-1]:
             raise ValueError(f"these are the voxels of a batch of {offsets.shape[:-1]}; pad each cloud before batching")
@@ -117,11 +119,11 @@ def voxelize(
     max_voxels: int | None = None,
     threads: int | None = None,
 ) -> Voxels:
-    """Group points by the voxels of a grid.
+    """Voxelize a point cloud: group its points by the cell of a regular grid that they fall in.
 
-    A point's cell is ``floor((point - lower) / voxel_size)``, so a voxel holds its lower faces only. For float32 and
-    float16 points that is worked out in float32, as it was when a detector was trained. Memory follows the number of
-    points, whatever the size of the grid.
+    A point's cell is ``floor((point - lower) / voxel_size)``, so a voxel includes its lower faces only. For float32 and
+    float16 points this is computed in float32, to match the voxelizers that detectors are trained with. Memory use
+    depends on the number of points, and not on the size of the grid.
 
     Parameters
     ----------
@@ -131,19 +133,19 @@ def voxelize(
     voxel_size : float, or one for each axis
         The lengths of a voxel's sides.
     bounds : array_like of 6, optional
-        The lower x, y, z and then the upper. A point outside, or on an upper face, is in no voxel. By default cell
-        (0, 0, 0) starts at the origin, and the grid has no end in either direction.
+        ``x_min, y_min, z_min, x_max, y_max, z_max``. A point outside, or on an upper face, is in no voxel. By default
+        cell (0, 0, 0) starts at the origin, and the grid is unbounded.
     max_points : int, optional
-        A voxel keeps this many of its points, the first.
+        Keep only the first ``max_points`` points of each voxel.
     max_voxels : int, optional
-        Later points open no more voxels than this, but still join those that are open.
+        Keep only the first ``max_voxels`` voxels. Later points are still added to those.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     Voxels
-        Its ``pad`` gives the array that a model takes, and its ``mean`` the downsampled cloud.
+        Use its ``pad`` method for a model's input, and ``mean`` for a downsampled cloud.
 
     See Also
     --------

@@ -1,4 +1,4 @@
-"""Conversion between the ways of writing a box down."""
+"""Conversion between box formats."""
 
 from typing import Any, Literal
 
@@ -20,14 +20,14 @@ from fastgeom._typing import Array, ArrayLike, ZOrigin
 def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
     """Convert boxes from one format to another.
 
-    A 3D box or a cuboid converts to a 2D format as the box round its footprint. A cuboid converts to a yaw-only format
-    by keeping its centre and its sizes, and turning its most nearly vertical axis straight up.
+    A 3D box or a cuboid converts to a 2D format as the box around its footprint. A cuboid converts to a yaw-only format
+    by keeping its centre and its sizes, and rotating its most nearly vertical axis onto z.
 
     Parameters
     ----------
     boxes : array_like, shape (..., columns)
     in_fmt, out_fmt : str
-        Names from the table in :doc:`formats`. Every kind but ``"polygon"`` is one.
+        Names from the table in :doc:`formats`. Every ``kind`` except ``"polygon"`` is also a format.
 
     Returns
     -------
@@ -59,17 +59,17 @@ def box_convert(boxes: ArrayLike, in_fmt: str, out_fmt: str) -> Array:
 def box_corners_3d(
     boxes: ArrayLike, *, kind: Literal["3d", "cuboid"] = "3d", clockwise: bool = True, z_origin: ZOrigin = "bottom"
 ) -> Array:
-    """Give the corners of 3D boxes.
+    """Return the eight corners of each 3D box.
 
     Parameters
     ----------
     boxes : array_like, shape (..., 7), or (..., 10) for cuboids
     kind : {"3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     clockwise : bool
-        As in every function that takes ``kind``, a 3D box refuses False.
+        Must be True, as for 3D boxes in every other function.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
 
     Returns
     -------
@@ -79,7 +79,7 @@ def box_corners_3d(
 
     See Also
     --------
-    box_convert : The format ``"corners"`` leads back to boxes.
+    box_convert : Converts the format ``"corners"`` back to boxes.
 
     Examples
     --------
@@ -103,7 +103,7 @@ def box_corners_3d(
 
 
 def cuboids_from_corners(name: str, rows: Array, fmt: str = "corners") -> Array:
-    """Give a float64 cuboid for each checked row of 24 numbers, as one flat set."""
+    """Fit a float64 cuboid to each validated row of 24 corner coordinates. Batch axes are flattened."""
     fields = _fields(rows)
     cuboids, is_off, is_shuffled = fit_cuboids(fields, fmt)
     for row in np.flatnonzero(is_off | is_shuffled)[:1].tolist():

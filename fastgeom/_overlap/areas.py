@@ -1,4 +1,4 @@
-"""The size of each shape."""
+"""Areas and volumes."""
 
 import numpy as np
 
@@ -13,15 +13,15 @@ from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
 def box_area(
     boxes: ArrayLike, *, kind: Kind = "rotated", clockwise: bool = True, z_origin: ZOrigin = "bottom"
 ) -> Array:
-    """Give the area of each shape, or its volume. An empty shape has 0.
+    """Compute the area of each 2D shape, or the volume of each 3D box. It is 0 for an empty shape.
 
     Parameters
     ----------
     boxes : array_like, shape (..., columns)
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     clockwise, z_origin
-        They are checked as in every function that takes ``kind``, but change no size.
+        Validated as in :func:`box_iou`. They do not affect the result.
 
     Returns
     -------
@@ -30,7 +30,7 @@ def box_area(
 
     See Also
     --------
-    box_iou : With ``mode="intersection"``, the size that two shapes share.
+    box_iou : With ``mode="intersection"``, the area or volume of an intersection.
 
     Examples
     --------
@@ -47,7 +47,7 @@ def box_area(
 
 
 def areas_of(shapes: Boxes) -> Array:
-    """Of one set, in float64."""
+    """Return the float64 area or volume of each shape in one set."""
     areas = np.empty(len(shapes))
     fill_contents(shapes, areas)
     return areas

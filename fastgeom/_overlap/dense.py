@@ -35,7 +35,7 @@ def box_iou(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """Compute the overlap of each shape of one set with each of another.
+    """Compute the pairwise IoU between two sets of boxes or polygons.
 
     Parameters
     ----------
@@ -44,24 +44,24 @@ def box_iou(
         single row is dropped from the result, both as in :func:`numpy.matmul`. Polygons are always one set; see
         :doc:`polygons`.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
-        ``"giou"`` is the IoU less the share of an enclosing shape that the two leave empty. It lies in [-1, 1], and is
-        -1 with an empty shape. That enclosure is the **upright box** round two ``"xyxy"`` boxes, and the **convex
-        hull** of two ``"rotated"`` boxes or ``"3d"`` footprints. The other kinds have no GIoU.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
+        ``"giou"`` is IoU - (C - U) / C, where U is the union and C is an enclosing shape. It lies in [-1, 1], and is -1
+        if a shape is empty. C is the **axis-aligned box** around two ``"xyxy"`` boxes, and the **convex hull** of two
+        ``"rotated"`` boxes or ``"3d"`` footprints. The other kinds have no GIoU.
     aligned : bool
-        Compare shape i with shape i only.
+        If True, compare ``boxes1[i]`` with ``boxes2[i]`` only, instead of all pairs.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     out : ndarray, optional
         A C-contiguous float32 or float64 array to fill.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
@@ -86,7 +86,7 @@ def box_iou(
     """
     reading = reading_of("IoU", kind, clockwise, z_origin, bev)
     measure, aligned = measure_of(reading, mode), aligned is not False and flag("aligned", aligned)
-    first, second = clean_boxes(boxes1, reading), clean_boxes(boxes2, reading)  # a small call feels each step
+    first, second = clean_boxes(boxes1, reading), clean_boxes(boxes2, reading)  # fast path for small calls
     if first is None or second is None:
         first, second = read_boxes("boxes1", boxes1, reading, threads), read_boxes("boxes2", boxes2, reading, threads)
     given = None if out is None else {"boxes1": boxes1, "boxes2": boxes2}

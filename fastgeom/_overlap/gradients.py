@@ -18,7 +18,15 @@ from fastgeom._typing import Array, ArrayLike, Kind, Mode, ZOrigin
 
 @public_in("fastgeom")
 class OverlapGrad(NamedTuple):
-    """Each pair's overlap, ``value``, and its derivatives by the numbers in its two rows, ``grad1`` and ``grad2``."""
+    """The result of :func:`box_iou_grad`, as a named tuple.
+
+    Attributes
+    ----------
+    value : ndarray, shape (..., N)
+        The overlap of each pair.
+    grad1, grad2 : ndarray, shape (..., N, columns)
+        The gradient of ``value`` with respect to the first and the second box of each pair.
+    """
 
     value: Array
     grad1: Array
@@ -36,10 +44,10 @@ def box_iou_grad(
     bev: bool = False,
     threads: int | None = None,
 ) -> OverlapGrad:
-    """Compute the overlap of box i with box i, and its exact gradients.
+    """Compute the IoU of each pair ``boxes1[i]``, ``boxes2[i]``, and its exact gradients.
 
-    The gradients are always finite. A side that lies on the other shape's outline counts half, and a pair with an empty
-    shape has zero gradients. :doc:`training` has the details.
+    The gradients are always finite. An edge that lies on the other shape's outline contributes half its gradient, and a
+    pair with an empty shape has zero gradients. :doc:`training` has the details.
 
     Parameters
     ----------
@@ -47,26 +55,26 @@ def box_iou_grad(
         Batch axes broadcast, and a single row is compared with every row of the other set. Polygons have the shape
         (N, K, 2), and K may differ between the sets.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
-        the generalised IoU, which quadrilaterals and polygons lack.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
+        ``"giou"`` is the generalised IoU, which is not available for quadrilaterals or polygons.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     value : ndarray, shape (..., N)
-        With the dtype and the bits that :func:`box_iou` gives.
+        Bit-identical to :func:`box_iou` with ``aligned=True``.
     grad1, grad2 : ndarray, shape (..., N, columns)
-        One row for each pair, also where a box was broadcast. A quadrilateral's row has 8 columns, and a polygon's
-        the shape (K, 2).
+        The gradients with respect to ``boxes1`` and ``boxes2``: one row per pair, even where a box was broadcast. A
+        quadrilateral's row has 8 columns, and a polygon's the shape (K, 2).
 
     See Also
     --------

@@ -1,4 +1,4 @@
-"""Overlaps without the matrix."""
+"""Sparse IoU: the overlapping pairs, without the full matrix."""
 
 import math
 from typing import Any, Final, NamedTuple
@@ -19,7 +19,7 @@ from fastgeom._typing import Array, ArrayLike, Kind, SparseMode, ZOrigin
 
 _SMALLEST_SPLIT: Final = 2**16  # possible pairs
 _BRIEF: Final = 2**19
-SPARSE_MODES: Final = {mode: MODES[mode] for mode in ("iou", "iof", "ios", "intersection")}  # 0 for shapes apart
+SPARSE_MODES: Final = {mode: MODES[mode] for mode in ("iou", "iof", "ios", "intersection")}  # 0 if disjoint
 
 
 @public_in("fastgeom")
@@ -33,7 +33,7 @@ class Pairs(NamedTuple):
     col : ndarray of int64
         Indices into the second set.
     value : ndarray
-        The same bits as in the matrix.
+        The overlap of each pair, bit-identical to :func:`box_iou`.
     """
 
     row: Array
@@ -56,36 +56,38 @@ def overlapping_pairs(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> Pairs:
-    """List the pairs whose overlap is above a threshold.
+    """Find the pairs of boxes whose IoU is above a threshold, without building the IoU matrix.
 
     Parameters
     ----------
     boxes1 : array_like, N rows
     boxes2 : array_like, M rows, optional
-        Without it, each pair within ``boxes1`` comes once, with ``row < col``; for ``"iof"``, in both orders.
+        If omitted, ``boxes1`` is compared with itself. Each pair is then listed once, with ``row < col``, or in both
+        orders for ``"iof"``.
     threshold : float
-        From 0 to 1, or any size for ``"intersection"``.
+        From 0 to 1, or any area or volume for ``"intersection"``.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
     labels1, labels2 : array_like, optional
-        A label for each shape of each set that is given. Only shapes with equal labels are compared.
+        One label per box. Only shapes with equal labels are compared.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     max_pairs : int
-        More pairs than this are a ``ValueError``. Each takes about 40 bytes while the call runs.
+        Raise ``ValueError`` if there are more pairs than this. Each takes about 40 bytes while the call runs.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     row, col, value : ndarray
-        A named tuple, sorted by row and then column. The values have the dtype and the bits of the matrix.
+        A named tuple, sorted by row and then column. ``row`` indexes ``boxes1``, ``col`` indexes ``boxes2``, and
+        ``value`` is bit-identical to :func:`box_iou`.
 
     See Also
     --------
@@ -131,32 +133,32 @@ def best_overlap(
     clockwise: bool = True,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """Find the box of ``boxes2`` that overlaps each of ``boxes1`` the most.
+    """Find the best-overlapping box in ``boxes2`` for each box in ``boxes1``, without building the IoU matrix.
 
     Parameters
     ----------
     boxes1, boxes2 : array_like, N and M rows
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
     labels1, labels2 : array_like, optional
-        A label for each shape of each set that is given. Only shapes with equal labels are compared.
+        One label per box. Only shapes with equal labels are compared.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     index : ndarray of int64, shape (N,)
-        The lowest index among equals, or -1 where nothing overlaps.
+        Index into ``boxes2``, or -1 where nothing overlaps. Ties go to the lowest index.
     value : ndarray, shape (N,)
-        The largest value in the matrix's row, or 0.
+        The overlap with that box, or 0.
 
     See Also
     --------
@@ -190,7 +192,7 @@ def _search(
     labels2: ArrayLike | None,
     threads: int | None,
 ) -> tuple[OverlapSearch | None, int, np.dtype[Any]]:
-    """Check and index the sets. Give the search, or None if a set is empty; the first set's size; and the dtype."""
+    """Validate and index both sets. Return the search (None if a set is empty), ``len(boxes1)`` and the dtype."""
     first = read_set("boxes1", boxes1, reading, threads)
     second = None if boxes2 is None else read_set("boxes2", boxes2, reading, threads)
     other = first if second is None else second

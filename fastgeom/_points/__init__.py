@@ -1,1 +1,1 @@
-"""Jobs on points: which lie in which shapes, and the least rectangle round some."""
+"""Points in boxes, and minimum-area rectangles."""

@@ -29,10 +29,10 @@ def points_in_boxes_part(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """Find the first box that holds each point.
+    """Return the index of the first box that contains each point, or -1.
 
-    On a box's own axes, a point is inside when ``|x| < dx / 2``, ``|y| < dy / 2`` and ``bottom <= z <= top``. A box
-    with ``dx <= 0``, ``dy <= 0`` or ``dz < 0`` holds nothing.
+    In a box's local frame, a point is inside when ``|x| < dx / 2``, ``|y| < dy / 2`` and ``bottom <= z <= top``. A box
+    with ``dx <= 0``, ``dy <= 0`` or ``dz < 0`` contains no points.
 
     Parameters
     ----------
@@ -40,29 +40,29 @@ def points_in_boxes_part(
         Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
         masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
     boxes : array_like, T rows, or B frames of T rows
-        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
-        top are inside.
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. A point on a 2D outline or on a 3D box's side face is outside.
+        A point on its bottom or top face is inside.
     kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     margin : float, or one for each axis
         Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     out : ndarray, optional
         A C-contiguous int32 array to fill.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     ndarray of int32, shape (..., P)
-        The lowest index of a box that holds the point, or -1.
+        The lowest index of a box that contains the point, or -1.
 
     See Also
     --------
-    points_in_boxes_all : Every box that holds each point.
+    points_in_boxes_all : Every box that contains each point.
 
     Examples
     --------
@@ -94,7 +94,7 @@ def points_in_boxes_all(
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """Test every point against every box.
+    """Return a mask of which boxes contain each point.
 
     Parameters
     ----------
@@ -102,26 +102,27 @@ def points_in_boxes_all(
         Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
         masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
     boxes : array_like, T rows, or B frames of T rows
-        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
-        top are inside.
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. A point on a 2D outline or on a 3D box's side face is outside.
+        A point on its bottom or top face is inside.
     kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     margin : float, or one for each axis
         Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     dtype : dtype
-        Of the mask, and of ``out``. mmcv's is ``np.int32``.
+        The dtype of the mask and of ``out``. mmcv uses ``np.int32``.
     out : ndarray, optional
         A C-contiguous array to fill.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     ndarray, shape (..., P, T)
+        True, or 1, where point p is inside box t.
 
     See Also
     --------
@@ -163,18 +164,18 @@ def points_in_boxes_count(
         Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
         masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
     boxes : array_like, T rows, or B frames of T rows
-        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
-        top are inside.
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. A point on a 2D outline or on a 3D box's side face is outside.
+        A point on its bottom or top face is inside.
     kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     margin : float, or one for each axis
         Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
@@ -207,7 +208,7 @@ def points_in_boxes_indices(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """List the points in each box.
+    """Return the indices of the points in each box, in CSR form.
 
     Parameters
     ----------
@@ -215,31 +216,31 @@ def points_in_boxes_indices(
         Rows that start with ``x, y, z``, or with ``x, y`` for the 2D kinds. Floats are read in place. A non-finite or
         masked point is in no box. A structured array of shape (P,) or (B, P) is read by those fields.
     boxes : array_like, T rows, or B frames of T rows
-        By default, rows of ``x, y, z, dx, dy, dz, yaw``. An outline, or a 3D box's side, is outside; its bottom and
-        top are inside.
+        By default, rows of ``x, y, z, dx, dy, dz, yaw``. A point on a 2D outline or on a 3D box's side face is outside.
+        A point on its bottom or top face is inside.
     kind : {"3d", "cuboid", "rotated", "xyxy", "quadri", "polygon"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     margin : float, or one for each axis
         Added to each side of every box, along its own axes. Not for quadrilaterals or polygons.
     max_pairs : int
-        More indices than this are a ``ValueError``. Each takes 16 bytes while the call runs.
+        Raise ``ValueError`` if there are more indices than this. Each takes 16 bytes while the call runs.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     offsets, indices : ndarray of int64
-        Box k holds the points ``indices[offsets[k]:offsets[k + 1]]``, which ascend. In a batch, k runs over all
-        B x T boxes, and the indices count within the frame.
+        Box k holds the points ``indices[offsets[k]:offsets[k + 1]]``, in ascending order. In a batch, k runs over all
+        B x T boxes, and the indices are relative to the frame.
 
     See Also
     --------
     points_in_boxes_part : One box for each point.
-    points_in_boxes_count : Only the lists' lengths.
+    points_in_boxes_count : Only the number of points in each box.
 
     Examples
     --------
@@ -263,7 +264,7 @@ def too_many_points(max_pairs: int) -> ValueError:
 def _search(
     points: ArrayLike, boxes: ArrayLike, reading: Reading, margin: ArrayLike, threads: int | None
 ) -> tuple[PointSearch, tuple[int, ...]]:
-    """Check and plan a search, and give it with the shape (..., P, T)."""
+    """Validate and plan a search. Return it, and the shape (..., P, T)."""
     cloud, containers = points_and_boxes(points, read_containers("boxes", boxes, reading, threads, MAX_BOXES))
     shape = (*cloud.shape[:-1], containers.rows.shape[-2])
     if cloud.ndim == 2:

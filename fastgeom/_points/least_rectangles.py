@@ -1,4 +1,4 @@
-"""The least rectangle round a set of points."""
+"""The minimum-area rectangle around a set of points."""
 
 import sys
 from typing import Any, Final
@@ -15,27 +15,28 @@ _SMALLEST_SPLIT: Final = 8192  # points
 
 
 def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
-    """Find the rotated rectangle of least area round each set of points.
+    """Compute the minimum-area rotated rectangle around each set of points.
 
     Parameters
     ----------
-    points : array_like, shape (..., K, 2), or a list or a frame's column of sets of any lengths
-        A set may be an OpenCV contour, so the shape (..., K, 1, 2) means K points, and not K sets of one. Points in
-        line give a rectangle with a side of 0, and a set with no points gives a row of zeros.
-        :doc:`Polygons <polygons>` are sets too, each with the corners of all its rings. A batch of sets must be one
-        array, as nested lists could be the rings of polygons.
+    points : array_like, shape (..., K, 2), or a list or DataFrame column of point sets of any lengths
+        A set may be an OpenCV contour, so the shape (..., K, 1, 2) means K points, and not K sets of one. Collinear
+        points give a rectangle with a side of 0, and a set with no points gives a row of zeros. :doc:`Polygons
+        <polygons>` are sets too, each with the corners of all its rings. A batch of sets must be one array, as nested
+        lists could be the rings of polygons.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     ndarray, shape (..., 5)
         Rows of ``cx, cy, w, h, angle``: float32 for float32 or float16 input, and otherwise float64. The width is the
-        side nearest the direction from the set's first point to its second. :func:`box_convert` gives the other forms.
+        side nearest the direction from the set's first point to its second. Angles are in radians. Use
+        :func:`box_convert` for other formats.
 
     See Also
     --------
-    merge_boxes : With ``method="enclose"``, the least rectangle round some boxes.
+    merge_boxes : With ``method="enclose"``, the minimum-area rectangle around some boxes.
 
     Examples
     --------
@@ -50,7 +51,7 @@ def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
 
 
 def _point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
-    """What is no array or list of point sets may still be polygons."""
+    """Read an array or a list of point sets, and fall back to reading polygons."""
     if not isinstance(value, Polygons):
         try:
             points, offsets, shape = as_point_sets(value)

@@ -22,14 +22,14 @@ _BRIEF: Final = 2**16
 
 @public_in("fastgeom")
 class Polygons(Sequence[list[Array]]):
-    """Polygons that are converted and prepared once, for many calls with ``kind="polygon"``.
+    """A set of polygons that is converted and preprocessed once, for reuse in calls with ``kind="polygon"``.
 
-    It has a length. An integer index gives that polygon's rings, as a list of read-only (k, 2) arrays. A slice, a mask
-    or a list of indices gives ``Polygons``.
+    It is a sequence. An integer index returns that polygon's rings, as a list of read-only (k, 2) arrays. A slice, a
+    mask or a list of indices returns ``Polygons``.
 
     Parameters
     ----------
-    polygons : array_like, sequence, or a frame's column
+    polygons : array_like, sequence, or DataFrame column
         In any of the forms that :doc:`polygons` lists. The corners are copied.
 
     Attributes
@@ -62,10 +62,23 @@ class Polygons(Sequence[list[Array]]):
         polygon_offsets: ArrayLike | None = None,
         part_offsets: ArrayLike | None = None,
     ) -> "Polygons":
-        """Take (P, 2) corners, of which ring i has ``points[ring_offsets[i]:ring_offsets[i + 1]]``.
+        """Build polygons from a flat array of corners and offsets into it.
 
-        Polygon j has the rings from ``polygon_offsets[j]`` to ``polygon_offsets[j + 1]``. By default each has one.
-        ``part_offsets`` groups the rings into parts likewise. By default each polygon is one part.
+        Parameters
+        ----------
+        points : array_like, shape (P, 2)
+            The corners of all rings.
+        ring_offsets : array_like of int
+            Ring i is ``points[ring_offsets[i]:ring_offsets[i + 1]]``.
+        polygon_offsets : array_like of int, optional
+            Polygon j has the rings from ``polygon_offsets[j]`` up to ``polygon_offsets[j + 1]``. By default, each ring
+            is one polygon.
+        part_offsets : array_like of int, optional
+            Groups the rings into parts in the same way. By default, each polygon is one part.
+
+        Returns
+        -------
+        Polygons
         """
         return cls._of(rings_from_offsets(points, ring_offsets, polygon_offsets, part_offsets))
 
@@ -132,12 +145,12 @@ class Polygons(Sequence[list[Array]]):
 
 
 def _read_only(array: Array) -> Array:
-    """A view whose flag cannot be set again, as the drivers trust the offsets."""
+    """Return a view that cannot be made writeable again, because the drivers trust the offsets."""
     return np.asarray(memoryview(array).toreadonly())  # type: ignore[arg-type, unused-ignore]
 
 
 def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
-    """Give all the numbers of some ranges, and where each range starts among them."""
+    """Return the concatenated ranges, and the offset at which each starts."""
     offsets = offsets_of(stops - starts)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], stops - starts), offsets
 
@@ -158,7 +171,7 @@ def as_polygons(name: str, value: Any, max_rows: int) -> Polygons:
 
 
 def prepared(name: str, polygons: Polygons, reading: Reading, as_pieces: bool, threads: int | None) -> Boxes:
-    """Give the headers of their pieces, for areas, or else of their edges."""
+    """Return the polygons' cached headers: of their pieces, for areas, or else of their edges."""
     if as_pieces not in polygons._prepared:
         points, rings, first_rings, starts_part = polygons._rings
         store, team = Store(points), team_for(threads, len(points) >= _SMALLEST_SPLIT, len(points) < _BRIEF)

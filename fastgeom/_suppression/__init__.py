@@ -1,1 +1,1 @@
-"""Thinning out detections: NMS, Soft-NMS and merging."""
+"""NMS, Soft-NMS and box fusion."""

@@ -27,38 +27,39 @@ def merge_boxes(
     z_origin: ZOrigin = "bottom",
     threads: int | None = None,
 ) -> Array:
-    """Merge each box that NMS kept with those that it suppressed.
+    """Fuse each box that NMS kept with the boxes that it suppressed.
 
     Parameters
     ----------
     boxes : array_like, N rows
     kept, owner : array_like of int
-        As :func:`box_nms` gives them with ``return_owner=True``. A box whose owner is not in ``kept`` is left out.
+        The results of :func:`box_nms` with ``return_owner=True``. A box whose owner is not in ``kept`` is left out.
         Every other box counts, even one with no area.
     weights : array_like, shape (N,), optional
-        For ``"mean"``, such as the scores; equal by default. A group with no weight at all keeps its winner.
+        The weights for ``"mean"``, such as the scores. Equal by default. If all of a group's weights are 0, its kept
+        box is returned.
     kind : {"rotated", "xyxy", "quadri", "3d"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     method : {"mean", "enclose"}
-        ``"mean"`` is weighted box fusion. Each member is first rewritten so that its corners are nearest its
-        winner's: by quarter turns with swapped sides, or by their order. ``"enclose"`` is the least rectangle round all
-        members: upright for ``"xyxy"``, and with their joint height in 3D. It suits the parts of an object that tiles
-        have cut.
+        ``"mean"`` is weighted box fusion. Each box is first aligned with its group's kept box, by rotating it in steps
+        of 90 degrees and swapping its sides, or by reordering its corners. ``"enclose"`` is the minimum-area rectangle
+        around the group: axis-aligned for ``"xyxy"``, and spanning the group's height in 3D. Use it for fragments of
+        one object.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     ndarray, with a row of the same kind for each of ``kept``
-        float32 for float32 or float16 boxes, and otherwise float64. Its angle is within 90 degrees of the winner's.
+        float32 for float32 or float16 boxes, and otherwise float64. Its angle is within 90 degrees of the kept box's.
 
     See Also
     --------
-    box_nms : It makes the groups.
+    box_nms : Computes ``kept`` and ``owner``.
 
     Examples
     --------

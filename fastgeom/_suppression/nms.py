@@ -23,10 +23,10 @@ from fastgeom._typing import Array, ArrayLike, Kind, NmsMode, ZOrigin
 Threshold: TypeAlias = float | Mapping[Any, float]
 
 NMS_MODES: Final = {mode: MODES[mode] for mode in ("iou", "ios", "giou")}
-_PLAIN_MODE: Final = "iou"  # the default is this very object, and any other takes the full checks
+_PLAIN_MODE: Final = "iou"  # compared by identity; any other object takes the fully validated path
 _IOU: Final = Measure.IOU  # an enum's attributes are slow to read
 _SMALLEST_SPLIT: Final = 2048  # boxes: two of the driver's regions
-_GROWTH: Final = 4  # so all the tries that keep too few cost at most a third of the whole
+_GROWTH: Final = 4  # so that all failed attempts together cost at most a third of a full NMS
 
 
 @overload
@@ -92,7 +92,9 @@ def box_nms(
     bev: bool = False,
     threads: int | None = None,
 ) -> Array | tuple[Array, Array]:
-    """Keep each box that no better kept box overlaps by more than the threshold.
+    """Run non-maximum suppression (NMS) and return the indices of the kept boxes.
+
+    A box is suppressed if its IoU with a kept, higher-scoring box is above the threshold.
 
     Parameters
     ----------
@@ -100,39 +102,39 @@ def box_nms(
         By default, ``cx, cy, w, h, angle``. Empty boxes overlap nothing, so they are kept.
     scores : array_like, shape (N,)
         Any real numbers but NaN, compared at their own precision.
-    iou_threshold : float, or a mapping from each label to one
+    iou_threshold : float, or a mapping from label to float
         From 0 to 1. An overlap of exactly the threshold does not suppress. A label with several parts is a tuple.
     labels : array_like, shape (N,) or (N, K), optional
         Integers, whole-valued floats or strings. Only boxes with equal labels suppress each other. A label may have
         several parts, which must all be equal: the columns of an array, or a tuple such as ``(image, cls)``.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "ios", "giou"}
-        Measure the overlap against the union, against the smaller box, or by the generalised IoU.
+        The overlap to threshold: IoU, intersection over the smaller box, or generalised IoU.
     max_keep : int, optional
         Keep at most this many, over all labels together. NMS stops once it has found them.
     return_owner : bool
-        Also give each box's owner.
+        Also return ``owner``, the index of the kept box that suppressed each box.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     kept : ndarray of int64
-        Indices by falling score, and equal scores by rising index.
+        Indices of the kept boxes by descending score, with ties in index order.
     owner : ndarray of int64, shape (N,)
         With ``return_owner``: the best-scoring kept box that suppressed each box, or the box itself if it is kept. It
-        is -1 where ``max_keep`` cut the owner off.
+        is -1 where that box was dropped by ``max_keep``.
 
     See Also
     --------
-    merge_boxes : Fuse each kept box with those that it owns.
+    merge_boxes : Fuse each kept box with the boxes that it suppressed.
     soft_nms : Lower the scores instead.
 
     Examples
@@ -146,7 +148,7 @@ def box_nms(
     array([], dtype=int64)
     """
     reading = reading_of("NMS", kind, clockwise, z_origin, bev)
-    if labels is max_keep is threads is None and return_owner is False and mode is _PLAIN_MODE:
+    if labels is None and max_keep is None and threads is None and return_owner is False and mode is _PLAIN_MODE:
         kept = suppress_if_few(boxes, reading, scores, iou_threshold, THRESHOLD_PADDING)
         if kept is not None:
             return kept
@@ -164,7 +166,7 @@ def nms_of(
     return_owner: bool,
     threads: int | None,
 ) -> Array | tuple[Array, Array]:
-    # A tracker makes tiny calls all day, and checking those in Python would take longer than the NMS.
+    # Fast path for tiny calls, such as a tracker's: validating them in Python would take longer than the NMS.
     boxes = clean_detections(value, reading, scores, iou_threshold)
     if boxes is not None:
         threshold = iou_threshold * THRESHOLD_PADDING
@@ -213,7 +215,7 @@ def _suppress_many(
     owner: Array | None,
     team: Team,
 ) -> Array:
-    """Try the best boxes alone first, where ``max_keep`` may be reached among them."""
+    """Run NMS on the top-scoring boxes first, in case ``max_keep`` is reached among them."""
     for rows in _best_rows(scores, max_keep):
         some_codes, some_team = None if codes is None else codes[rows], team if len(rows) >= _SMALLEST_SPLIT else ALONE
         limit = threshold if isinstance(threshold, float) else threshold[rows]
@@ -228,9 +230,9 @@ def _suppress_many(
 
 
 def _best_rows(scores: Array, max_keep: int) -> Iterator[Array]:
-    """Give ever larger sets of the best rows, each in rising order, while they are much smaller than the whole.
+    """Yield growing sets of top-scoring rows, each in index order, while they are much smaller than the input.
 
-    No box depends on a worse one, so NMS can stop at the first such set in which it keeps ``max_keep``.
+    No box depends on a lower-scoring one, so NMS can stop at the first such set in which it keeps ``max_keep``.
     """
     size = 2 * max_keep + 16
     if _GROWTH * size > len(scores):

@@ -34,36 +34,37 @@ def soft_nms(
     bev: bool = False,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
-    """Keep the best box, lower the scores of the boxes that it overlaps, and repeat (Bodla et al. 2017).
+    """Run Soft-NMS (Bodla et al. 2017): keep the top box, decay the scores of the boxes that overlap it, and repeat.
 
     Parameters
     ----------
     boxes : array_like, N rows
     scores : array_like, shape (N,)
-        None may be negative, so logits need a sigmoid first.
+        Must not be negative, so apply a sigmoid to logits first.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     method : {"gaussian", "linear"}
-        As in mmcv, a score is multiplied by ``exp(-iou**2 / sigma)``, or by ``1 - iou`` where the IoU passes
+        As in mmcv, a score is multiplied by ``exp(-iou**2 / sigma)``, or by ``1 - iou`` where the IoU is above
         ``iou_threshold``.
     sigma, iou_threshold : float
+        The parameters of ``"gaussian"`` and of ``"linear"``, respectively.
     min_score : float
-        A box whose score is below it, from the start or later, is dropped.
+        Drop boxes whose score is below this, before or after decay.
     labels : array_like, shape (N,) or (N, K), optional
         Only boxes with equal labels lower each other's scores.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int, optional
-        By default, OpenMP's current maximum. The boxes of one label run on one thread.
+        Number of CPU threads. Defaults to OpenMP's current maximum. The boxes of one label run on one thread.
 
     Returns
     -------
     kept : ndarray of int64
-        Indices by falling new score, and equal scores by rising index.
+        Indices of the kept boxes by descending new score, with ties in index order.
     new_scores : ndarray
         One for each of ``kept``: float32 for float32 or float16 scores, and otherwise float64.
 
@@ -101,7 +102,7 @@ def soft_nms(
 
 
 def check_not_negative(scores: Array) -> None:
-    """A decay would raise a negative score."""
+    """Reject negative scores, which a decay would increase."""
     if scores.min(initial=0) < 0:
         row = (scores < 0).argmax()
         raise ValueError(

@@ -1,4 +1,4 @@
-"""Other libraries' names and signatures, so that their code runs with nothing compiled. There is no geometry here."""
+"""Drop-in replacements for the compiled operators of mmcv, OpenPCDet and spconv, so their code runs unbuilt."""
 
 import importlib
 from types import ModuleType

@@ -1,6 +1,6 @@
-"""Putting fastgeom's functions into ``mmcv.ops``.
+"""Patch ``mmcv.ops`` with fastgeom's functions.
 
-mmcv-lite has all of that package's Python, and lacks only the compiled module that it imports, ``mmcv._ext``.
+mmcv-lite has all of that package's Python code, and lacks only the compiled module that it imports, ``mmcv._ext``.
 """
 
 import importlib
@@ -21,19 +21,22 @@ _WITH_FALLBACK: Final = ("bias_act", "filtered_lrelu", "fused_bias_leakyrelu", "
 
 
 def install() -> None:
-    """Make ``mmcv.ops`` use fastgeom, and work on top of ``mmcv-lite``. Call it before importing mmcv's clients.
+    """Patch ``mmcv.ops`` to use fastgeom, so that it works with ``mmcv-lite``.
 
-    The geometry in ``mmcv.ops`` is replaced by :mod:`fastgeom.compat.mmcv`'s, and MMDetection3D's KITTI evaluator
-    gets :func:`~fastgeom.compat.kitti.rotate_iou_gpu_eval`. With a compiled mmcv, nothing else changes. With mmcv-lite,
-    the rest of :mod:`fastgeom.compat.mmcv` takes its place too, also within mmcv's own layers, and every other compiled
-    operator raises ``NotImplementedError`` when it is called. A second call does nothing. A process that
-    ``multiprocessing`` starts later repeats the call by itself.
+    Call it before importing mmdet, mmrotate or mmdet3d. A second call does nothing. Processes that ``multiprocessing``
+    starts later are patched automatically.
 
-    One provider of sparse convolution goes behind the name ``spconv``, and behind mmcv-lite's sparse layers. With a
-    GPU, that is a GPU build of spconv, or else spconv-triton. Otherwise it is :mod:`fastgeom.compat.spconv`.
+    The geometry operators of ``mmcv.ops`` are replaced by those of :mod:`fastgeom.compat.mmcv`, and MMDetection3D's
+    KITTI evaluator uses :func:`~fastgeom.compat.kitti.rotate_iou_gpu_eval`. A compiled mmcv keeps its other operators.
+    With mmcv-lite, the rest of :mod:`fastgeom.compat.mmcv` is patched in too, including inside mmcv's own layers, and
+    any other compiled operator raises ``NotImplementedError`` when called.
 
-    It also supplies the module ``MultiScaleDeformableAttention``, which Deformable DETR and its descendants import,
-    unless a compiled one loads. With no mmcv installed, that is all that it does.
+    A sparse convolution backend is made importable as ``spconv``, and also runs mmcv-lite's sparse layers. With a GPU,
+    it is a GPU build of spconv or else spconv-triton, if either is installed. Otherwise it is
+    :mod:`fastgeom.compat.spconv`.
+
+    The module ``MultiScaleDeformableAttention``, which Deformable DETR and its descendants import, is supplied unless a
+    compiled one loads. If mmcv is not installed, this is the only effect.
 
     Raises
     ------

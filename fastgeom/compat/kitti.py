@@ -1,4 +1,4 @@
-"""The one CUDA function of the KITTI evaluator that OpenPCDet and MMDetection3D share. It needs only NumPy."""
+"""A NumPy replacement for the CUDA function in the KITTI evaluator of OpenPCDet and MMDetection3D."""
 
 import numpy as np
 
@@ -11,10 +11,21 @@ __all__ = ["rotate_iou_gpu_eval"]
 
 
 def rotate_iou_gpu_eval(boxes: ArrayLike, query_boxes: ArrayLike, criterion: int = -1, device_id: int = 0) -> Array:
-    """Give the float32 (N, K) overlap of (N, 5) boxes and (K, 5) query boxes, with the angle of ``clockwise=False``.
+    """Compute the pairwise overlap of rotated boxes for the KITTI evaluator, on the CPU.
 
-    ``criterion`` -1 gives the IoU, 0 divides the shared area by the **query** box's, 1 divides it by the box's, and any
-    other gives the area itself. ``device_id`` has no effect.
+    Parameters
+    ----------
+    boxes, query_boxes : array_like, shapes (N, 5) and (K, 5)
+        Rows of ``cx, cy, w, h, angle``. Angles are in radians, with the sign of ``clockwise=False``.
+    criterion : int
+        -1 for the IoU, 0 for the intersection over the **query** box's area, 1 for the intersection over the box's
+        area, and anything else for the intersection area.
+    device_id : int
+        Ignored.
+
+    Returns
+    -------
+    ndarray of float32, shape (N, K)
 
     Examples
     --------

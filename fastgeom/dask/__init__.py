@@ -1,11 +1,12 @@
-"""Lazy overlaps and points in boxes, for data that outgrows one machine.
+"""Lazy IoU and points-in-boxes on Dask arrays, for data that does not fit on one machine.
 
-Each function has the arguments of its namesake in ``fastgeom``, less ``out``, and gives exactly the same results. It
-takes Dask arrays, NumPy arrays, and stored ones (memory maps, h5py, Zarr), which it reads a chunk at a time. Each task
-uses one thread, unless ``threads`` says otherwise. Turn a Dask data frame or a ``Delayed`` into a Dask array first.
+Each function takes the arguments of the ``fastgeom`` function of the same name, except ``out``, and returns exactly the
+same results. It takes Dask arrays, NumPy arrays, and stored ones (memory maps, h5py, Zarr), which it reads a chunk at a
+time. Each task uses one thread, unless ``threads`` says otherwise. Turn a Dask data frame or a ``Delayed`` into a Dask
+array first.
 
-Chunk sizes must be known, except for the number of points. A bad number in a lazy array is found when its chunk is
-computed, and its row then counts within that chunk. Dask's option ``array.query-planning`` is not supported.
+Chunk sizes must be known, except for the number of points. An invalid value in a lazy array raises when its chunk is
+computed, and the row in the error is relative to that chunk. Dask's option ``array.query-planning`` is not supported.
 """
 
 import dask as _dask

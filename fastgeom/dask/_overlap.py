@@ -30,27 +30,27 @@ def box_iou(
     bev: bool = False,
     threads: int | None = 1,
 ) -> da.Array:
-    """Give the overlap of each shape of one set with each of another, as a Dask array.
+    """Compute the pairwise IoU between two sets of boxes lazily, as a Dask array.
 
     Parameters
     ----------
     boxes1, boxes2 : array_like, shapes (..., N, columns) and (..., M, columns)
         Dask, NumPy or stored arrays. The result has a block for each pair of their chunks.
     kind : {"rotated", "xyxy", "quadri", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
-        the generalised IoU.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
+        ``"giou"`` is the generalised IoU.
     aligned : bool
-        Compare shape i with shape i only.
+        If True, compare ``boxes1[i]`` with ``boxes2[i]`` only, instead of all pairs.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int or None
-        For each task.
+        Number of CPU threads per task.
 
     Returns
     -------

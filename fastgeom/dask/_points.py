@@ -30,7 +30,11 @@ def points_in_boxes_part(
     margin: ArrayLike = 0.0,
     threads: int | None = 1,
 ) -> da.Array:
-    """Give :func:`fastgeom.points_in_boxes_part` as a Dask array."""
+    """Return the index of the first box that contains each point, or -1, as a Dask array.
+
+    ``points`` is (P, 3 or more) and ``boxes`` is (T, 7) by default, both with an optional batch axis. The result is
+    int32, with shape (..., P). See :func:`fastgeom.points_in_boxes_part` for the other arguments.
+    """
     function = partial(
         fastgeom.points_in_boxes_part, kind=kind, clockwise=clockwise, z_origin=z_origin, margin=margin, threads=threads
     )
@@ -58,7 +62,11 @@ def points_in_boxes_count(
     margin: ArrayLike = 0.0,
     threads: int | None = 1,
 ) -> da.Array:
-    """Give :func:`fastgeom.points_in_boxes_count` as a Dask array."""
+    """Count the points in each box, as a Dask array.
+
+    ``points`` is (P, 3 or more) and ``boxes`` is (T, 7) by default, both with an optional batch axis. The result is
+    int64, with shape (..., T). See :func:`fastgeom.points_in_boxes_count` for the other arguments.
+    """
     function = partial(
         fastgeom.points_in_boxes_count,
         kind=kind,
@@ -85,9 +93,10 @@ def points_in_boxes_indices(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = 1,
 ) -> Delayed:
-    """Give :func:`fastgeom.points_in_boxes_indices` as a ``Delayed``, which also unpacks into its two arrays.
+    """Return the indices of the points in each box, as a ``Delayed`` that unpacks into ``offsets, indices``.
 
-    There is a task for each chunk of points, which takes all the boxes of its frames.
+    Box k contains the points ``indices[offsets[k]:offsets[k + 1]]``. See :func:`fastgeom.points_in_boxes_indices` for
+    the arguments. There is one task per chunk of points, which reads all the boxes of its frames.
     """
     function = partial(
         fastgeom.points_in_boxes_indices,

@@ -34,10 +34,13 @@ def overlapping_pairs(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = 1,
 ) -> Delayed:
-    """Give :func:`fastgeom.overlapping_pairs` as a ``Delayed``, with indices into the whole sets.
+    """Find the pairs of boxes whose IoU is above a threshold, as a ``Delayed`` of ``row, col, value``.
 
-    There is a task for each pair of chunks, which does no pair work if their bounds are apart. So it pays to have few
-    chunks, each of boxes that lie together.
+    ``row`` and ``col`` index the whole sets, not their chunks. See :func:`fastgeom.overlapping_pairs` for the
+    arguments.
+
+    There is one task per pair of chunks, which returns at once if their bounding boxes are disjoint. So use few chunks,
+    each with boxes that are close together.
     """
     options: dict[str, Any] = {"kind": kind, "mode": mode, "z_origin": z_origin, "bev": bev, "threads": threads}
     function: Callable[..., Pairs] = partial(

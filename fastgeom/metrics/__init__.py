@@ -1,4 +1,4 @@
-"""Score a detector: on a whole data set in one call, or one image at a time."""
+"""Detection metrics: VOC and COCO mAP, ICDAR's H-mean, and the KITTI, nuScenes and Waymo scores."""
 
 from fastgeom.metrics._evaluate import evaluate
 from fastgeom.metrics._evaluator import Evaluator

@@ -69,47 +69,49 @@ def evaluate(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> Report:
-    """Compute the average precision of each class, and their mean.
+    """Compute the average precision (AP) of each class, and their mean (mAP).
 
     Parameters
     ----------
     boxes, scores : array_like, N rows
-        The detections of all images. Equal scores go by rising index, and for ``"coco"`` first by image.
+        The detections of all images. Ties in score are broken by index, and for ``"coco"`` first by image.
     truth : array_like, M rows
-        On either side, a row of zeros is padding, unless it has a score above 0. No true size may be negative.
+        The ground-truth boxes of all images. Sizes must not be negative. Here and in ``boxes``, a row of zeros is
+        padding, unless it has a score above 0.
     protocol : {"voc07", "voc12", "coco"}
         :doc:`scoring` has their rules. ``"voc07"`` is DOTA's.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     images, labels : array_like, shape (N,), optional
         Each detection's image and class, as integers, strings, enums, paths, UUIDs or dates.
     truth_images, truth_labels : array_like, shape (M,), optional
-        The same for the truth. Give each for both sides or for neither.
+        The same for the ground truth. Pass each for both detections and ground truth, or for neither.
     ignore : array_like, shape (M,), optional
         True, or not 0, for the rows of ``truth`` that do not count, such as DOTA's ``difficult``.
     crowd : array_like, shape (M,), optional
         The same for regions that do not count and that any number of detections may match, such as COCO's ``iscrowd``.
-        The overlap with one is measured over the detection.
+        The overlap with a crowd region is the intersection over the detection's area.
     thresholds : float, array_like, or a mapping from each class to a float, optional
-        Of the IoU, in the place of the protocol's own.
+        IoU thresholds to use instead of the protocol's.
     max_detections : int, optional
-        Count only this many of the best detections of each image and class. The default is 100 for
+        Keep only this many top-scoring detections per image and class. The default is 100 for
         ``"coco"``, and otherwise all.
-    area_ranges : mapping from a name to (least, greatest), optional
-        Score each range too, with both its ends, into ``report.by_area``. A truth outside the range is ignored, and so
-        is a detection outside it that matches nothing. The size of a 3D shape is its volume, unless ``bev``.
+    area_ranges : mapping from a name to (min, max), optional
+        Also evaluate each inclusive range of areas, into ``report.by_area``. Ground truth outside the range is ignored,
+        and so is a detection outside it that matches nothing. The size of a 3D shape is its volume, unless ``bev``.
     truth_areas : array_like, shape (M,), optional
-        In the place of the true shapes' own areas, such as COCO's ``area``, which is the mask's.
+        Areas to use instead of those of the ground-truth boxes, such as COCO's ``area``, which is the mask's.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     max_pairs : int
-        More pairs above the lowest threshold than this are a ``ValueError``. Each takes 16 bytes while the call runs.
+        Raise ``ValueError`` if more pairs than this are above the lowest threshold. Each takes 16 bytes while the call
+        runs.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
@@ -118,7 +120,7 @@ def evaluate(
     See Also
     --------
     Evaluator : The same, one image at a time.
-    hmean : The measure for text, which needs no scores.
+    hmean : The metric for text detection, which needs no scores.
 
     Examples
     --------
@@ -135,7 +137,7 @@ def evaluate(
 
 
 def report_on(data: DataSet, rules: Rules, reading: Reading, threads: int | None, is_collected: bool = False) -> Report:
-    """An evaluator that collects the data has checked its truth, and has paired the two sides of each image."""
+    """Evaluate a data set. ``is_collected`` skips the checks that an ``Evaluator`` has made image by image."""
     boxes, truth = read_set("boxes", data.boxes, reading, threads), read_set("truth", data.truth, reading, threads)
     if not is_collected:
         check_true_sizes(truth)

@@ -35,9 +35,10 @@ _OF_TRUTH: Final = ("truth", "truth_labels")
 
 @public_in("fastgeom.metrics")
 class Evaluator:
-    """Collect a validation loop's images, and then score them as :func:`evaluate` does their stacked arrays.
+    """Accumulate detections and ground truth image by image, and then compute mAP.
 
-    It takes the options of :func:`evaluate` that hold for all images. It can be pickled.
+    Call :meth:`update` for each image, and :meth:`compute` at the end. The options are those of :func:`evaluate`, and
+    the result is the same as calling it on the concatenated arrays. An evaluator can be pickled.
 
     Examples
     --------
@@ -93,13 +94,14 @@ class Evaluator:
         truth_areas: ArrayLike | None = None,
         image: Any = None,
     ) -> None:
-        """Add a copy of one image. If it is refused, the evaluator stays as it was.
+        """Add one image's detections and ground truth.
 
-        The arguments are :func:`evaluate`'s. They may be tensors on any device, also ones that require grad. Give
-        labels for every image that has boxes, or for none.
+        The arguments are those of :func:`evaluate`: N boxes, their (N,) scores, and M ground-truth boxes. They are
+        copied, and may be tensors on any device, even ones that require grad. Pass labels for every image that has
+        boxes, or for none. If the call raises, the evaluator is unchanged.
 
-        ``image`` is its id in the data set, such as a number or a file's name. :meth:`merge` needs it. An image that
-        comes again counts once.
+        ``image`` is the image's id in the data set, such as a number or a file name. :meth:`merge` requires it. An
+        image that is added twice counts once.
         """
         kept_boxes, given_boxes = kept_shapes("boxes", on_host(boxes), self._reading, self._threads)
         kept_truth, given_truth = kept_shapes("truth", on_host(truth), self._reading, self._threads)
@@ -132,10 +134,11 @@ class Evaluator:
         self._add([new])
 
     def merge(self, *others: "Evaluator | Iterable[Evaluator]") -> "Evaluator":
-        """Add the images of other evaluators, such as other processes', after its own. Give this evaluator.
+        """Append the images of other evaluators, such as those of other processes, and return this evaluator.
 
         Every image needs its id, and counts once: ``DistributedSampler`` repeats some to even out the processes. The
-        evaluators must have the same options, but for ``threads`` and ``max_pairs``. A list may be one argument.
+        evaluators must have the same options, except ``threads`` and ``max_pairs``. Pass them as separate arguments or
+        as one list.
         """
         evaluators = [one for other in others for one in (other if isinstance(other, Iterable) else [other])]
         label_type = self._label_type
@@ -165,7 +168,7 @@ class Evaluator:
         return self
 
     def compute(self) -> Report:
-        """Score the images so far. The report's ``match`` counts the rows of all images, in their order."""
+        """Return a :class:`Report` on the images added so far. Its ``match`` indexes their concatenated rows."""
         fields = zip(*self._images, strict=True) if self._images else [()] * len(Image._fields)
         boxes, scores, truth, labels, truth_labels, ignore, crowd, areas, ids = fields
         numbers = ranks_of(ids)

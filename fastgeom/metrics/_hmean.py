@@ -22,7 +22,7 @@ _HALF: Final = 0.5 * THRESHOLD_PADDING
 
 @public_in("fastgeom.metrics")
 class HMean(NamedTuple):
-    """``precision``, ``recall``, and their harmonic mean, ``hmean``."""
+    """The result of :func:`hmean`: a named tuple of ``precision``, ``recall`` and their harmonic mean, ``hmean``."""
 
     precision: float
     recall: float
@@ -44,38 +44,38 @@ def hmean(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> HMean:
-    """Score detections that have no scores or classes, as ICDAR 2015 does.
+    """Compute ICDAR 2015's precision, recall and H-mean, for detections without scores or classes.
 
-    A detection that lies more than half inside an ignored truth is dropped. Then each other truth, in order, takes the
-    first free detection whose IoU with it passes the threshold.
+    A detection that lies more than half inside an ignored ground-truth box is dropped. Then each remaining ground-truth
+    box, in order, is matched to the first unmatched detection whose IoU with it is above the threshold.
 
     Parameters
     ----------
     boxes, truth : array_like, N and M rows
-        The shapes of all images. A row of zeros is padding, and does not count.
+        The detections and the ground truth of all images. A row of zeros is padding, and does not count.
     kind : {"quadri", "rotated", "xyxy", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     images, truth_images : array_like, shapes (N,) and (M,), optional
-        Each shape's image. Give both or neither.
+        The image id of each shape. Pass both or neither.
     ignore : array_like, shape (M,), optional
         True, or not 0, for the rows of ``truth`` that do not count, such as those transcribed as ``###``.
     threshold : float
-        Of the IoU, from 0 to 1.
+        The IoU threshold, from 0 to 1.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     max_pairs : int
-        More pairs above the threshold than this are a ``ValueError``. Each takes 16 bytes while the call runs.
+        Raise ``ValueError`` if more pairs than this are above the threshold. Each takes 16 bytes while the call runs.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     precision, recall, hmean : float
-        A named tuple. A ratio with nothing to count is 0.
+        A named tuple. A ratio whose denominator is 0 is reported as 0.
 
     See Also
     --------

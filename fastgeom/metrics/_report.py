@@ -34,7 +34,7 @@ class Ranking(NamedTuple):
 
 @public_in("fastgeom.metrics")
 class Curve(NamedTuple):
-    """The arrays ``recall``, ``precision`` and ``score``: a point for each counted detection, by falling score."""
+    """A precision-recall curve: arrays ``recall``, ``precision`` and ``score``, by descending detection score."""
 
     recall: Array
     precision: Array
@@ -43,22 +43,23 @@ class Curve(NamedTuple):
 
 @public_in("fastgeom.metrics")
 class Report:
-    """What :func:`evaluate` gives. ``print`` shows its table, and so does a notebook.
+    """The result of :func:`evaluate`. It displays as a table when printed, or in a notebook.
 
     Attributes
     ----------
     mean_ap : float
-        The mean of ``ap`` over the thresholds and over the classes that have a counted truth. NaN if none has.
+        The mean of ``ap`` over the thresholds and over the classes that have non-ignored ground truth. NaN if there are
+        none.
     classes : ndarray, shape (C,)
-        The labels of both sides, sorted. With no labels there is one class, 0.
+        The sorted labels of the detections and the ground truth. With no labels there is one class, 0.
     thresholds : ndarray, shape (T,)
-        Where each class has its own, the shape is (C, 1).
+        The IoU thresholds. With per-class thresholds, the shape is (C, 1).
     ap : ndarray, shape (C, T)
-        NaN for a class with no counted truth.
+        AP per class and threshold. NaN for a class with no ground truth, or only ignored ground truth.
     recall : ndarray, shape (C, T)
-        With all counted detections. NaN where ``ap`` is.
+        The recall over all counted detections. NaN where ``ap`` is NaN.
     match : ndarray of int64, shape (N, T)
-        The row of ``truth`` that each detection took, an ignored one too, or -1.
+        The row of ``truth`` that each detection matched, even if it is ignored, or -1.
     by_area : dict
         A report for each of the ``area_ranges``, by its name.
     """
@@ -80,7 +81,7 @@ class Report:
         vars(self).update({"by_area": {}} | state, _ranking=Ranking(*state["_ranking"]))
 
     def curve(self, label: Any = None, threshold: float | None = None) -> Curve:
-        """Give a class's ``recall``, ``precision`` and ``score`` at each counted detection, as a named tuple.
+        """Return the precision-recall :class:`Curve` of one class, with a point for each non-ignored detection.
 
         ``label`` may be left out if there is one class. The default ``threshold`` is the first.
         """
@@ -88,7 +89,10 @@ class Report:
         return self._curve(number, self._column(threshold, number))
 
     def plot(self, threshold: float | None = None, ax: Any = None) -> Any:
-        """Draw each class's precision against its recall, at one threshold, and give the axes. Needs matplotlib."""
+        """Plot each class's precision-recall curve at one IoU threshold, and return the matplotlib axes.
+
+        The default ``threshold`` is the first. ``ax`` is the axes to draw on, by default those of a new figure.
+        """
         import matplotlib.pyplot as plt
 
         column = self._column(threshold)

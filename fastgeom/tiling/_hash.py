@@ -13,7 +13,7 @@ _SEED: Final = 271828
 
 
 def murmur_hash(data: "ReadableBuffer", seed: int = _SEED) -> int:
-    """Hash bytes as CANN's tiling cache does.
+    """Return the unsigned 32-bit hash of some bytes, as CANN's tiling cache computes it.
 
     This is MurmurHash3_x86_32 with one quirk: for the final ``len % 4`` bytes it reads the *first* bytes of the data.
     So it equals the standard hash when ``len % 4 == 0`` or ``len < 4``, and otherwise ignores the last bytes.

@@ -29,13 +29,13 @@ class IouPlan(NamedTuple):
     Attributes
     ----------
     task_num
-        The boxes to share out: ``max(n, m)`` when pairwise, ``n`` when aligned.
+        The number of boxes to distribute: ``max(n, m)`` when pairwise, ``n`` when aligned.
     outer_loop_count
         The same as ``task_num``.
     inner_loop_count
         ``min(n, m)``.
     outer
-        0 when the first set is the one cut, 1 when the second is.
+        0 if the first set is split across cores, and 1 if the second is.
     task_num_per_core
         ``ceil(task_num / cores)``.
     ranges
@@ -65,9 +65,13 @@ def plan_iou(
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
     mode : {"iou", "iof", "ios", "intersection", "giou"}
     aligned : bool
-        Whether box i meets only box i, which needs ``n == m``.
+        Whether box i is compared with box i only, which requires ``n == m``.
     cores : int
-        From 1 to 2**20.
+        The number of cores, from 1 to 2**20.
+
+    Returns
+    -------
+    IouPlan
 
     Examples
     --------

@@ -19,18 +19,18 @@ def ceil_div(count: int, divisor: int) -> int:
 
 
 def ceiling_ranges(count: int, cores: int) -> Ranges:
-    """Give each core ceil(count / cores) in a row, until none is left."""
+    """Assign ceil(count / cores) consecutive items to each core, until none are left."""
     share = ceil_div(count, cores)
     return tuple([(min(core * share, count), min(core * share + share, count)) for core in range(cores)])
 
 
 def balanced_ranges(count: int, cores: int) -> Ranges:
-    """Give each core floor(count / cores) in a row, and the first count mod cores one more."""
+    """Assign floor(count / cores) consecutive items to each core, and one more to the first count % cores."""
     share, extra = divmod(count, cores)
     return tuple(itertools.pairwise(core * share + min(core, extra) for core in range(cores + 1)))
 
 
 def cores_for(count: int, share: int, threads: int) -> int:
-    """Give the number of ranges of about ``share`` items. If above 1, it is rounded up to a multiple of ``threads``."""
+    """Return the number of ranges of about ``share`` items: 1, or else rounded up to a multiple of ``threads``."""
     cores = ceil_div(count, share)
     return cores if cores == 1 else min(ceil_div(cores, threads) * threads, MAX_CORES)

@@ -69,19 +69,24 @@ class TransposePlan(NamedTuple):
 def plan_transpose(
     shape: Iterable[int], axes: Iterable[int] | None, itemsize: int, *, cores: int, buffer_bytes: int = 253952
 ) -> TransposePlan:
-    """Choose a transpose's strategy, as CANN does, and deal its tiles to cores.
+    """Choose a transpose's strategy, as CANN does, and distribute its tiles over cores.
 
     Parameters
     ----------
     shape : sequence of int
-        Of the input, which is taken to be C-contiguous.
+        The shape of the input, which is assumed to be C-contiguous.
     axes : sequence of int, or None
         As in :func:`numpy.transpose`.
     itemsize : int
+        Bytes per element.
     cores : int
-        From 1 to 2**20.
+        The number of cores, from 1 to 2**20.
     buffer_bytes : int
-        The room for one tile. The default is CANN's.
+        The maximum size of one tile, in bytes. The default is CANN's.
+
+    Returns
+    -------
+    TransposePlan
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""fastgeom's overlap, NMS, losses and conversions on tensors, under the same :doc:`conventions` as on arrays.
+"""IoU, IoU losses, NMS and box conversion for PyTorch tensors, with the same :doc:`conventions` as for arrays.
 
 CPU tensors are read without a copy, and CUDA tensors stay :doc:`on their GPU <gpu>`. Tensors on another device go
 through the CPU. Results have the device of the first argument.

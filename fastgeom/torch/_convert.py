@@ -1,4 +1,4 @@
-"""Conversion between the ways of writing a box down."""
+"""Conversion between box formats."""
 
 from torch import Tensor
 
@@ -13,7 +13,7 @@ def box_convert(boxes: Tensor, in_fmt: str, out_fmt: str) -> Tensor:
     Parameters
     ----------
     boxes : Tensor, shape (..., columns)
-        A non-finite row is an error, as are eight corners that are no cuboid's. On a GPU they give a row of NaN.
+        A non-finite row is an error, as are eight corners that do not form a cuboid. On a GPU they give a row of NaN.
     in_fmt, out_fmt : str
         Names from the table in :doc:`formats`.
 
@@ -24,7 +24,7 @@ def box_convert(boxes: Tensor, in_fmt: str, out_fmt: str) -> Tensor:
 
     See Also
     --------
-    fastgeom.box_convert : The same on arrays.
+    fastgeom.box_convert : The NumPy version.
 
     Examples
     --------

@@ -8,10 +8,21 @@ from fastgeom.torch._tensors import check_tensor
 
 
 def box3d_overlap(boxes1: Tensor, boxes2: Tensor, eps: float = 1e-4) -> tuple[Tensor, Tensor]:
-    """Give the (N, M) shared volumes and IoU of (N, 8, 3) and (M, 8, 3) corners, as pytorch3d's function does.
+    """Compute the intersection volume and IoU of 3D boxes given by their corners, like pytorch3d's ``box3d_overlap``.
 
-    Each box becomes the nearest cuboid, as in the format ``"corners"``. ``eps`` has no effect: no tolerance is needed.
-    As there, the backward pass raises. Corners that are no cuboid's are an error, or on a GPU give NaN.
+    As in pytorch3d, the backward pass raises.
+
+    Parameters
+    ----------
+    boxes1, boxes2 : Tensor, shapes (N, 8, 3) and (M, 8, 3)
+        Each box is fitted with the nearest cuboid, as in the format ``"corners"``. Corners that do not form a cuboid
+        are an error, or give NaN on a GPU.
+    eps : float
+        Ignored, as no tolerance is needed.
+
+    Returns
+    -------
+    volume, iou : Tensor, shape (N, M)
     """
     for name, boxes in [("boxes1", boxes1), ("boxes2", boxes2)]:
         check_tensor(name, boxes)

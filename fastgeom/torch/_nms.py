@@ -84,45 +84,47 @@ def box_nms(
     bev: bool = False,
     threads: int | None = None,
 ) -> Tensor | tuple[Tensor, Tensor]:
-    """Keep each box that no better kept box overlaps by more than the threshold.
+    """Run non-maximum suppression (NMS) and return the indices of the kept boxes.
+
+    A box is suppressed if its IoU with a kept, higher-scoring box is above the threshold.
 
     Parameters
     ----------
     boxes : Tensor, N rows
         Empty boxes overlap nothing, so they are kept. A non-finite row is an error.
     scores : Tensor, shape (N,)
-    iou_threshold : float, or a mapping from each label to one
+    iou_threshold : float, or a mapping from label to float
         From 0 to 1. An overlap of exactly the threshold does not suppress.
     labels : Tensor, shape (N,) or (N, K), or a tuple of K tensors, optional
         Whole numbers. Only boxes with equal labels suppress each other.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "ios", "giou"}
-        Measure the overlap against the union, against the smaller box, or by the generalised IoU.
+        The overlap to threshold: IoU, intersection over the smaller box, or generalised IoU.
     max_keep : int, optional
         Keep at most this many, over all labels together.
     return_owner : bool
-        Also give each box's owner.
+        Also return ``owner``, the index of the kept box that suppressed each box.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     kept : Tensor of int64
-        Indices by falling score, and equal scores by rising index, on the device of ``boxes``.
+        Indices of the kept boxes by descending score, with ties in index order, on the device of ``boxes``.
     owner : Tensor of int64, shape (N,)
         With ``return_owner``: the best-scoring kept box that suppressed each box, or the box itself if it is kept. It
-        is -1 where ``max_keep`` cut the owner off.
+        is -1 where that box was dropped by ``max_keep``.
 
     See Also
     --------
-    fastgeom.box_nms : The same on arrays.
+    fastgeom.box_nms : The NumPy version.
 
     Examples
     --------

@@ -28,9 +28,9 @@ def box_iou(
     bev: bool = False,
     threads: int | None = None,
 ) -> Tensor:
-    """Compute the overlap of each shape of one set with each of another.
+    """Compute the pairwise IoU between two sets of boxes or polygons.
 
-    The result has gradients to both sets. For cuboids, the backward pass raises.
+    The result is differentiable with respect to both sets. For cuboids, the backward pass raises.
 
     Parameters
     ----------
@@ -38,21 +38,21 @@ def box_iou(
         Batch axes broadcast, and the axis of a single row is dropped from the result. A non-finite row is an error,
         or on a GPU gives NaN. Polygons have the shape (N, K, 2) or (N, 2 * K).
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
-        the generalised IoU. That encloses ``"xyxy"`` boxes in an upright box, and ``"rotated"`` and ``"3d"`` ones in
-        their convex hull.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
+        ``"giou"`` is IoU - (C - U) / C, where U is the union and C is the enclosing axis-aligned box of two ``"xyxy"``
+        boxes, or the convex hull of two ``"rotated"`` boxes or ``"3d"`` footprints.
     aligned : bool
-        Compare shape i with shape i only.
+        If True, compare ``boxes1[i]`` with ``boxes2[i]`` only, instead of all pairs.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
@@ -61,8 +61,8 @@ def box_iou(
 
     See Also
     --------
-    iou_loss : For training, where a non-finite row should not end the run.
-    fastgeom.box_iou : The same on arrays.
+    iou_loss : For training, where a non-finite row should not raise.
+    fastgeom.box_iou : The NumPy version.
 
     Examples
     --------
@@ -104,19 +104,19 @@ def iou_loss(
         Batch axes broadcast. A non-finite row gives NaN for its own pair. Polygons have the shape (N, K, 2) or
         (N, 2 * K), and K may differ between the sets.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection", "giou"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing; or give
-        the generalised IoU. That encloses ``"xyxy"`` boxes in an upright box, and ``"rotated"`` and ``"3d"`` ones in
-        their convex hull.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
+        ``"giou"`` is IoU - (C - U) / C, where U is the union and C is the enclosing axis-aligned box of two ``"xyxy"``
+        boxes, or the convex hull of two ``"rotated"`` boxes or ``"3d"`` footprints.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     reduction : {"none", "mean", "sum"}
-        The mean of no pairs is 0, so an image with no objects does not end a run.
+        The mean of zero pairs is 0 rather than NaN, so an image with no objects is safe to train on.
 
     Returns
     -------
@@ -160,37 +160,37 @@ def best_overlap(
     clockwise: bool = True,
     threads: int | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Find the box of ``boxes2`` that overlaps each of ``boxes1`` the most, without holding the matrix.
+    """Find the best-overlapping box in ``boxes2`` for each box in ``boxes1``, without building the IoU matrix.
 
     Parameters
     ----------
     boxes1, boxes2 : Tensor, N and M rows
         A non-finite row is an error. On a GPU it gives NaN and the index -1 to every box that it is compared with.
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
-        What one row holds; see :doc:`conventions`.
+        The box format; see :doc:`conventions`.
     mode : {"iou", "iof", "ios", "intersection"}
-        Divide the shared area or volume by the union, by the first shape, by the smaller shape, or by nothing.
+        The intersection over the union, over the first shape, over the smaller shape, or as an area or volume.
     labels1, labels2 : Tensor with one row for each box, or a tuple of tensors, optional
         Whole numbers; on a GPU, any other makes every value NaN. Only shapes with equal labels are compared.
     clockwise : bool
-        Whether a positive angle turns a ``"rotated"`` box clockwise, on an image whose y points down.
+        Whether a positive angle rotates a ``"rotated"`` box clockwise, in an image whose y axis points down.
     z_origin : {"bottom", "center"}
-        Where in a ``"3d"`` box z lies.
+        Whether the z of a ``"3d"`` box is its bottom face or its centre.
     bev : bool
-        Compare only the footprints of ``"3d"`` boxes.
+        Compare ``"3d"`` boxes in bird's-eye view, ignoring z and height.
     threads : int, optional
-        By default, OpenMP's current maximum.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Returns
     -------
     index : Tensor of int64, shape (N,)
-        The lowest index among equals, or -1 where nothing overlaps.
+        Index into ``boxes2``, or -1 where nothing overlaps. Ties go to the lowest index.
     value : Tensor, shape (N,)
-        The largest value in the matrix's row, or 0. It has the gradients of :func:`box_iou`.
+        The overlap with that box, or 0. It is differentiable, as in :func:`box_iou`.
 
     See Also
     --------
-    fastgeom.best_overlap : The same on arrays.
+    fastgeom.best_overlap : The NumPy version.
 
     Examples
     --------

@@ -1,10 +1,11 @@
-"""Operators of ``mmcv.ops``, with mmcv 2.2's arguments, shapes, dtypes and conventions. They need PyTorch, and no mmcv.
+"""Drop-in replacements for ``mmcv.ops``, with mmcv 2.2's arguments, shapes, dtypes and conventions.
 
-Results have the device of the first argument, and ratios its dtype too; one with a gradient has the wider of the two
-dtypes. An area of half tensors is float32, as it may overflow half.
+They need PyTorch, but not mmcv. Results are on the device of the first argument. An IoU has the dtype of the first
+argument or, if it is differentiable, the wider of the two dtypes. Areas of half-precision boxes are float32, to avoid
+overflow.
 
-A result has a gradient where mmcv's has one. So train on ``diff_iou_rotated_*``, and not on the other overlaps. There,
-a non-finite row gives NaN for its own pair. In NMS it is an error, and elsewhere it counts as empty.
+A result is differentiable only where mmcv's is, so use ``diff_iou_rotated_2d`` and ``diff_iou_rotated_3d`` for losses.
+A non-finite box gives NaN for its own pair in those two, is an error in NMS, and is treated as empty elsewhere.
 """
 
 from fastgeom._pickling import publish as _publish

@@ -20,13 +20,26 @@ def ms_deform_attn(
     attention_weights: Tensor,
     im2col_step: int = 64,
 ) -> Tensor:
-    """Return the (B, Q, heads * C) weighted sums of bilinear samples of ``value``, as in Deformable DETR.
+    """Compute multi-scale deformable attention, as in Deformable DETR: weighted sums of bilinear samples.
 
-    ``value`` is (B, S, heads, C). Its S pixels are L maps in a row, with (L, 2) heights and widths and (L,) first
-    pixels. The maps have zeros round them. ``sampling_locations`` is (B, Q, heads, L, P, 2), as x and y from 0 to 1
-    across each map, and ``attention_weights`` is (B, Q, heads, L, P).
+    Parameters
+    ----------
+    value : Tensor, shape (B, S, heads, C)
+        L feature maps, flattened and concatenated into S pixels. Samples outside a map are 0.
+    value_spatial_shapes : Tensor of integers, shape (L, 2)
+        The height and width of each map.
+    value_level_start_index : Tensor of integers, shape (L,)
+        Where each map starts along S.
+    sampling_locations : Tensor, shape (B, Q, heads, L, P, 2)
+        x and y, from 0 to 1 across each map. They keep their own precision.
+    attention_weights : Tensor, shape (B, Q, heads, L, P)
+    im2col_step : int
+        Ignored.
 
-    The result has the dtype of ``value``, and the locations keep their own precision. ``im2col_step`` has no effect.
+    Returns
+    -------
+    Tensor, shape (B, Q, heads * C)
+        In the dtype of ``value``.
 
     Examples
     --------

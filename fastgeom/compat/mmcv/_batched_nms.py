@@ -1,4 +1,4 @@
-"""mmcv's one entry to every kind of NMS."""
+"""mmcv's ``batched_nms``, which dispatches to every kind of NMS."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -23,7 +23,7 @@ from fastgeom.torch._tracing import may_need_gradient
 
 
 def _options_of(function: Callable[..., Any]) -> dict[str, Any]:
-    """Give the arguments that ``nms_cfg`` passes on to a function, with their defaults, or None where there is none."""
+    """Return the arguments that ``nms_cfg`` may pass to a function, each with its default or None."""
     _boxes, _scores, *others = inspect.signature(function).parameters.values()
     passed_on = [one for one in others if one.name not in ("labels", "max_num")]
     return {one.name: None if one.default is one.empty else one.default for one in passed_on}
@@ -35,10 +35,28 @@ _OPTIONS: Final = {function.__name__: _options_of(function) for function in (nms
 def batched_nms(
     boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: Mapping[str, Any] | None, class_agnostic: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """Run :func:`nms`, :func:`soft_nms`, :func:`nms_rotated` or :func:`nms_quadri` within each class of ``idxs``.
+    """Run NMS separately for each class.
 
-    ``nms_cfg`` holds the function's name as ``type``, by default ``"nms"``, and its arguments. It may also hold
-    ``class_agnostic``, ``max_num``, and ``split_thr``, which has no effect. With None the boxes are only sorted.
+    Parameters
+    ----------
+    boxes : Tensor, shape (N, 4), (N, 5) or (N, 8)
+        In the format of the chosen NMS function.
+    scores : Tensor, shape (N,)
+    idxs : Tensor, shape (N,)
+        The class of each box. Boxes of different classes do not suppress each other.
+    nms_cfg : dict or None
+        ``type`` names the function: :func:`nms` (the default), :func:`soft_nms`, :func:`nms_rotated` or
+        :func:`nms_quadri`. The other keys are its arguments, such as ``iou_threshold``, and optionally
+        ``class_agnostic``, ``max_num`` and ``split_thr`` (ignored). With None, the boxes are only sorted by score.
+    class_agnostic : bool
+        If True, ignore ``idxs``.
+
+    Returns
+    -------
+    dets : Tensor, K rows
+        The kept boxes by descending score, with the score as the last column.
+    indices : Tensor of int64, shape (K,)
+        Their indices in the input.
     """
     if nms_cfg is None:
         return sort_by_score(boxes, scores)

@@ -1,4 +1,4 @@
-"""The distance from each point of a small set to the nearest of another."""
+"""Chamfer distance between small sets of 2D points."""
 
 from torch import Tensor
 
@@ -8,10 +8,18 @@ from fastgeom.torch._features.backend import working_dtype
 
 
 def chamfer_distance(xyz1: Tensor, xyz2: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """For (B, N, 2) and (B, M, 2) points, give each one's **squared** distance to the nearest in the other set.
+    """Compute the **squared** distance from each 2D point to its nearest neighbour in the other set.
 
-    The results are the (B, N) and (B, M) distances, and then the int32 indices of those nearest points. The lowest
-    index wins a tie.
+    Parameters
+    ----------
+    xyz1, xyz2 : Tensor, shapes (B, N, 2) and (B, M, 2)
+
+    Returns
+    -------
+    dist1, dist2 : Tensor, shapes (B, N) and (B, M)
+        The squared distances from ``xyz1`` to ``xyz2``, and from ``xyz2`` to ``xyz1``.
+    idx1, idx2 : Tensor of int32, shapes (B, N) and (B, M)
+        The indices of those neighbours. Ties go to the lowest index.
     """
     check_floats("xyz1", xyz1, "b", "n", 2)
     check_floats("xyz2", xyz2, xyz1.shape[0], "m", 2)

@@ -19,10 +19,28 @@ def deform_conv2d(
     bias: bool = False,
     im2col_step: int = 32,
 ) -> Tensor:
-    """Convolve (N, C, H, W) maps with (F, C / groups, KH, KW) filters, whose taps move by ``offset``.
+    """Apply a deformable 2D convolution (DCNv1).
 
-    ``offset`` has the result's height and width. Its channels are ``dy, dx`` for each tap of each deform group, and the
-    result has its dtype. The maps have zeros round them. ``bias`` must be False, and ``im2col_step`` has no effect.
+    Parameters
+    ----------
+    input : Tensor, shape (N, C, H, W)
+        Samples outside it are 0.
+    offset : Tensor, shape (N, deform_groups * KH * KW * 2, H_out, W_out)
+        ``dy, dx`` in pixels, for each kernel position of each deformable group.
+    weight : Tensor, shape (F, C / groups, KH, KW)
+    stride, padding, dilation, groups
+        As in ``torch.nn.functional.conv2d``.
+    deform_groups : int
+        The number of channel groups, each with its own offsets.
+    bias : bool
+        Must be False.
+    im2col_step : int
+        Ignored.
+
+    Returns
+    -------
+    Tensor, shape (N, F, H_out, W_out)
+        In the dtype of ``offset``.
     """
     if flag("bias", bias):
         raise ValueError("bias must be False; modulated_deform_conv2d takes one")
@@ -41,10 +59,30 @@ def modulated_deform_conv2d(
     groups: int = 1,
     deform_groups: int = 1,
 ) -> Tensor:
-    """Give :func:`deform_conv2d`'s result with each sample scaled by its channel of ``mask``, plus an (F,) bias.
+    """Apply a modulated deformable 2D convolution (DCNv2).
 
-    ``offset`` and ``mask`` may be larger than the result, as in DyHead. As in mmcv, each image's first values are then
-    read, as if they had the result's height and width.
+    ``offset`` and ``mask`` may be larger than the output, as in DyHead. As in mmcv, the first values of each image are
+    then read as if they had the output's height and width.
+
+    Parameters
+    ----------
+    input : Tensor, shape (N, C, H, W)
+        Samples outside it are 0.
+    offset : Tensor, shape (N, deform_groups * KH * KW * 2, H_out, W_out)
+        ``dy, dx`` in pixels, for each kernel position of each deformable group.
+    mask : Tensor, shape (N, deform_groups * KH * KW, H_out, W_out)
+        The factor that each sample is multiplied by.
+    weight : Tensor, shape (F, C / groups, KH, KW)
+    bias : Tensor, shape (F,), optional
+    stride, padding, dilation, groups
+        As in ``torch.nn.functional.conv2d``.
+    deform_groups : int
+        The number of channel groups, each with its own offsets.
+
+    Returns
+    -------
+    Tensor, shape (N, F, H_out, W_out)
+        In the dtype of ``offset``.
     """
     check_floats("mask", mask, "n", "taps", "h", "w")
     result = _convolve(input, offset, mask, weight, stride, padding, dilation, groups, deform_groups)

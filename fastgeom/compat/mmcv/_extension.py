@@ -76,7 +76,7 @@ def _fill_kept(
     keep_num: Tensor,
     nms_overlap_thresh: float,
 ) -> None:
-    """The boxes come by falling score."""
+    """The boxes come by descending score."""
     kept = nms(boxes, -torch.arange(len(boxes), device=boxes.device), nms_overlap_thresh)
     keep[: len(kept)] = kept
     keep_num.fill_(len(kept))

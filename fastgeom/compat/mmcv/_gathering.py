@@ -1,4 +1,4 @@
-"""The features of listed points. They stay on their device, and have gradients."""
+"""Differentiable gathering of point features by index. Tensors stay on their device."""
 
 from typing import Final
 
@@ -15,17 +15,37 @@ _AGGREGATES: Final = dict.fromkeys(["sum", "avg", "max"])
 
 
 def gather_points(features: Tensor, indices: Tensor) -> Tensor:
-    """Give the (B, C, M) features of (B, C, N) at (B, M) indices."""
+    """Gather the features of the given points.
+
+    Parameters
+    ----------
+    features : Tensor, shape (B, C, N)
+    indices : Tensor of integers, shape (B, M)
+        From 0 to N - 1.
+
+    Returns
+    -------
+    Tensor, shape (B, C, M)
+    """
     return _gather(features, indices, "m")
 
 
 def grouping_operation(
     features: Tensor, indices: Tensor, features_batch_cnt: Tensor | None = None, indices_batch_cnt: Tensor | None = None
 ) -> Tensor:
-    """Give the (B, C, M, K) features of (B, C, N) at (B, M, K) indices.
+    """Gather the features of M groups of K points each, such as the result of :func:`ball_query`.
 
-    With each frame's counts, give the (M, C, K) of stacked (N, C) features at (M, K) indices. Those count within their
-    frames, and one that is outside its frame gives zeros.
+    Parameters
+    ----------
+    features : Tensor, shape (B, C, N), or (N, C) if stacked
+    indices : Tensor of integers, shape (B, M, K), or (M, K) if stacked
+        Relative to the frame. For stacked input, an index outside its frame gives zeros.
+    features_batch_cnt, indices_batch_cnt : Tensor, shape (B,), optional
+        The number of points and of groups in each frame, for stacked input.
+
+    Returns
+    -------
+    Tensor, shape (B, C, M, K), or (M, C, K) if stacked
     """
     if features_batch_cnt is None and indices_batch_cnt is None:
         return _gather(features, indices, "m", "k")
@@ -54,9 +74,19 @@ def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
 
 
 def three_interpolate(features: Tensor, indices: Tensor, weight: Tensor) -> Tensor:
-    """Give the (B, C, N) weighted sums of (B, C, M) features, for (B, N, 3) indices and weights.
+    """Interpolate features as a weighted sum over three neighbours, such as those from :func:`three_nn`.
 
-    As in mmcv, the weights get no gradient.
+    Parameters
+    ----------
+    features : Tensor, shape (B, C, M)
+    indices : Tensor of integers, shape (B, N, 3)
+        The three neighbours of each output point.
+    weight : Tensor, shape (B, N, 3)
+        Their weights. As in mmcv, these get no gradient.
+
+    Returns
+    -------
+    Tensor, shape (B, C, N)
     """
     gathered = _gather(features, indices, "n", 3)
     check_floats("weight", weight, *indices.shape)
@@ -66,10 +96,22 @@ def three_interpolate(features: Tensor, indices: Tensor, weight: Tensor) -> Tens
 def assign_score_withk(
     scores: Tensor, point_features: Tensor, center_features: Tensor, knn_idx: Tensor, aggregate: str = "sum"
 ) -> Tensor:
-    """Give PAConv's (B, C, Q, K) features: each neighbour's less its centre's, summed over M kernels by their scores.
+    """Compute PAConv's features: neighbour minus centre, summed over M kernels weighted by their scores.
 
-    The scores are (B, Q, K, M), both features (B, N, M, C), and the neighbours (B, Q, K), of which the first is the
-    centre. An index outside the cloud gives zeros. As in mmcv, every ``aggregate`` gives the sum.
+    Parameters
+    ----------
+    scores : Tensor, shape (B, Q, K, M)
+        The weight of each kernel, for each of the K neighbours of Q centres.
+    point_features, center_features : Tensor, shape (B, N, M, C)
+        Each point's features under each kernel, as a neighbour and as a centre.
+    knn_idx : Tensor of integers, shape (B, Q, K)
+        The neighbours, of which the first is the centre itself. An out-of-range index gives zeros.
+    aggregate : {"sum", "avg", "max"}
+        As in mmcv, all three compute the sum.
+
+    Returns
+    -------
+    Tensor, shape (B, C, Q, K)
     """
     choice("aggregate", aggregate, _AGGREGATES)
     check_floats("point_features", point_features, "b", "n", "m", "c")

@@ -1,4 +1,4 @@
-"""RepPoints' overlaps, of the convex hull of a set of points."""
+"""RepPoints' IoU and GIoU between convex hulls and quadrilaterals."""
 
 from torch import Tensor
 
@@ -8,7 +8,19 @@ from fastgeom.torch._ops.convex_iou import CONVEX_IOU
 
 
 def convex_iou(pointsets: Tensor, polygons: Tensor) -> Tensor:
-    """Give the (N, M) IoU of the hulls of (N, 18) sets of nine points with (M, 8) quadrilaterals."""
+    """Compute the pairwise IoU between the convex hulls of point sets and quadrilaterals.
+
+    Parameters
+    ----------
+    pointsets : Tensor, shape (N, 18)
+        Nine points per row, as ``x1, y1, ..., x9, y9``.
+    polygons : Tensor, shape (M, 8)
+        Rows of ``x1, y1, ..., x4, y4``.
+
+    Returns
+    -------
+    Tensor, shape (N, M)
+    """
     check_shape("pointsets", pointsets, "n", 18)
     check_shape("polygons", polygons, "m", 8)
     result: Tensor = CONVEX_IOU(pointsets, polygons)
@@ -16,9 +28,22 @@ def convex_iou(pointsets: Tensor, polygons: Tensor) -> Tensor:
 
 
 def convex_giou(pointsets: Tensor, polygons: Tensor) -> tuple[Tensor, Tensor]:
-    """Give the (N,) GIoU of each of (N, 18) sets' hulls with its row of (N, 8), and its (N, 18) gradient to the points.
+    """Compute the GIoU between each point set's convex hull and its quadrilateral, and the gradient.
 
-    As in mmcv, neither is part of autograd's graph. A non-finite row gives NaN for its own pair.
+    As in mmcv, autograd tracks neither result. A non-finite row gives NaN for its own pair.
+
+    Parameters
+    ----------
+    pointsets : Tensor, shape (N, 18)
+        Nine points per row, as ``x1, y1, ..., x9, y9``.
+    polygons : Tensor, shape (N, 8)
+        Rows of ``x1, y1, ..., x4, y4``.
+
+    Returns
+    -------
+    giou : Tensor, shape (N,)
+    grad : Tensor, shape (N, 18)
+        The gradient of ``giou`` with respect to ``pointsets``.
     """
     check_shape("pointsets", pointsets, "n", 18)
     check_shape("polygons", polygons, pointsets.shape[0], 8)

@@ -9,9 +9,22 @@ from fastgeom.compat.mmcv._arguments import Pair, check_floats, check_shape, pai
 def masked_conv2d(
     features: Tensor, mask: Tensor, weight: Tensor, bias: Tensor | None, padding: Pair = 0, stride: Pair = 1
 ) -> Tensor:
-    """Return the convolution of (N, C, H, W) features where ``mask`` is positive, and 0 elsewhere.
+    """Apply a 2D convolution, and zero its output wherever ``mask`` is not positive.
 
-    ``mask`` is (N, height, width) of the result. The whole convolution is computed, and it has gradients.
+    The whole convolution is computed, and it is differentiable.
+
+    Parameters
+    ----------
+    features : Tensor, shape (N, C, H, W)
+    mask : Tensor, shape (N, H_out, W_out)
+    weight : Tensor, shape (F, C, KH, KW)
+    bias : Tensor of shape (F,), or None
+    padding, stride : int or pair of int
+        As in ``torch.nn.functional.conv2d``.
+
+    Returns
+    -------
+    Tensor, shape (N, F, H_out, W_out)
     """
     check_floats("features", features, "n", "c", "h", "w")
     check_floats("weight", weight, "filters", features.shape[1], "kh", "kw")

@@ -1,4 +1,4 @@
-"""PointNet++'s searches: samples of a cloud, and their neighbours. Indices are int32, and nothing has a gradient."""
+"""PointNet++'s sampling and neighbour search. Indices are int32, and nothing is differentiable."""
 
 from typing import Final
 
@@ -17,14 +17,39 @@ _MOST_COORDINATES: Final = 4  # SA-SSD puts the index of the frame before x, y a
 
 
 def furthest_point_sample(points_xyz: Tensor, num_points: int) -> Tensor:
-    """Give (B, ``num_points``) farthest points of (B, N, 3), from point 0. That repeats once the places run out."""
+    """Run farthest point sampling, starting from point 0.
+
+    Parameters
+    ----------
+    points_xyz : Tensor, shape (B, N, 3)
+    num_points : int
+        The number of samples per frame.
+
+    Returns
+    -------
+    Tensor of int32, shape (B, num_points)
+        The indices of the samples. Index 0 is repeated once the distinct points run out.
+    """
     check_shape("points_xyz", points_xyz, "b", "n", 3)
     samples: Tensor = FARTHEST_POINTS(points_xyz, integer("num_points", num_points, 0))
     return samples
 
 
 def furthest_point_sample_with_dist(points_dist: Tensor, num_points: int) -> Tensor:
-    """Give :func:`furthest_point_sample`'s result from (B, N, N) distances, which stay on their device."""
+    """Run farthest point sampling on precomputed distances, starting from point 0.
+
+    Parameters
+    ----------
+    points_dist : Tensor, shape (B, N, N)
+        The pairwise distances. They stay on their device.
+    num_points : int
+        The number of samples per frame.
+
+    Returns
+    -------
+    Tensor of int32, shape (B, num_points)
+        The indices of the samples.
+    """
     check_floats("points_dist", points_dist, "b", "n", "n")
     check_shape("points_dist", points_dist, "b", "n", points_dist.shape[1])
     samples: Tensor = FARTHEST_BY_DISTANCES(points_dist, integer("num_points", num_points, 0))
@@ -40,13 +65,27 @@ def ball_query(
     xyz_batch_cnt: Tensor | None = None,
     center_xyz_batch_cnt: Tensor | None = None,
 ) -> Tensor:
-    """Give the (B, M, ``sample_num``) first of (B, N, 3) points round each of (B, M, 3) centres.
+    """Return the indices of the first ``sample_num`` points within a radius of each centre.
 
-    A point counts from ``min_radius`` to below ``max_radius``, or if it is at the centre. A ball is padded with its
-    first point, and an empty one is all 0.
+    Parameters
+    ----------
+    min_radius, max_radius : float
+        A point matches if ``min_radius <= distance < max_radius``, or if it is exactly at the centre.
+    sample_num : int
+        The number of indices per ball.
+    xyz : Tensor, shape (B, N, 3), or (N, 3) if stacked
+        The points.
+    center_xyz : Tensor, shape (B, M, 3), or (M, 3) if stacked
+        The centres.
+    xyz_batch_cnt, center_xyz_batch_cnt : Tensor, shape (B,), optional
+        The number of points and of centres in each frame, for stacked input. As in mmcv, ``min_radius`` is then
+        ignored.
 
-    With each frame's counts, the frames are stacked as (N, 3) and (M, 3), and an index counts within its frame. As in
-    mmcv, ``min_radius`` then has no effect, and an empty ball starts with -1.
+    Returns
+    -------
+    Tensor of int32, shape (B, M, sample_num), or (M, sample_num) if stacked
+        Indices relative to the frame, padded with the ball's first index. An empty ball is all 0, except that it starts
+        with -1 for stacked input.
     """
     inner, radius = as_float("min_radius", min_radius), as_float("max_radius", max_radius)
     if not 0 <= inner < radius:
@@ -60,7 +99,7 @@ def ball_query(
 def check_frames(
     points: tuple[str, Tensor], queries: tuple[str, Tensor], point_counts: Tensor | None, query_counts: Tensor | None
 ) -> bool:
-    """Tell whether the frames are stacked."""
+    """Validate the shapes, and return whether the frames are stacked."""
     if point_counts is None and query_counts is None:
         check_shape(*points, "b", "n", 3)
         check_shape(*queries, points[1].shape[0], "m", 3)
@@ -75,13 +114,27 @@ def check_frames(
 
 
 def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool = False) -> Tensor:
-    """Give the **(B, k, M)** nearest of (B, N, C) points to each of (B, M, C) centres, padded with 0.
+    """Return the indices of the k nearest neighbours of each centre.
 
-    If ``transposed``, the inputs are (B, C, N) and (B, C, M).
+    Up to four columns are treated as coordinates. **Wider rows are read as mmcv's kernel reads them**: it takes the
+    tensor's first B x N x 3 numbers as the points. DGCNN's published weights were trained on that graph. For true
+    nearest neighbours in feature space, use ``torch.cdist`` and ``topk``.
 
-    Up to four columns are coordinates. **Wider rows are read as mmcv's kernel reads them**: it takes the tensor's first
-    B x N x 3 numbers for the points. DGCNN's published weights were trained on that graph. For the true neighbours of
-    features, use ``torch.cdist`` and ``topk``.
+    Parameters
+    ----------
+    k : int
+        The number of neighbours.
+    xyz : Tensor, shape (B, N, C)
+        The points to search.
+    center_xyz : Tensor, shape (B, M, C), optional
+        The query points. Defaults to ``xyz``.
+    transposed : bool
+        If True, the inputs are (B, C, N) and (B, C, M).
+
+    Returns
+    -------
+    Tensor of int32, shape (B, k, M)
+        Note that k comes **before** M. Padded with 0 if there are fewer than k points.
     """
     k, centres = integer("k", k, 1), xyz if center_xyz is None else center_xyz
     check_shape("xyz", xyz, "b", "n", "c")
@@ -96,7 +149,22 @@ def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool 
 
 
 def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
-    """Give the (B, N, 3) distances and indices of the three nearest (B, M, C) sources to each of (B, N, C) targets."""
+    """Find the three nearest source points to each target point.
+
+    Parameters
+    ----------
+    target : Tensor, shape (B, N, C)
+        The query points.
+    source : Tensor, shape (B, M, C)
+        The points to search.
+
+    Returns
+    -------
+    distances : Tensor, shape (B, N, 3)
+        Euclidean distances, not squared.
+    indices : Tensor of int32, shape (B, N, 3)
+        Indices into ``source``.
+    """
     check_shape("source", source, "b", "m", "c")
     check_shape("target", target, source.shape[0], "n", source.shape[2])
     return nearest(source, target, 3)

@@ -22,30 +22,84 @@ _METHODS: Final = dict.fromkeys(["naive", "linear", "gaussian"])
 def nms_rotated(
     dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None, clockwise: bool = True
 ) -> tuple[Tensor, Tensor]:
-    """Give the kept (N, 5) boxes with their score as a last column, and their int64 indices.
+    """Run NMS on rotated boxes.
 
-    Rows of eight numbers, which mmrotate's Gliding Vertex passes, are read as by :func:`nms_quadri`.
+    Parameters
+    ----------
+    dets : Tensor, shape (N, 5)
+        Rows of ``cx, cy, w, h, angle``, with the angle in radians. Rows of eight numbers, as mmrotate's Gliding Vertex
+        passes, are read as in :func:`nms_quadri`.
+    scores : Tensor, shape (N,)
+    iou_threshold : float
+        The IoU above which a box is suppressed.
+    labels : Tensor, shape (N,), optional
+        Only boxes with equal labels suppress each other.
+    clockwise : bool
+        Whether a positive angle is clockwise, in an image whose y axis points down.
+
+    Returns
+    -------
+    dets : Tensor, shape (K, 6)
+        The kept boxes by descending score, with the score as the last column.
+    indices : Tensor of int64, shape (K,)
+        Their indices in the input.
     """
     return nms_of_shapes("dets", dets, scores, iou_threshold, labels, rotated_reading(clockwise))
 
 
 def nms_quadri(dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None) -> tuple[Tensor, Tensor]:
-    """Give the kept (N, 8) quadrilaterals with their score as a last column, and their int64 indices."""
+    """Run NMS on quadrilaterals.
+
+    Parameters
+    ----------
+    dets : Tensor, shape (N, 8)
+        Rows of ``x1, y1, ..., x4, y4``.
+    scores : Tensor, shape (N,)
+    iou_threshold : float
+        The IoU above which a box is suppressed.
+    labels : Tensor, shape (N,), optional
+        Only boxes with equal labels suppress each other.
+
+    Returns
+    -------
+    dets : Tensor, shape (K, 9)
+        The kept boxes by descending score, with the score as the last column.
+    indices : Tensor of int64, shape (K,)
+        Their indices in the input.
+    """
     return nms_of_shapes("dets", dets, scores, iou_threshold, labels, QUADRI)
 
 
 def nms3d(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
-    """Give the int64 indices of the (N, 7) boxes that NMS on their footprints keeps."""
+    """Run NMS on 3D boxes in bird's-eye view.
+
+    Parameters
+    ----------
+    boxes : Tensor, shape (N, 7)
+        Rows of ``x, y, z, dx, dy, dz, yaw``, with the yaw in radians.
+    scores : Tensor, shape (N,)
+    iou_threshold : float
+        The IoU above which a box is suppressed.
+
+    Returns
+    -------
+    Tensor of int64, shape (K,)
+        The indices of the kept boxes, by descending score.
+    """
     return kept_by_nms("boxes", boxes, scores, iou_threshold, None, FOOTPRINT)
 
 
 def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
-    """Do as :func:`nms3d` does, with every yaw taken as 0."""
+    """Run NMS on 3D boxes in bird's-eye view, treating them as axis-aligned.
+
+    ``boxes`` is (N, 7), as ``x, y, z, dx, dy, dz, yaw``, and the yaw is ignored. ``scores`` is (N,). Returns the int64
+    indices of the kept boxes, by descending score.
+    """
     return nms3d(unturned(boxes, 6), scores, iou_threshold)
 
 
 def _also_for_arrays(function: Function) -> Function:
-    """As in mmcv, take and give NumPy arrays too, and take the threshold by its old name, ``iou_thr``."""
+    """Accept and return NumPy arrays too, and accept the threshold's old name, ``iou_thr``, as mmcv does."""
 
     @functools.wraps(function)
     def wrapper(boxes: Any, scores: Any, *arguments: Any, **options: Any) -> Any:
@@ -60,10 +114,30 @@ def _also_for_arrays(function: Function) -> Function:
 def nms(
     boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int = 0, score_threshold: float = 0, max_num: int = -1
 ) -> tuple[Tensor, Tensor]:
-    """Give the kept (N, 4) upright boxes ``x1, y1, x2, y2`` with their score as a last column, and their int64 indices.
+    """Run NMS on axis-aligned boxes.
 
-    ``offset`` is as in :func:`bbox_overlaps`. If ``score_threshold`` is positive, only scores above it count. If
-    ``max_num`` is positive, at most so many are kept. NumPy arrays give NumPy arrays.
+    NumPy arrays are accepted too, and give NumPy results.
+
+    Parameters
+    ----------
+    boxes : Tensor, shape (N, 4)
+        Rows of ``x1, y1, x2, y2``.
+    scores : Tensor, shape (N,)
+    iou_threshold : float
+        The IoU above which a box is suppressed.
+    offset : {0, 1}
+        Added to each width and height, as in ``x2 - x1 + offset``.
+    score_threshold : float
+        If positive, only boxes that score above it are considered.
+    max_num : int
+        If positive, keep at most this many boxes.
+
+    Returns
+    -------
+    dets : Tensor, shape (K, 5)
+        The kept boxes by descending score, with the score as the last column.
+    indices : Tensor of int64, shape (K,)
+        Their indices in the input.
     """
     return suppress_xyxy(boxes, scores, None, iou_threshold, offset, score_threshold, max_num)
 
@@ -78,18 +152,50 @@ def soft_nms(
     method: str = "linear",
     offset: int = 0,
 ) -> tuple[Tensor, Tensor]:
-    """Do as :func:`fastgeom.soft_nms` does, for the boxes of :func:`nms`. The result's last column is the new score.
+    """Run Soft-NMS on axis-aligned boxes: decay the scores of overlapping boxes instead of dropping them.
 
-    ``method`` may also be ``"naive"``, which sets a score to 0. As in mmcv, the best box is kept whatever its score.
+    NumPy arrays are accepted too, and give NumPy results.
+
+    Parameters
+    ----------
+    boxes : Tensor, shape (N, 4)
+        Rows of ``x1, y1, x2, y2``.
+    scores : Tensor, shape (N,)
+    iou_threshold : float
+        The IoU above which ``"linear"`` and ``"naive"`` decay a score.
+    sigma : float
+        The parameter of ``"gaussian"``.
+    min_score : float
+        Drop boxes whose score falls below this. As in mmcv, the top box is kept whatever its score.
+    method : {"linear", "gaussian", "naive"}
+        Multiply a score by ``1 - iou``, by ``exp(-iou**2 / sigma)``, or by 0.
+    offset : {0, 1}
+        Added to each width and height, as in ``x2 - x1 + offset``.
+
+    Returns
+    -------
+    dets : Tensor, shape (K, 5)
+        The kept boxes, with the decayed score as the last column.
+    indices : Tensor of int64, shape (K,)
+        Their indices in the input.
     """
     return decay_xyxy(boxes, scores, None, iou_threshold, sigma, min_score, method, offset)
 
 
 def nms_match(dets: Any, iou_threshold: float) -> list[Any]:
-    """Group (N, 5) boxes ``x1, y1, x2, y2, score`` by NMS: each kept box, with those that it suppresses.
+    """Group axis-aligned boxes by NMS: each kept box with the boxes that it suppresses.
 
-    Return a list of int64 indices for each group. Groups and their members come by falling score. As in mmcv, an IoU of
-    exactly the threshold counts here. A NumPy array gives NumPy arrays.
+    Parameters
+    ----------
+    dets : Tensor or ndarray, shape (N, 5)
+        Rows of ``x1, y1, x2, y2, score``.
+    iou_threshold : float
+        As in mmcv, an IoU equal to the threshold suppresses here.
+
+    Returns
+    -------
+    list of Tensor, or of ndarray for NumPy input
+        The int64 indices of each group. Groups and their members are ordered by descending score.
     """
     rows, threshold = from_array("dets", dets), as_float("iou_threshold", iou_threshold)
     check_tensor("dets", rows)
@@ -104,9 +210,24 @@ def nms_match(dets: Any, iou_threshold: float) -> list[Any]:
 def nms_bev(
     boxes: Tensor, scores: Tensor, thresh: float, pre_max_size: int | None = None, post_max_size: int | None = None
 ) -> Tensor:
-    """Give the int64 indices that NMS keeps of the (N, 5) boxes of :func:`boxes_iou_bev`.
+    """Run NMS on rotated boxes in bird's-eye view.
 
-    Only the ``pre_max_size`` best boxes take part, and at most ``post_max_size`` are kept.
+    Parameters
+    ----------
+    boxes : Tensor, shape (N, 5)
+        Rows of ``x1, y1, x2, y2, angle``. Each box is rotated about its centre, in radians.
+    scores : Tensor, shape (N,)
+    thresh : float
+        The IoU above which a box is suppressed.
+    pre_max_size : int, optional
+        Only consider this many top-scoring boxes.
+    post_max_size : int, optional
+        Keep at most this many boxes.
+
+    Returns
+    -------
+    Tensor of int64, shape (K,)
+        The indices of the kept boxes, by descending score.
     """
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
@@ -116,7 +237,11 @@ def nms_bev(
 
 
 def nms_normal_bev(boxes: Tensor, scores: Tensor, thresh: float) -> Tensor:
-    """Do as :func:`nms_bev` does, with every angle taken as 0."""
+    """Run NMS on boxes in bird's-eye view, treating them as axis-aligned.
+
+    ``boxes`` is (N, 5), as ``x1, y1, x2, y2, angle``, and the angle is ignored. ``scores`` is (N,), and ``thresh`` is
+    the IoU threshold. Returns the int64 indices of the kept boxes, by descending score.
+    """
     return nms_bev(unturned(boxes, 4), scores, thresh)
 
 

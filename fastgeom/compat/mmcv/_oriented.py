@@ -1,4 +1,4 @@
-"""The layers of R3Det and S2ANet that turn features or filters."""
+"""The layers of R3Det and S2ANet that rotate features or filters."""
 
 from torch import Tensor
 
@@ -10,9 +10,21 @@ from fastgeom.torch._tensors import check_tensor, is_on_host
 def rotated_feature_align(
     features: Tensor, best_rbboxes: Tensor, spatial_scale: float = 1 / 8, points: int = 1
 ) -> Tensor:
-    """Add to each pixel of (N, C, H, W) maps a sample at its box's centre, and with ``points=5`` at its corners too.
+    """Refine a feature map as R3Det does: add to each pixel the features sampled at its predicted box.
 
-    The boxes are (N, H, W, 5), or (N * H * W, 5). As in mmcv, their columns are **y, x**, w, h, angle.
+    Parameters
+    ----------
+    features : Tensor, shape (N, C, H, W)
+    best_rbboxes : Tensor, shape (N, H, W, 5) or (N * H * W, 5)
+        One box per pixel. As in mmcv, the columns are **y, x**, w, h, angle, with the angle in radians.
+    spatial_scale : float
+        The factor from box coordinates to feature-map pixels.
+    points : {1, 5}
+        Sample at the box's centre, or at its centre and four corners.
+
+    Returns
+    -------
+    Tensor, shape (N, C, H, W)
     """
     check_floats("features", features, "n", "c", "h", "w")
     if points not in (1, 5):
@@ -25,9 +37,18 @@ def rotated_feature_align(
 
 
 def active_rotated_filter(input: Tensor, indices: Tensor) -> Tensor:
-    """Give the (F * R, C * O, KH, KW) turned copies of (F, C, O, KH, KW) filters.
+    """Return rotated copies of convolution filters, as in Oriented Response Networks and S2ANet.
 
-    ``indices`` is (O, KH, KW, R). It says where in a filter each entry goes in each copy, and counts from 1.
+    Parameters
+    ----------
+    input : Tensor, shape (F, C, O, KH, KW)
+        F filters, each with C channels of O orientations.
+    indices : Tensor, shape (O, KH, KW, R)
+        The 1-based position that each entry of a filter moves to, in each of R rotations.
+
+    Returns
+    -------
+    Tensor, shape (F * R, C * O, KH, KW)
     """
     check_floats("input", input, "filters", "c", "orientations", "kh", "kw")
     orientations, height, width = input.shape[2:]

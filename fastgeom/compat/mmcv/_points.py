@@ -1,4 +1,4 @@
-"""Points in boxes and quadrilaterals, and the least rectangle round some points."""
+"""Points in boxes and quadrilaterals, and the minimum-area rectangle around some points."""
 
 from torch import Tensor
 
@@ -18,22 +18,60 @@ def search(
 
 
 def points_in_boxes_part(points: Tensor, boxes: Tensor) -> Tensor:
-    """Give the int32 (B, P) first box, or -1, of (B, P, 3) points in (B, T, 7) boxes whose z is at the **bottom**."""
+    """Return the index of the first 3D box that contains each point, or -1.
+
+    Parameters
+    ----------
+    points : Tensor, shape (B, P, 3)
+    boxes : Tensor, shape (B, T, 7)
+        Rows of ``x, y, z, dx, dy, dz, yaw``, with z at the **bottom** and the yaw in radians.
+
+    Returns
+    -------
+    Tensor of int32, shape (B, P)
+    """
     return search(points, boxes, True)
 
 
 def points_in_boxes_all(points: Tensor, boxes: Tensor) -> Tensor:
-    """Give the int32 (B, P, T) mask of (B, P, 3) points in (B, T, 7) boxes whose z is at the **bottom**."""
+    """Return a mask of which 3D boxes contain each point.
+
+    Parameters
+    ----------
+    points : Tensor, shape (B, P, 3)
+    boxes : Tensor, shape (B, T, 7)
+        Rows of ``x, y, z, dx, dy, dz, yaw``, with z at the **bottom** and the yaw in radians.
+
+    Returns
+    -------
+    Tensor of int32, shape (B, P, T)
+        1 where the point is inside the box, and 0 elsewhere.
+    """
     return search(points, boxes, False)
 
 
 def points_in_boxes_cpu(points: Tensor, boxes: Tensor) -> Tensor:
-    """Do as :func:`points_in_boxes_all` does."""
+    """Return an int32 (B, P, T) mask of which (B, T, 7) boxes contain each of (B, P, 3) points.
+
+    It is the same as :func:`points_in_boxes_all`, and takes tensors on any device.
+    """
     return search(points, boxes, False)
 
 
 def points_in_polygons(points: Tensor, polygons: Tensor) -> Tensor:
-    """Give the float32 (P, M) mask of (P, 2) points in (M, 8) quadrilaterals. A point on an outline is outside."""
+    """Return a mask of which quadrilaterals contain each 2D point.
+
+    Parameters
+    ----------
+    points : Tensor, shape (P, 2)
+    polygons : Tensor, shape (M, 8)
+        Rows of ``x1, y1, ..., x4, y4``.
+
+    Returns
+    -------
+    Tensor of float32, shape (P, M)
+        1 where the point is inside, and 0 elsewhere. A point on an edge is outside.
+    """
     check_tensor("points", points)
     check_tensor("polygons", polygons)
     result: Tensor = POINTS_IN_POLYGONS(points, polygons)
@@ -41,9 +79,17 @@ def points_in_polygons(points: Tensor, polygons: Tensor) -> Tensor:
 
 
 def min_area_polygons(pointsets: Tensor) -> Tensor:
-    """Give the (N, 8) corners of the least rectangle round each row ``x1, y1, x2, y2, ...`` of (N, 2K) points.
+    """Compute the minimum-area rectangle around each set of points.
 
-    The corners come in mmcv's order.
+    Parameters
+    ----------
+    pointsets : Tensor, shape (N, 2 * K)
+        Rows of ``x1, y1, x2, y2, ...``.
+
+    Returns
+    -------
+    Tensor, shape (N, 8)
+        The four corners of each rectangle, in mmcv's order.
     """
     check_tensor("pointsets", pointsets)
     result: Tensor = MIN_AREA_POLYGONS(pointsets)

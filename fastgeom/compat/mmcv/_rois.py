@@ -26,11 +26,27 @@ def roi_align(
     pool_mode: str = "avg",
     aligned: bool = True,
 ) -> Tensor:
-    """Give the (K, C, *output_size*) features of (K, 5) RoIs ``index, x1, y1, x2, y2`` in (N, C, H, W) maps.
+    """Pool a fixed-size feature map from each axis-aligned RoI by bilinear sampling (RoIAlign).
 
-    Each bin is the mean or the maximum of ``sampling_ratio`` squared bilinear samples. A ratio of 0 takes about one
-    sample to a pixel, and the limit is 256. If ``aligned``, pixel i has its centre at i + 0.5; otherwise at i, and a
-    RoI is at least one pixel wide and high.
+    Parameters
+    ----------
+    input : Tensor, shape (N, C, H, W)
+    rois : Tensor, shape (K, 5)
+        Rows of ``batch_index, x1, y1, x2, y2``.
+    output_size : int or pair of int
+        The height and width of the output, in bins.
+    spatial_scale : float
+        The factor from RoI coordinates to feature-map pixels.
+    sampling_ratio : int
+        The number of samples along each side of a bin, at most 256. With 0, there is about one sample per pixel.
+    pool_mode : {"avg", "max"}
+        How the samples of a bin are combined.
+    aligned : bool
+        If True, pixel i has its centre at i + 0.5. If False, it is at i, and RoIs are at least one pixel wide and high.
+
+    Returns
+    -------
+    Tensor, shape (K, C, out_h, out_w)
 
     Examples
     --------
@@ -56,9 +72,25 @@ def roi_align_rotated(
     aligned: bool = True,
     clockwise: bool = False,
 ) -> Tensor:
-    """Give :func:`roi_align`'s means for (K, 6) RoIs ``index, x, y, w, h, angle``.
+    """Pool a fixed-size feature map from each rotated RoI, by averaging bilinear samples.
 
-    ``clockwise`` is **False** by default, where :func:`box_iou_rotated`'s is True.
+    Parameters
+    ----------
+    input : Tensor, shape (N, C, H, W)
+    rois : Tensor, shape (K, 6)
+        Rows of ``batch_index, cx, cy, w, h, angle``, with the angle in radians.
+    output_size : int or pair of int
+        The height and width of the output, in bins.
+    spatial_scale : float
+        The factor from RoI coordinates to feature-map pixels.
+    sampling_ratio, aligned
+        As in :func:`roi_align`.
+    clockwise : bool
+        Whether a positive angle is clockwise in the image. The default is **False**, unlike in :func:`box_iou_rotated`.
+
+    Returns
+    -------
+    Tensor, shape (K, C, out_h, out_w)
     """
     check_floats("input", input, "n", "c", "h", "w")
     bins, samples = pair("output_size", output_size, 1), _samples("sampling_ratio", sampling_ratio)
@@ -75,9 +107,30 @@ def riroi_align_rotated(
     num_orientations: int = 8,
     clockwise: bool = False,
 ) -> Tensor:
-    """Give :func:`roi_align_rotated`'s result with ``aligned=False``, and turn the channels by each RoI's angle too.
+    """Apply ReDet's rotation-invariant RoIAlign.
 
-    The channels come in runs of ``num_orientations``, which stand for even parts of a full turn.
+    This is :func:`roi_align_rotated` with ``aligned=False``, followed by a cyclic shift of the orientation channels by
+    each RoI's angle.
+
+    Parameters
+    ----------
+    features : Tensor, shape (N, C, H, W)
+    rois : Tensor, shape (K, 6)
+        Rows of ``batch_index, cx, cy, w, h, angle``, with the angle in radians.
+    out_size : int or pair of int
+        The height and width of the output, in bins.
+    spatial_scale : float
+        The factor from RoI coordinates to feature-map pixels.
+    num_samples : int
+        As ``sampling_ratio`` in :func:`roi_align`.
+    num_orientations : int
+        Channels come in consecutive groups of this size, which divide a full turn evenly.
+    clockwise : bool
+        Whether a positive angle is clockwise in the image.
+
+    Returns
+    -------
+    Tensor, shape (K, C, out_h, out_w)
     """
     check_floats("features", features, "n", "c", "h", "w")
     bins, parts = pair("out_size", out_size, 1), integer("num_orientations", num_orientations, 1)
@@ -90,9 +143,24 @@ def riroi_align_rotated(
 
 
 def roi_pool(input: Tensor, rois: Tensor, output_size: Pair, spatial_scale: float = 1.0) -> Tensor:
-    """Give the greatest pixel that each bin touches, or 0, for (K, 5) RoIs ``index, x1, y1, x2, y2``.
+    """Max-pool a fixed-size feature map from each axis-aligned RoI (RoIPool).
 
-    A RoI reaches to ``x2 + 1`` and ``y2 + 1``.
+    Each bin is the maximum of the pixels that it touches, or 0 if there are none. A RoI extends to ``x2 + 1`` and ``y2
+    + 1``.
+
+    Parameters
+    ----------
+    input : Tensor, shape (N, C, H, W)
+    rois : Tensor, shape (K, 5)
+        Rows of ``batch_index, x1, y1, x2, y2``.
+    output_size : int or pair of int
+        The height and width of the output, in bins.
+    spatial_scale : float
+        The factor from RoI coordinates to feature-map pixels.
+
+    Returns
+    -------
+    Tensor, shape (K, C, out_h, out_w)
     """
     check_floats("input", input, "n", "c", "h", "w")
     return pool(
@@ -109,10 +177,29 @@ def deform_roi_pool(
     sampling_ratio: int = 0,
     gamma: float = 0.1,
 ) -> Tensor:
-    """Return :func:`roi_align`'s means for (K, 5) RoIs, with each bin moved by its own offset.
+    """Apply deformable RoI pooling: average-mode :func:`roi_align`, with each bin shifted by its own offset.
 
-    ``offset`` is (K, 2, *output_size*), or None for no move. Its channels are x and y, and a bin moves by ``gamma``
-    times that share of the RoI's width and height. The input and the offsets get gradients.
+    It is differentiable with respect to ``input`` and ``offset``.
+
+    Parameters
+    ----------
+    input : Tensor, shape (N, C, H, W)
+    rois : Tensor, shape (K, 5)
+        Rows of ``batch_index, x1, y1, x2, y2``.
+    offset : Tensor of shape (K, 2, out_h, out_w), or None
+        The x and y shift of each bin. None means no shift.
+    output_size : int or pair of int
+        The height and width of the output, in bins.
+    spatial_scale : float
+        The factor from RoI coordinates to feature-map pixels.
+    sampling_ratio : int
+        As in :func:`roi_align`.
+    gamma : float
+        A bin moves by ``gamma * offset`` times the RoI's width and height.
+
+    Returns
+    -------
+    Tensor, shape (K, C, out_h, out_w)
     """
     check_floats("input", input, "n", "c", "h", "w")
     bins, rows = pair("output_size", output_size, 1), _rows(rois, 5)
@@ -139,7 +226,11 @@ def _rows(rois: Tensor, columns: int, clockwise: bool = False) -> Tensor:
 
 
 class RoIAlign(torch.nn.Module):
-    """:func:`roi_align` as a layer. ``use_torchvision`` has no effect."""
+    """A layer that applies :func:`roi_align`, whose options it takes. ``use_torchvision`` is ignored.
+
+    Call it with (N, C, H, W) features and (K, 5) RoIs ``batch_index, x1, y1, x2, y2``. It returns (K, C, out_h, out_w)
+    features.
+    """
 
     @also_named(out_size="output_size", sample_num="sampling_ratio")
     def __init__(
@@ -169,7 +260,11 @@ class RoIAlign(torch.nn.Module):
 
 
 class RoIAlignRotated(torch.nn.Module):
-    """:func:`roi_align_rotated` as a layer."""
+    """A layer that applies :func:`roi_align_rotated`, whose options it takes.
+
+    Call it with (N, C, H, W) features and (K, 6) RoIs ``batch_index, cx, cy, w, h, angle``. It returns (K, C, out_h,
+    out_w) features.
+    """
 
     @also_named(out_size="output_size", sample_num="sampling_ratio")
     def __init__(

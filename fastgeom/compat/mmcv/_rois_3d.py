@@ -53,10 +53,14 @@ def roiaware_pool3d(
 
 
 class RoIPointPool3d(torch.nn.Module):
-    """Takes (B, N, 3) points, their (B, N, C) features, and (B, M, 7) boxes whose z is at the **bottom**.
+    """A layer that gathers a fixed number of points from each 3D box, as in PointRCNN.
 
-    Gives the (B, M, ``num_sampled_points``, 3 + C) first points of each box, over and over, and int32 (B, M) flags for
-    the empty boxes, which have zeros.
+    Call it with (B, N, 3) points, their (B, N, C) features, and (B, M, 7) boxes ``x, y, z, dx, dy, dz, yaw`` with z at
+    the **bottom**.
+
+    It returns two tensors. The first is (B, M, ``num_sampled_points``, 3 + C): the coordinates and features of the
+    first points in each box, repeated if there are too few. The second is an int32 (B, M) flag, which is 1 for empty
+    boxes. Their features are zeros.
     """
 
     def __init__(self, num_sampled_points: int = 512) -> None:
@@ -68,10 +72,19 @@ class RoIPointPool3d(torch.nn.Module):
 
 
 class RoIAwarePool3d(torch.nn.Module):
-    """Takes (M, 7) boxes whose z is at the **bottom**, (N, 3) points, and their (N, C) features.
+    """A layer that pools point features into a voxel grid inside each 3D box, as in Part-A2.
 
-    Gives the (M, *out_size*, C) "max" or "avg" in each voxel of each box, or 0. As in mmcv, a voxel keeps its first
-    ``max_pts_per_voxel - 1`` points.
+    Call it with (M, 7) boxes ``x, y, z, dx, dy, dz, yaw`` with z at the **bottom**, (N, 3) points, and their (N, C)
+    features. It returns (M, out_x, out_y, out_z, C) features, with 0 in empty voxels.
+
+    Parameters
+    ----------
+    out_size : int, or 3 ints
+        The number of voxels along each axis of a box.
+    max_pts_per_voxel : int
+        As in mmcv, each voxel keeps its first ``max_pts_per_voxel - 1`` points.
+    mode : {"max", "avg"}
+        How the points of a voxel are combined.
     """
 
     def __init__(self, out_size: int | Sequence[int], max_pts_per_voxel: int = 128, mode: str = "max") -> None:

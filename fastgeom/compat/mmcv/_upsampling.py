@@ -1,4 +1,4 @@
-"""CARAFE: upsampling with a kernel of its own for each output pixel."""
+"""CARAFE: upsampling with a separate kernel for each output pixel."""
 
 from torch import Tensor
 
@@ -8,11 +8,25 @@ from fastgeom.torch._features.filters import reassembled
 
 
 def carafe(features: Tensor, masks: Tensor, kernel_size: int, group_size: int, scale_factor: int) -> Tensor:
-    """Upsample (N, C, H, W) features by ``scale_factor``, with CARAFE's content-aware kernels.
+    """Upsample a feature map with CARAFE's content-aware kernels.
 
-    Each output pixel is a weighted sum of the ``kernel_size`` squared input pixels round it, with zeros outside the
-    map. ``masks`` has the result's height and width. Its channels are those weights, for each of ``group_size`` groups
-    of channels.
+    Each output pixel is a weighted sum of a square window of input pixels. Pixels outside the map are 0.
+
+    Parameters
+    ----------
+    features : Tensor, shape (N, C, H, W)
+    masks : Tensor, shape (N, group_size * kernel_size**2, H * scale_factor, W * scale_factor)
+        The weights of each output pixel's window, for each group of channels.
+    kernel_size : int
+        The side of the window, which must be odd.
+    group_size : int
+        The number of channel groups.
+    scale_factor : int
+        The upsampling factor.
+
+    Returns
+    -------
+    Tensor, shape (N, C, H * scale_factor, W * scale_factor)
     """
     check_floats("features", features, "n", "c", "h", "w")
     batch, channels, height, width = features.shape
@@ -25,5 +39,5 @@ def carafe(features: Tensor, masks: Tensor, kernel_size: int, group_size: int, s
 
 
 def carafe_naive(features: Tensor, masks: Tensor, kernel_size: int, group_size: int, scale_factor: int) -> Tensor:
-    """Return the same as :func:`carafe`. mmcv has two kernels for it."""
+    """Upsample (N, C, H, W) features with CARAFE. Same as :func:`carafe`, for which mmcv has two kernels."""
     return carafe(features, masks, kernel_size, group_size, scale_factor)

@@ -1,4 +1,4 @@
-"""Voxels of a LiDAR sweep, and the features of their points."""
+"""Voxelization, and pooling of point features by voxel."""
 
 import math
 from collections.abc import Sequence
@@ -25,10 +25,31 @@ def voxelization(
     max_voxels: int = 20000,
     deterministic: bool = True,
 ) -> Any:
-    """Give the zero-padded (V, ``max_points``, C) voxels of (P, C) points, their int32 cells, and their counts.
+    """Voxelize a point cloud.
 
-    Cells are **z, y, x**. If either limit is -1, give only each point's cell, or -1s. The order is always that of
-    :func:`fastgeom.voxelize`, whatever ``deterministic`` says. Unlike there, the range is rounded to whole voxels.
+    Parameters
+    ----------
+    points : Tensor, shape (P, C)
+        Rows that start with ``x, y, z``.
+    voxel_size : sequence of 3 floats
+        The size of a voxel along x, y and z.
+    coors_range : sequence of 6 floats
+        ``x_min, y_min, z_min, x_max, y_max, z_max``. Unlike in :func:`fastgeom.voxelize`, it is rounded to whole
+        voxels.
+    max_points, max_voxels : int
+        The maximum number of points per voxel, and of voxels. If either is -1 (dynamic voxelization), the only result
+        is the (P, 3) coordinates of each point's voxel, with -1 for points out of range.
+    deterministic : bool
+        Ignored. Voxels are always in order of first appearance.
+
+    Returns
+    -------
+    voxels : Tensor, shape (V, max_points, C)
+        The points of each voxel, padded with zeros.
+    coors : Tensor of int32, shape (V, 3)
+        The grid coordinates of each voxel, as **z, y, x**.
+    num_points : Tensor of int32, shape (V,)
+        The number of points in each voxel.
     """
     check_floats("points", points, "p", "c")
     if points.shape[1] < 3:
@@ -52,15 +73,26 @@ def _numbers(name: str, value: Any, count: int) -> list[float]:
 
 
 def dynamic_scatter(feats: Tensor, coors: Tensor, reduce_type: str = "max") -> tuple[Tensor, Tensor]:
-    """Give the "max", "mean" or "sum" of (P, C) features in each distinct row of (P, D) cells, and those rows, sorted.
+    """Pool the features of the points that share a voxel.
 
-    A point with a negative number in its cell is left out.
+    Parameters
+    ----------
+    feats : Tensor, shape (P, C)
+    coors : Tensor of integers, shape (P, D)
+        The voxel coordinates of each point. Points with a negative coordinate are dropped.
+    reduce_type : {"max", "mean", "sum"}
+
+    Returns
+    -------
+    voxel_feats : Tensor, shape (V, C)
+    voxel_coors : Tensor, shape (V, D)
+        The distinct rows of ``coors``, sorted.
     """
     return scatter_with_map(feats, coors, reduce_type)[:2]
 
 
 def scatter_with_map(feats: Tensor, coors: Tensor, reduce_type: str) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Give each point's voxel too, and each voxel's number of points."""
+    """Run :func:`dynamic_scatter`, and also return each point's voxel and each voxel's point count."""
     choice("reduce_type", reduce_type, _REDUCTIONS)
     check_floats("feats", feats, "p", "c")
     check_integers("coors", coors, feats.shape[0], "d")
@@ -69,7 +101,11 @@ def scatter_with_map(feats: Tensor, coors: Tensor, reduce_type: str) -> tuple[Te
 
 
 class Voxelization(torch.nn.Module):
-    """:func:`voxelization` as a layer. ``max_voxels`` may be a pair, for training and for testing."""
+    """A layer that voxelizes (P, C) points, and returns the results of :func:`voxelization`.
+
+    ``point_cloud_range`` and ``max_num_points`` are that function's ``coors_range`` and ``max_points``. ``max_voxels``
+    may be a pair, for training and for evaluation.
+    """
 
     def __init__(
         self,
@@ -91,7 +127,7 @@ class Voxelization(torch.nn.Module):
 
     @property
     def pcd_shape(self) -> list[Any]:
-        """The shape of a map of pillars: 1, and the cells along y and x."""
+        """The shape of the pillar map: 1, and the number of cells along y and along x."""
         return [1, self.grid_size[1], self.grid_size[0]]
 
     def forward(self, input: Tensor) -> Any:
@@ -100,7 +136,12 @@ class Voxelization(torch.nn.Module):
 
 
 class DynamicScatter(torch.nn.Module):
-    """:func:`dynamic_scatter` as a layer, for the mean or the maximum. The cells may start with a frame's index."""
+    """A layer that pools point features by voxel, with :func:`dynamic_scatter`.
+
+    Call it with (P, C) features and (P, D) voxel coordinates, which may start with a batch index. It returns the (V, C)
+    pooled features and their (V, D) coordinates. It takes the mean if ``average_points`` is True, and otherwise the
+    maximum. ``voxel_size`` and ``point_cloud_range`` are only stored.
+    """
 
     def __init__(self, voxel_size: Sequence[float], point_cloud_range: Sequence[float], average_points: bool) -> None:
         super().__init__()
@@ -112,5 +153,5 @@ class DynamicScatter(torch.nn.Module):
         return dynamic_scatter(points, coors, "mean" if self.average_points else "max")
 
     def forward_single(self, points: Tensor, coors: Tensor) -> tuple[Tensor, Tensor]:
-        """Do as the layer does, for one frame."""
+        """Pool one frame's (P, C) features by their (P, D) voxel coordinates. Same as calling the layer."""
         return DynamicScatter.forward(self, points, coors)

@@ -1,7 +1,8 @@
-"""The functions of OpenPCDet's ``iou3d_nms_utils``, and the two point tests of its ``roiaware_pool3d_utils``.
+"""Drop-in replacements for OpenPCDet's ``iou3d_nms_utils``, and for points-in-boxes in ``roiaware_pool3d_utils``.
 
-Boxes are rows of ``x, y, z, dx, dy, dz, heading``, with z at the **centre**. Whatever its name, each function takes
-tensors on any device, and gives its result there. As in OpenPCDet, the shared footprint has no gradient.
+Boxes are rows of ``x, y, z, dx, dy, dz, heading``, with z at the **centre** and the heading in radians. Every function
+accepts tensors on any device, whether its name says ``cpu`` or ``gpu``, and returns its result on that device. As in
+OpenPCDet, no gradient flows through the bird's-eye-view intersection.
 """
 
 from fastgeom._pickling import publish as _publish

@@ -21,48 +21,131 @@ GPU_MARGIN: Final = 1e-5
 
 
 def boxes_bev_iou_cpu(boxes_a: Any, boxes_b: Any) -> Any:
-    """Do as :func:`boxes_iou_bev` does. If ``boxes_b`` is a NumPy array, the result is one, of float32."""
+    """Compute the pairwise IoU of 3D boxes in bird's-eye view, from tensors or NumPy arrays.
+
+    Parameters
+    ----------
+    boxes_a, boxes_b : Tensor or ndarray, shapes (N, 7) and (M, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+
+    Returns
+    -------
+    Tensor or ndarray, shape (N, M)
+        A float32 NumPy array if ``boxes_b`` is a NumPy array.
+    """
     result = boxes_iou_bev(from_array("boxes_a", boxes_a), from_array("boxes_b", boxes_b))
     return to_array(result.float()) if isinstance(boxes_b, np.ndarray) else result
 
 
 def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
-    """Give the (N, M) IoU of the footprints of (N, 7) and (M, 7) boxes."""
+    """Compute the pairwise IoU of 3D boxes in bird's-eye view.
+
+    Parameters
+    ----------
+    boxes_a, boxes_b : Tensor, shapes (N, 7) and (M, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+
+    Returns
+    -------
+    Tensor, shape (N, M)
+    """
     return iou_of_3d_boxes(boxes_a, boxes_b, FOOTPRINT, False)
 
 
 def boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
-    """Give the (N, M) IoU of (N, 7) and (M, 7) boxes."""
+    """Compute the pairwise 3D IoU of yaw-only boxes.
+
+    Parameters
+    ----------
+    boxes_a, boxes_b : Tensor, shapes (N, 7) and (M, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+
+    Returns
+    -------
+    Tensor, shape (N, M)
+    """
     return iou_of_3d_boxes(boxes_a, boxes_b, CENTRED, False)
 
 
 def paired_boxes_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
-    """Give the (N,) IoU of box i with box i."""
+    """Compute the 3D IoU of each pair ``boxes_a[i]``, ``boxes_b[i]``.
+
+    Parameters
+    ----------
+    boxes_a, boxes_b : Tensor, shape (N, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+
+    Returns
+    -------
+    Tensor, shape (N,)
+    """
     return iou_of_3d_boxes(boxes_a, boxes_b, CENTRED, True)
 
 
 def boxes_aligned_iou3d_gpu(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
-    """Give the IoU of box i with box i, with OpenPCDet's shape of (N, 1)."""
+    """Compute the 3D IoU of each pair ``boxes_a[i]``, ``boxes_b[i]``, as a column.
+
+    Parameters
+    ----------
+    boxes_a, boxes_b : Tensor, shape (N, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+
+    Returns
+    -------
+    Tensor, shape (N, 1)
+    """
     return iou_of_3d_boxes(boxes_a, boxes_b, CENTRED, True)[..., None]
 
 
 def nms_gpu(
     boxes: Tensor, scores: Tensor, thresh: float, pre_maxsize: int | None = None, **kwargs: Any
 ) -> tuple[Tensor, None]:
-    """Give the int64 indices that NMS on the footprints keeps, and None. Only the ``pre_maxsize`` best take part."""
+    """Run NMS on 3D boxes in bird's-eye view.
+
+    Parameters
+    ----------
+    boxes : Tensor, shape (N, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+    scores : Tensor, shape (N,)
+    thresh : float
+        The IoU above which a box is suppressed.
+    pre_maxsize : int, optional
+        Only consider this many top-scoring boxes.
+    **kwargs
+        Ignored.
+
+    Returns
+    -------
+    tuple
+        The int64 indices of the kept boxes by descending score, and None, as in OpenPCDet.
+    """
     most = limit_of("pre_maxsize", pre_maxsize)
     return among_best(lambda rows, best: nms3d(rows, best, thresh), boxes, 7, scores, most), None
 
 
 def nms_normal_gpu(boxes: Tensor, scores: Tensor, thresh: float, **kwargs: Any) -> tuple[Tensor, None]:
-    """Do as :func:`nms_gpu` does, with every heading taken as 0."""
+    """Run NMS on 3D boxes in bird's-eye view, treating them as axis-aligned.
+
+    ``boxes`` is (N, 7), and its heading is ignored, as are ``kwargs``. ``scores`` is (N,), and ``thresh`` is the IoU
+    threshold. Returns the int64 indices of the kept boxes by descending score, and None, as in OpenPCDet.
+    """
     return nms3d_normal(boxes, scores, thresh), None
 
 
 def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
-    """Give the int32 **(T, P)** mask of (P, 3) points in (T, 7) boxes, with each side face moved out by 1 cm.
+    """Return a mask of which points lie in each 3D box. As in OpenPCDet, the side faces are moved out by 1 cm.
 
-    If ``boxes`` is a NumPy array, the result is one.
+    Parameters
+    ----------
+    points : Tensor or ndarray, shape (P, 3)
+        In metres.
+    boxes : Tensor or ndarray, shape (T, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+
+    Returns
+    -------
+    Tensor or ndarray of int32, shape (T, P)
+        Note that **boxes come first**. It is a NumPy array if ``boxes`` is one.
     """
     if (
         isinstance(points, Tensor)
@@ -83,5 +166,19 @@ def points_in_boxes_cpu(points: Any, boxes: Any) -> Any:
 
 
 def points_in_boxes_gpu(points: Tensor, boxes: Tensor) -> Tensor:
-    """Give the int32 (B, P) first box, or -1, of (B, P, 3) points in (B, T, 7) boxes, with side faces 0.01 mm out."""
+    """Return the index of the first 3D box that contains each point, or -1.
+
+    As in OpenPCDet, the side faces are moved out by 0.01 mm.
+
+    Parameters
+    ----------
+    points : Tensor, shape (B, P, 3)
+        In metres.
+    boxes : Tensor, shape (B, T, 7)
+        Rows of ``x, y, z, dx, dy, dz, heading``, with z at the centre and the heading in radians.
+
+    Returns
+    -------
+    Tensor of int32, shape (B, P)
+    """
     return search(points, boxes, first_only=True, z_is_centre=True, side_margin=GPU_MARGIN)

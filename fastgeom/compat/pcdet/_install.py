@@ -1,4 +1,4 @@
-"""Putting fastgeom's functions into a checkout of OpenPCDet that was never built."""
+"""Patch an unbuilt checkout of OpenPCDet with fastgeom's functions."""
 
 import functools
 import importlib
@@ -82,19 +82,22 @@ _OPERATORS: Final[dict[str, tuple[str, str, dict[str, Any]]]] = {
 
 
 def install() -> None:
-    """Make a checkout of OpenPCDet run with no build and no edits. Call it once ``pcdet`` is on ``sys.path``.
+    """Patch a checkout of OpenPCDet so that it runs with no build and no edits.
 
-    Its overlaps, NMS, points in boxes, and the kernels of its KITTI and ONCE evaluators are replaced. Where an operator
-    on points is not compiled, fastgeom's stands in, and one that fastgeom lacks raises ``NotImplementedError`` when it
-    is called. A second call does nothing. A process that ``multiprocessing`` starts later repeats the call by itself.
+    Call it once ``pcdet`` is on ``sys.path``, and before importing its models or evaluators. A second call does
+    nothing. Processes that ``multiprocessing`` starts later are patched automatically.
 
-    Sparse convolution gets its provider as in :func:`fastgeom.compat.install`. Where torch_scatter is not installed,
-    its sums, means, maxima and minima are supplied.
+    IoU, NMS, points-in-boxes and the kernels of the KITTI and ONCE evaluators are always replaced. Other point-cloud
+    operators are replaced only if they are not compiled. Any that fastgeom lacks raises ``NotImplementedError`` when
+    called.
+
+    The sparse convolution backend is chosen as in :func:`fastgeom.compat.install`. If torch_scatter is not installed,
+    its sum, mean, max and min reductions are supplied.
 
     Raises
     ------
     RuntimeError
-        If its models or one of its evaluators are already imported.
+        If OpenPCDet's models or one of its evaluators are already imported.
     ModuleNotFoundError
         If ``pcdet`` cannot be found.
     """

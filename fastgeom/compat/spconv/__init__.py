@@ -1,7 +1,7 @@
-"""The layers of ``spconv.pytorch``, with spconv 2's arguments and weights. They need PyTorch, and no spconv.
+"""Drop-in replacements for the layers of ``spconv.pytorch``, with spconv 2's arguments and weight layout.
 
-They train, also under autocast, and their results and gradients have the same bits in every run. The neighbours are
-found on the CPU, and the features stay on their own device.
+They need PyTorch, but not spconv. They support training and autocast, and their outputs and gradients are bit-identical
+from run to run. Neighbour search runs on the CPU, and features stay on their device.
 """
 
 from fastgeom._pickling import publish as _publish

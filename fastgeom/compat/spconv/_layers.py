@@ -14,10 +14,30 @@ from fastgeom.torch._tracing import untraced
 
 
 class SparseConvolution(WindowLayer):
-    """The base of the convolutions. The weight is (out_channels, *kernel_size*, in_channels), as in spconv 2.
+    """The base class of the sparse convolutions, which map one :class:`SparseConvTensor` to another.
 
-    ``groups`` must be 1. ``algo`` and the other options that tune spconv's kernels have no effect. As in spconv, the
-    weight of a kernel of one cell with a stride of 1 is read as (in_channels, out_channels), in its memory's order.
+    The weight has shape ``(out_channels, *kernel_size, in_channels)``, as in spconv 2. As in spconv, the weight of a
+    1x1 convolution with stride 1 is reinterpreted in memory order as ``(in_channels, out_channels)``.
+
+    Parameters
+    ----------
+    ndim : int
+        The number of spatial axes.
+    in_channels, out_channels : int
+    kernel_size, stride, padding, dilation, output_padding : int, or one per axis
+        As in PyTorch's dense convolutions.
+    groups : int
+        Must be 1.
+    bias : bool
+        Whether to add a learnable bias.
+    subm, transposed, inverse : bool
+        Make it a submanifold, a transposed or an inverse convolution.
+    indice_key : hashable, optional
+        Cache the neighbour pairs under this key, for later submanifold or inverse layers to reuse.
+    algo, fp32_accum, record_voxel_count, large_kernel_fast_algo
+        Ignored.
+    name : str, optional
+        Stored as the attribute ``name``.
     """
 
     def __init__(
@@ -58,7 +78,7 @@ class SparseConvolution(WindowLayer):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        """Draw the weight and the bias as a dense convolution does."""
+        """Initialise the weight and the bias as a dense PyTorch convolution does."""
         bound = 1 / math.sqrt(self.in_channels * math.prod(self.kernel_size))
         for parameter in self.parameters():
             torch.nn.init.uniform_(parameter, -bound, bound)
@@ -152,72 +172,120 @@ class _MaxPool(WindowLayer):
 
 
 class SparseConv2d(_Convolution):
-    """A 2D convolution whose outputs are the cells with an active site under their kernel. They come sorted."""
+    """A 2D sparse convolution. An output site is active if its kernel covers any active input site.
+
+    It takes and returns a :class:`SparseConvTensor`, whose output sites are sorted. See :class:`SparseConvolution` for
+    the arguments.
+    """
 
     ndim = 2
 
 
 class SparseConv3d(_Convolution):
-    """A 3D convolution whose outputs are the cells with an active site under their kernel. They come sorted."""
+    """A 3D sparse convolution. An output site is active if its kernel covers any active input site.
+
+    It takes and returns a :class:`SparseConvTensor`, whose output sites are sorted. See :class:`SparseConvolution` for
+    the arguments.
+    """
 
     ndim = 3
 
 
 class SparseConv4d(_Convolution):
-    """A 4D convolution whose outputs are the cells with an active site under their kernel. They come sorted."""
+    """A 4D sparse convolution. An output site is active if its kernel covers any active input site.
+
+    It takes and returns a :class:`SparseConvTensor`, whose output sites are sorted. See :class:`SparseConvolution` for
+    the arguments.
+    """
 
     ndim = 4
 
 
 class SubMConv2d(_Convolution):
-    """A 2D convolution that keeps its input's sites. Its kernel is centred, whatever the stride and the padding."""
+    """A 2D submanifold sparse convolution. The output has the same active sites as the input.
+
+    It takes and returns a :class:`SparseConvTensor`. The kernel must be odd and is always centred, so ``stride`` and
+    ``padding`` are ignored. See :class:`SparseConvolution` for the other arguments.
+    """
 
     ndim, subm = 2, True
 
 
 class SubMConv3d(_Convolution):
-    """A 3D convolution that keeps its input's sites. Its kernel is centred, whatever the stride and the padding."""
+    """A 3D submanifold sparse convolution. The output has the same active sites as the input.
+
+    It takes and returns a :class:`SparseConvTensor`. The kernel must be odd and is always centred, so ``stride`` and
+    ``padding`` are ignored. See :class:`SparseConvolution` for the other arguments.
+    """
 
     ndim, subm = 3, True
 
 
 class SubMConv4d(_Convolution):
-    """A 4D convolution that keeps its input's sites. Its kernel is centred, whatever the stride and the padding."""
+    """A 4D submanifold sparse convolution. The output has the same active sites as the input.
+
+    It takes and returns a :class:`SparseConvTensor`. The kernel must be odd and is always centred, so ``stride`` and
+    ``padding`` are ignored. See :class:`SparseConvolution` for the other arguments.
+    """
 
     ndim, subm = 4, True
 
 
 class SparseConvTranspose2d(_Convolution):
-    """A transposed 2D convolution whose outputs are all the cells that an active site reaches. They come sorted."""
+    """A 2D transposed sparse convolution. Every output site that an active input site reaches is active.
+
+    It takes and returns a :class:`SparseConvTensor`, whose output sites are sorted. See :class:`SparseConvolution` for
+    the arguments.
+    """
 
     ndim, transposed = 2, True
 
 
 class SparseConvTranspose3d(_Convolution):
-    """A transposed 3D convolution whose outputs are all the cells that an active site reaches. They come sorted."""
+    """A 3D transposed sparse convolution. Every output site that an active input site reaches is active.
+
+    It takes and returns a :class:`SparseConvTensor`, whose output sites are sorted. See :class:`SparseConvolution` for
+    the arguments.
+    """
 
     ndim, transposed = 3, True
 
 
 class SparseInverseConv2d(_InverseConvolution):
-    """A transposed 2D convolution back onto the input sites of the earlier layer with the same ``indice_key``."""
+    """A 2D inverse sparse convolution, which restores the input sites of the layer with the same ``indice_key``.
+
+    It takes and returns a :class:`SparseConvTensor`. That earlier layer must have the same ``kernel_size``, and must
+    not be submanifold. See :class:`SparseConvolution` for the other arguments.
+    """
 
     ndim = 2
 
 
 class SparseInverseConv3d(_InverseConvolution):
-    """A transposed 3D convolution back onto the input sites of the earlier layer with the same ``indice_key``."""
+    """A 3D inverse sparse convolution, which restores the input sites of the layer with the same ``indice_key``.
+
+    It takes and returns a :class:`SparseConvTensor`. That earlier layer must have the same ``kernel_size``, and must
+    not be submanifold. See :class:`SparseConvolution` for the other arguments.
+    """
 
     ndim = 3
 
 
 class SparseMaxPool2d(_MaxPool):
-    """The maximum of **0** and the active sites under each 2D window, as in spconv."""
+    """2D max pooling over the active sites of a :class:`SparseConvTensor`.
+
+    As in spconv, the maximum starts from **0**, so the output is never negative. ``kernel_size``, ``stride``,
+    ``padding`` and ``dilation`` are as in dense pooling, and ``stride`` defaults to ``kernel_size``.
+    """
 
     ndim = 2
 
 
 class SparseMaxPool3d(_MaxPool):
-    """The maximum of **0** and the active sites under each 3D window, as in spconv."""
+    """3D max pooling over the active sites of a :class:`SparseConvTensor`.
+
+    As in spconv, the maximum starts from **0**, so the output is never negative. ``kernel_size``, ``stride``,
+    ``padding`` and ``dilation`` are as in dense pooling, and ``stride`` defaults to ``kernel_size``.
+    """
 
     ndim = 3

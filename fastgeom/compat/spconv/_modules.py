@@ -8,7 +8,7 @@ from fastgeom.compat.spconv._tensor import SparseConvTensor
 
 
 class SparseModule(torch.nn.Module):
-    """The base of layers that take a whole :class:`SparseConvTensor`, and not only its features."""
+    """The base class of layers that take a whole :class:`SparseConvTensor`, rather than only its features."""
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__()
@@ -16,9 +16,11 @@ class SparseModule(torch.nn.Module):
 
 
 class SparseSequential(SparseModule):
-    """Layers in a row: by position, as one ordered dictionary, or by name.
+    """A sequential container that can mix sparse and dense layers.
 
-    A layer that is no :class:`SparseModule` gets the features alone. It is skipped if there are no sites.
+    Pass the layers as positional arguments, as one ordered dict, or as keyword arguments. A layer that is not a
+    :class:`SparseModule`, such as ``BatchNorm1d``, is applied to the (N, C) features, and is skipped if there are no
+    active sites.
     """
 
     def __init__(self, *layers: Any, **named: torch.nn.Module) -> None:
@@ -28,7 +30,7 @@ class SparseSequential(SparseModule):
             self.add(layer, str(name))
 
     def add(self, module: torch.nn.Module, name: str | None = None) -> None:
-        """Append a layer."""
+        """Append a layer. ``name`` defaults to its position."""
         name = str(len(self)) if name is None else name
         if name in self._modules:
             raise ValueError(f"there is already a layer named {name!r}")
@@ -50,14 +52,14 @@ class SparseSequential(SparseModule):
 
 
 class ToDense(SparseModule):
-    """Returns a sparse tensor's dense, channels-first form."""
+    """A layer that converts a :class:`SparseConvTensor` to a dense (B, C, ...) tensor."""
 
     def forward(self, x: SparseConvTensor) -> torch.Tensor:
         return x.dense()
 
 
 class Identity(SparseModule):
-    """Returns its input."""
+    """A layer that returns its input unchanged."""
 
     def forward(self, input: Any) -> Any:
         return input

@@ -15,11 +15,21 @@ from fastgeom.torch._tracing import is_recorded
 
 
 class SparseConvTensor:
-    """(N, C) features at the active sites of a batch of grids.
+    """A sparse tensor: features at the active sites of a batch of grids.
 
-    ``indices`` is (N, 1 + axes): each site's frame, and then its place along each axis of ``spatial_shape``. The sites
-    may come in any order. A repeated one, or one outside the shape, is an error in the first layer that reads it.
-    ``grid``, ``voxel_num`` and any further arguments of spconv have no effect.
+    Parameters
+    ----------
+    features : Tensor, shape (N, C)
+    indices : Tensor of integers, shape (N, 1 + ndim)
+        Each site's batch index, and then its coordinate along each axis of ``spatial_shape``. Sites may be in any
+        order. A duplicate or out-of-range site raises in the first layer that reads it.
+    spatial_shape : sequence of int
+        The size of the grid along each axis.
+    batch_size : int
+    grid, voxel_num
+        Ignored, as are any further arguments of spconv.
+    indice_dict : dict, optional
+        The neighbour pairs that layers have cached, by ``indice_key``.
     """
 
     def __init__(
@@ -42,31 +52,31 @@ class SparseConvTensor:
 
     @classmethod
     def from_dense(cls, x: Tensor) -> "SparseConvTensor":
-        """Take the sites of a **channels-last** (B, ..., C) tensor at which some channel is not 0."""
+        """Build a sparse tensor from the nonzero sites of a dense, **channels-last** (B, ..., C) tensor."""
         is_active = (x != 0).any(-1)
         return cls(x[is_active], is_active.nonzero().int(), x.shape[1:-1], len(x))
 
     @property
     def spatial_size(self) -> int:
-        """The number of cells in one frame."""
+        """The number of cells in one grid: the product of ``spatial_shape``."""
         return math.prod(self.spatial_shape)
 
     def replace_feature(self, feature: Tensor) -> "SparseConvTensor":
-        """Return a tensor with the same sites and other features."""
+        """Return a sparse tensor with the same sites and the given (N, C) features."""
         other = copy.copy(self)
         other.features = feature
         return other
 
     def shadow_copy(self) -> "SparseConvTensor":
-        """Return a tensor that shares all of this one's members."""
+        """Return a shallow copy, which shares this tensor's features and indices."""
         return copy.copy(self)
 
     def find_indice_pair(self, key: Any) -> Any:
-        """Return what a layer has stored under this ``indice_key``, or None."""
+        """Return the neighbour pairs that a layer has cached under this ``indice_key``, or None."""
         return self.indice_dict.get(key)
 
     def dense(self, channels_first: bool = True) -> Tensor:
-        """Return (B, C, ...) features with zeros at the other sites, or (B, ..., C)."""
+        """Return a dense tensor with zeros at inactive sites: (B, C, ...) if ``channels_first``, else (B, ..., C)."""
         shape, channels = sites_of(self).shape, self.features.shape[1]
         result = self.features.new_zeros((shape[0], channels, *shape[1:]) if channels_first else (*shape, channels))
         cells = tuple(self.indices.to(result.device).long().unbind(1))
@@ -85,7 +95,7 @@ class SparseConvTensor:
 
 
 def sites_of(tensor: SparseConvTensor) -> Sites:
-    """They are read anew each time, as models change a tensor's indices in place."""
+    """Read and validate the sites. They are not cached, because models change a tensor's indices in place."""
     if is_recorded():
         raise RuntimeError("sparse layers cannot be traced or exported, as their sites differ from input to input")
     check_integers("indices", tensor.indices, len(tensor.features), 1 + len(tensor.spatial_shape))

@@ -17,10 +17,24 @@ from fastgeom.torch._tensors import from_array
 
 
 class PointToVoxel:
-    """Turns (P, C) points into zero-padded voxels, their int32 cells, and their counts, on the points' own device.
+    """A voxel generator for point clouds.
 
-    The grid has one to three axes, which are the points' first columns. The cells list them in reverse, as z, y, x. The
-    voxels come in the order of their first points, also on a GPU. ``device`` has no effect.
+    Call it with (P, C) points. It returns, on their device, the zero-padded (V, ``max_num_points_per_voxel``, C)
+    voxels, their int32 (V, ndim) coordinates in reverse order (z, y, x), and their (V,) point counts. Voxels are in
+    order of first appearance, on a GPU too.
+
+    Parameters
+    ----------
+    vsize_xyz : sequence of 1 to 3 floats
+        The size of a voxel along each axis. The axes are the first columns of the points.
+    coors_range_xyz : sequence of floats
+        The minimum along each axis, and then the maximum.
+    num_point_features : int
+        C, the number of columns of the points, including the coordinates.
+    max_num_voxels, max_num_points_per_voxel : int
+        Later voxels and points are dropped.
+    device
+        Ignored.
     """
 
     def __init__(
@@ -47,7 +61,7 @@ class PointToVoxel:
     def __call__(
         self, pc: Tensor, clear_voxels: bool = True, empty_mean: bool = False
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """With ``empty_mean``, a voxel is padded with the mean of its points."""
+        """Return the voxels, coordinates and counts. ``empty_mean`` pads with each voxel's mean instead of zeros."""
         voxels, cells, counts = voxelization(
             self._in_3d(pc), *self._grid, self.max_num_points_per_voxel, self.max_num_voxels
         )
@@ -60,7 +74,11 @@ class PointToVoxel:
     def generate_voxel_with_id(
         self, pc: Tensor, clear_voxels: bool = True, empty_mean: bool = False
     ) -> tuple[Tensor, ...]:
-        """Also return each point's voxel, even if that had no room for it, or -1."""
+        """Voxelize (P, C) points, and return the voxels, coordinates, counts and each point's voxel index.
+
+        The index is -1 for a point in no voxel. A point that was dropped from a full voxel still gets its index.
+        ``empty_mean`` pads with each voxel's mean instead of zeros, and ``clear_voxels`` is ignored.
+        """
         voxels, cells, counts = self(pc, clear_voxels, empty_mean)
         of_points = voxelization(self._in_3d(pc), *self._grid, -1, -1)[:, -self.ndim :]
         distinct, groups, _ = GROUP_CELLS(torch.cat([cells, of_points]))
@@ -88,19 +106,38 @@ class ArrayView(NamedTuple):
 
 
 class Point2VoxelCPU3d(PointToVoxel):
-    """The generator that OpenPCDet's data loaders use. Unlike spconv's, it holds no grid, and can be pickled."""
+    """The voxel generator that OpenPCDet's data loaders use, with the arguments of :class:`PointToVoxel`.
+
+    Unlike spconv's, it allocates no dense grid, and can be pickled.
+    """
 
     def point_to_voxel(self, points: Any, clear_voxels: bool = True) -> tuple[ArrayView, ...]:
-        """Take an array, or anything with a method ``numpy``. Each of the three results has that method too."""
+        """Voxelize (P, C) points, given as a NumPy array or as any object with a ``numpy()`` method.
+
+        Returns the voxels, coordinates and counts of :class:`PointToVoxel`. Call ``numpy()`` on each to get its array.
+        """
         cloud = from_array("points", points if isinstance(points, np.ndarray) else points.numpy())
         return tuple(ArrayView(one.numpy()) for one in self(cloud))
 
 
 class Point2VoxelCPU2d(Point2VoxelCPU3d):
-    """The same, for a grid of two axes."""
+    """A voxel generator for a 2D grid, with the interface of :class:`Point2VoxelCPU3d`."""
 
 
 def gather_features_by_pc_voxel_id(seg_res_features: Tensor, pc_voxel_id: Tensor, invalid_value: float = 0) -> Tensor:
-    """Return the features of each point's voxel, or ``invalid_value`` for a point that has none."""
+    """Map per-voxel features back to the points.
+
+    Parameters
+    ----------
+    seg_res_features : Tensor, shape (V, ...)
+    pc_voxel_id : Tensor of integers, shape (P,)
+        Each point's voxel index, or -1, from :meth:`PointToVoxel.generate_voxel_with_id`.
+    invalid_value : float
+        The value for points whose index is -1.
+
+    Returns
+    -------
+    Tensor, shape (P, ...)
+    """
     invalid = seg_res_features.new_full((1, *seg_res_features.shape[1:]), invalid_value)
     return torch.cat([seg_res_features, invalid])[pc_voxel_id.to(invalid.device)]

@@ -38,19 +38,20 @@ _RECALLS: Final = 41
 @public_in("fastgeom.metrics")
 @dataclass(frozen=True, repr=False)
 class KittiReport:
-    """What :func:`evaluate_kitti` returns. ``print`` shows its table, in percent.
+    """The result of :func:`evaluate_kitti`. ``print`` shows its table, in percent.
 
     Attributes
     ----------
     ap : dict
-        ``ap[name][view][difficulty]``, from 0 to 1, at 40 recalls. A view is ``"image"``, ``"bev"``, ``"3d"`` or
-        ``"aos"``. A difficulty is ``"easy"``, ``"moderate"`` or ``"hard"``; or ``"all"``, if nothing tells them apart.
+        ``ap[name][view][difficulty]``, from 0 to 1, at 40 recall points. A view is ``"image"``, ``"bev"``, ``"3d"`` or
+        ``"aos"``. A difficulty is ``"easy"``, ``"moderate"`` or ``"hard"``; or ``"all"``, without truncation, occlusion
+        or image boxes.
     ap11 : dict
-        The same at 11 recalls, as KITTI scored until 2019.
+        The same at 11 recall points, which KITTI used until 2019.
     thresholds : dict
         ``thresholds[name][view]``, the IoU that a match must exceed.
     absent : dict
-        Why a figure is missing.
+        The metrics that could not be computed, each with the reason.
     """
 
     ap: dict[Any, dict[str, dict[str, float]]]
@@ -59,7 +60,7 @@ class KittiReport:
     absent: dict[str, str]
 
     def as_dict(self) -> dict[str, float]:
-        """Return every figure under a key such as ``"ap/Car/3d/moderate"`` or ``"ap11/Car/bev/easy"``, for a logger."""
+        """Return a flat dict for logging, with keys such as ``"ap/Car/3d/moderate"`` or ``"ap11/Car/bev/easy"``."""
         return dict([*flattened("ap", self.ap), *flattened("ap11", self.ap11)])
 
     def __repr__(self) -> str:
@@ -74,7 +75,7 @@ class KittiReport:
 
 
 class _Difficulty(NamedTuple):
-    is_too_hard: Array  # for each true box
+    is_too_hard: Array  # for each ground-truth box
     is_too_small: Array  # for each detection
 
 
@@ -101,35 +102,37 @@ def evaluate_kitti(
 ) -> KittiReport:
     """Compute KITTI's bird's-eye, 3D and image AP and its AOS, as OpenPCDet's evaluator does.
 
-    A match with a true box that is too hard, with a van for a car, or with a sitting person for a pedestrian, does not
-    count. KITTI takes at most one recall from each true box, so a class with under 41 of them cannot reach an AP of 1.
+    A detection is ignored if it matches ground truth above the difficulty level, a van (for cars), or a sitting person
+    (for pedestrians). KITTI samples at most one recall point per ground-truth box, so a class with fewer than 41 of
+    them cannot reach an AP of 1.
 
     Parameters
     ----------
     boxes, scores, truth : array_like, shapes (N, 7), (N,) and (M, 7)
-        3D boxes in the vehicle's frame, for the whole data set. Rows of zeros are padding.
+        The detections, their scores and the ground truth of the whole data set. Boxes are ``x, y, z, dx, dy, dz, yaw``
+        in the vehicle's frame, in metres and radians. Rows of zeros are padding.
     images, truth_images : array_like, optional
-        Each box's frame, as a number or a string.
+        The frame id of each box, as a number or a string.
     labels, truth_labels : array_like
-        Each box's class name, in any letter case. A true row named ``"DontCare"`` is a region of the image, as in the
-        label files. Its image box excuses the detections in it, for the image AP alone.
+        Each box's class name, in any letter case. A ground-truth row named ``"DontCare"`` is a region of the image, as
+        in the label files. Detections inside its image box are not false positives, for the image AP only.
     image_boxes, truth_image_boxes : array_like, shapes (N, 4) and (M, 4), optional
         ``x1, y1, x2, y2`` in pixels. The image AP and AOS need both. Their heights count towards the difficulty.
     truncation, occlusion : array_like, shape (M,), optional
         From 0 to 1, and from 0 to 3. With neither, and no image boxes, there is one difficulty.
     alphas, truth_alphas : array_like, shapes (N,) and (M,), optional
-        The observation angles, for AOS. By default they are those from the origin.
+        The observation angles in radians, for AOS. By default they are computed as seen from the origin.
     classes : sequence, optional
         The default is the keys of ``thresholds``, or Car, Pedestrian and Cyclist.
     thresholds : float, or three, or a mapping from class to either, optional
         The IoU that a match must exceed. Three are for the image, the bird's-eye view and 3D. The default is 0.7 for
         cars, and 0.5 for the other two.
     z_origin : {"bottom", "center"}
-        Where in a box z lies.
+        Whether the z of a box is its bottom face or its centre.
     max_pairs : int
         Raise if more pairs of one class than this pass their threshold.
     threads : int, optional
-        See :doc:`threads`.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Examples
     --------
@@ -167,7 +170,7 @@ def evaluate_kitti(
     else:
         views = {"image": (flat, true_flat)} | views
     angles = _alphas("alphas", alphas, found), _alphas("truth_alphas", truth_alphas, true)
-    # A detection that is too small may take a true box, whatever its class.
+    # A detection that is too small may take a ground-truth box, whatever its class.
     is_ever_small = np.any([one.is_too_small for one in difficulties.values()], 0)
 
     curves: dict[Any, dict[str, dict[str, Array]]] = {name: {} for name in limits}
@@ -264,7 +267,7 @@ def _lie_in(boxes: Boxes, frames: Array, regions: Boxes, region_frames: Array, l
 
 
 class _Contest:
-    """One class in one view. The true boxes are the rows, and choose among the detections in their given order."""
+    """The matching of one class in one view. Ground-truth boxes are the rows, and pick detections in row order."""
 
     def __init__(
         self,
@@ -301,7 +304,7 @@ class _Contest:
             np.append(self._is_of_class & ~is_small, False),
         )
         is_out = ~(self._is_of_class | is_small)[:, None]
-        # Each true box first takes its best score. Those scores are the cut-offs.
+        # Each ground-truth box first takes its best score. Those scores are the cut-offs.
         taken = self._taken(np.maximum(self._scores[self._candidates], -1e308), is_out.copy())[counts, 0]
         cutoffs = _cutoffs(np.sort(self._scores[taken[is_counted[taken]]])[::-1], int(counts.sum()))
         curves = np.zeros((2, _RECALLS))

@@ -52,12 +52,12 @@ _AP_WEIGHT: Final = 5
 @public_in("fastgeom.metrics")
 @dataclass(frozen=True, repr=False)
 class NuScenesReport:
-    """What :func:`evaluate_nuscenes` returns. ``print`` shows its table.
+    """The result of :func:`evaluate_nuscenes`. ``print`` shows its table.
 
     Attributes
     ----------
     mean_ap : float
-        Over the classes and the distances. As in the devkit, a class with no true box counts as 0.
+        Over the classes and the distances. As in the devkit, a class with no ground-truth box counts as 0.
     nds : float or None
         The nuScenes detection score. It needs all five errors.
     ap : dict
@@ -68,7 +68,7 @@ class NuScenesReport:
     mean_errors : dict
         Each error's mean over the classes that have it.
     absent : dict
-        Why a figure is missing.
+        The metrics that could not be computed, each with the reason.
     """
 
     mean_ap: float
@@ -79,7 +79,7 @@ class NuScenesReport:
     absent: dict[str, str]
 
     def as_dict(self) -> dict[str, float]:
-        """Return every figure under a key such as ``"ap/car/0.5"`` or ``"errors/car/scale"``, for a logger."""
+        """Return a flat dict for logging, with keys such as ``"ap/car/0.5"`` or ``"errors/car/scale"``."""
         names = "mean_ap", "nds", "mean_errors", "ap", "errors"
         return {
             key: value for name in names for key, value in flattened(name, getattr(self, name)) if value is not None
@@ -122,17 +122,18 @@ def evaluate_nuscenes(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> NuScenesReport:
-    """Compute nuScenes' mAP, its five errors and the detection score NDS, as its devkit does.
+    """Compute nuScenes' mAP, its five true-positive errors and the detection score NDS, as its devkit does.
 
-    By falling score, each detection takes the free true box of its frame and class whose centre is nearest on the
-    ground. Of equal scores, the later row goes first.
+    By descending score, each detection is matched to the unmatched ground-truth box of its frame and class whose centre
+    is nearest in the ground plane. For equal scores, the later row goes first.
 
     Parameters
     ----------
     boxes, scores, truth : array_like, shapes (N, 7), (N,) and (M, 7)
-        3D boxes in the vehicle's frame, for the whole data set. Rows of zeros are padding.
+        The detections, their scores and the ground truth of the whole data set. Boxes are ``x, y, z, dx, dy, dz, yaw``
+        in the vehicle's frame, in metres and radians. Rows of zeros are padding.
     images, truth_images : array_like, optional
-        Each box's frame, as a number or a string.
+        The frame id of each box, as a number or a string.
     labels, truth_labels : array_like
         Each box's class name, in any letter case. The data set's categories, such as ``"vehicle.car"``, work too.
     velocities, truth_velocities : array_like, shapes (N, 2) and (M, 2), optional
@@ -140,23 +141,24 @@ def evaluate_nuscenes(
     attributes, truth_attributes : array_like, shapes (N,) and (M,), optional
         Names, or numbers. An empty name, None, NaN or a negative number means none.
     truth_points : array_like, shape (M,), optional
-        The LiDAR and radar points in each true box. One with 0 is left out.
+        The number of LiDAR and radar points in each ground-truth box. A box with none is dropped.
     classes : sequence, optional
         The default is the keys of ``ranges``, or nuScenes' ten classes.
-    ranges : float, or a mapping from class to one, optional
-        Only boxes nearer than this to the origin, on the ground, count. The default is 30 to 50, by class.
+    ranges : float, or a mapping from class to float, optional
+        Only evaluate boxes closer than this to the origin in the ground plane, in metres. The default is 30 to 50, by
+        class.
     thresholds : array_like
-        The distances between centres below which a detection matches, in rising order.
+        The centre distances below which a detection matches, in metres and in ascending order.
     error_threshold : float
-        The distance for the matches whose errors are measured.
+        The centre distance threshold at which the true-positive errors are measured.
     max_detections : int or None
         Raise if a frame has more detections, as the devkit does.
     z_origin : {"bottom", "center"}
-        Where in a box z lies. No figure depends on it.
+        Whether the z of a box is its bottom face or its centre. No metric depends on it.
     max_pairs : int
         Raise if more pairs of one class than this lie near each other.
     threads : int, optional
-        See :doc:`threads`.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Examples
     --------
@@ -254,7 +256,7 @@ def _within(objects: Objects, number: int, reach: float, is_kept: Array | bool) 
 
 
 def _matches(scene: Scene, rows: Array, columns: Array, limits: list[float], max_pairs: int) -> tuple[Array, Array]:
-    """Return the detections by falling score, and the true box that each takes at each limit, or -1."""
+    """Return the detections by descending score, and the ground-truth box that each takes at each limit, or -1."""
     # In reverse, the later of equal scores goes first, and the earlier of equally near boxes is taken.
     team, rows, columns = scene.team, rows[::-1], columns[::-1]
     order = sorted_rows(falling_keys(scene.scores[rows]), None, team)

@@ -31,7 +31,7 @@ _MAX_RANGES: Final = 100
 @public_in("fastgeom.metrics")
 @dataclass(frozen=True, repr=False)
 class WaymoReport:
-    """What :func:`evaluate_waymo` returns. ``print`` shows its table.
+    """The result of :func:`evaluate_waymo`. ``print`` shows its table.
 
     Attributes
     ----------
@@ -42,7 +42,7 @@ class WaymoReport:
     mean_ap, mean_aph : dict
         By level, over the classes. As on Waymo's leaderboard, signs are left out, unless there is no other class.
     absent : dict
-        Why a figure is missing.
+        The metrics that could not be computed, each with the reason.
     """
 
     ap: dict[Any, dict[int, float]]
@@ -54,7 +54,7 @@ class WaymoReport:
     absent: dict[str, str]
 
     def as_dict(self) -> dict[str, float]:
-        """Return every figure under a key such as ``"aph/vehicle/2"`` or ``"ap/vehicle/30-50/1"``, for a logger."""
+        """Return a flat dict for logging, with keys such as ``"aph/vehicle/2"`` or ``"ap/vehicle/30-50/1"``."""
         parts = {"mean_ap": [self.mean_ap], "mean_aph": [self.mean_aph]}
         parts |= {"ap": [self.ap, self.ap_by_range], "aph": [self.aph, self.aph_by_range]}  # type: ignore[list-item]
         return {key: value for name, tables in parts.items() for one in tables for key, value in flattened(name, one)}
@@ -89,37 +89,40 @@ def evaluate_waymo(
     max_pairs: int = MAX_PAIRS,
     threads: int | None = None,
 ) -> WaymoReport:
-    """Compute the Waymo Open Dataset's 3D AP and APH, as its own tool does.
+    """Compute the Waymo Open Dataset's 3D AP and APH, as the official tool does.
 
-    At each of 101 score cut-offs, the detections of a frame and class get the matching with the greatest total IoU.
+    At each of 101 score cut-offs, the detections of a frame and class are matched to the ground truth so as to maximise
+    the total IoU.
 
     Parameters
     ----------
     boxes, scores, truth : array_like, shapes (N, 7), (N,) and (M, 7)
-        3D boxes in the vehicle's frame, for the whole data set. The scores are from 0 to 1. Rows of zeros are padding.
+        The detections, their scores and the ground truth of the whole data set. Boxes are ``x, y, z, dx, dy, dz, yaw``
+        in the vehicle's frame, in metres and radians. The scores are from 0 to 1. Rows of zeros are padding.
     images, truth_images : array_like, optional
-        Each box's frame, as a number or a string.
+        The frame id of each box, as a number or a string.
     labels, truth_labels : array_like
         Each box's class name, in any letter case.
     truth_points : array_like, shape (M,), optional
-        The LiDAR points in each true box. One with none is left out, and one with up to five is of level 2.
+        The number of LiDAR points in each ground-truth box. A box with none is dropped, and one with up to five is
+        level 2.
     truth_levels : array_like, shape (M,), optional
-        The labelled difficulty, 1 or 2. Where it is 0, the points decide. With neither argument, there is only level 2,
-        which takes in every box.
+        The labelled difficulty, 1 or 2. Where it is 0, ``truth_points`` decides. With neither argument, there is only
+        level 2, which includes every box.
     in_no_label_zone : array_like of bool, shape (N,), optional
-        Such a detection is no false positive.
+        True for detections in a no-label zone, which are not counted as false positives.
     classes : sequence, optional
         The default is the keys of ``thresholds``, or vehicle, pedestrian, sign and cyclist.
-    thresholds : float, or a mapping from class to one, optional
-        The least IoU of a match. The default is 0.7 for vehicles, and 0.5 for the other three.
+    thresholds : float, or a mapping from class to float, optional
+        The minimum IoU of a match. The default is 0.7 for vehicles, and 0.5 for the other three.
     ranges : array_like
-        The distances from the origin at which the breakdown by range is cut.
+        The boundaries of the breakdown by range, in metres from the origin.
     z_origin : {"bottom", "center"}
-        Where in a box z lies. Waymo's own boxes have it at the **centre**.
+        Whether the z of a box is its bottom face or its centre. Waymo's own boxes have it at the **centre**.
     max_pairs : int
         Raise if more pairs of one class than this pass their threshold.
     threads : int, optional
-        See :doc:`threads`.
+        Number of CPU threads. Defaults to OpenMP's current maximum.
 
     Examples
     --------
@@ -164,7 +167,7 @@ def evaluate_waymo(
 
 
 def _levels(true: Objects, points: ArrayLike | None, labelled: ArrayLike | None) -> Array:
-    """Return 1 or 2 for each true box, or 0 if it is left out."""
+    """Return 1 or 2 for each ground-truth box, or 0 if it is left out."""
     levels = np.zeros(len(true.boxes)) if labelled is None else true.numbers("truth_levels", labelled)
     if (is_wrong := ~np.isin(levels, (0, 1, 2))).any():
         raise ValueError(f"truth_levels must be 0, 1 or 2, got {levels[is_wrong][0]:g}")
