@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._overlap.dense import box_iou
 from fastgeom._suppression.nms import Threshold, nms_of
 from fastgeom._typing import Array, ArrayLike, Mode, NmsMode, ZOrigin
@@ -135,8 +135,8 @@ def nms_rotated(
     Angles are in radians. Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms`
     with ``kind="rotated"``, which describes the other arguments.
     """
-    reading = reading_of("NMS", "rotated", clockwise)
-    return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    spec = spec_of("nms", "rotated", clockwise)
+    return nms_of(boxes, spec, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
 
 
 def nms_quadri(
@@ -155,8 +155,8 @@ def nms_quadri(
     Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms` with ``kind="quadri"``,
     which describes the other arguments.
     """
-    reading = reading_of("NMS", "quadri")
-    return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    spec = spec_of("nms", "quadri")
+    return nms_of(boxes, spec, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
 
 
 def nms_3d(
@@ -177,8 +177,8 @@ def nms_3d(
     Yaw is in radians. Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms` with
     ``kind="3d"``, which describes the other arguments.
     """
-    reading = reading_of("NMS", "3d", z_origin=z_origin, bev=bev)
-    return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    spec = spec_of("nms", "3d", z_origin=z_origin, bev=bev)
+    return nms_of(boxes, spec, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
 
 
 def nms_cuboid(
@@ -197,5 +197,5 @@ def nms_cuboid(
     ``scores`` is (N,). Returns the int64 indices of the kept boxes, by descending score. This is :func:`box_nms` with
     ``kind="cuboid"``, which describes the other arguments.
     """
-    reading = reading_of("NMS", "cuboid")
-    return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    spec = spec_of("nms", "cuboid")
+    return nms_of(boxes, spec, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)

@@ -15,7 +15,7 @@ from fastgeom._drivers.fitting.tiles import move_out_of_tiles
 from fastgeom._drivers.overlap.sparse import OverlapSearch
 from fastgeom._inputs.arrays import FLOAT64, as_real
 from fastgeom._inputs.detections import as_scores, padded_threshold, threshold_number
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.labels import as_labels, small_codes, thresholds_by_row
 from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit, too_many_pairs
 from fastgeom._inputs.rows import result_dtype
@@ -92,7 +92,7 @@ def merge_tiles(
     >>> fastgeom.merge_tiles([], [], [])[0].shape
     (0, 5)
     """
-    given = read_set("boxes", boxes, reading_of("tiles", kind, clockwise))
+    given = read_set("boxes", boxes, spec_of("tiles", kind, clockwise))
     count, reach, max_pairs = len(given), threshold_number("margin", margin), pair_limit(max_pairs)
     if not 0 <= reach < math.inf:
         raise ValueError(f"margin must be finite and not negative, got {reach}")
@@ -128,7 +128,7 @@ def merge_tiles(
 
 
 def _as_tiles(value: ArrayLike, count: int) -> Boxes:
-    tiles = read_boxes("tiles", value, reading_of("tiles", "xyxy"))
+    tiles = read_boxes("tiles", value, spec_of("tiles", "xyxy"))
     if tiles.rows.shape not in ((4,), (count, 4)):
         raise ValueError(f"tiles must have shape ({count}, 4), one for each box, or (4,), got {tiles.rows.shape}")
     return tiles.with_rows(np.broadcast_to(tiles.rows, (count, 4)))

@@ -113,16 +113,26 @@ def points_in_balls(
     (array([0, 2, 2]), array([1, 2]))
     """
     cloud, places = cloud_and_queries(points, "centres", centres)
-    most = sys.maxsize if max_points is None else min(integer("max_points", max_points, 0), sys.maxsize)
-    return search_shells(cloud, places, 0, square_of_radius("radius", radius), most, pair_limit(max_pairs), threads)
+    max_count = sys.maxsize if max_points is None else min(integer("max_points", max_points, 0), sys.maxsize)
+    return search_shells(
+        cloud, places, 0, square_of_radius("radius", radius), max_count, pair_limit(max_pairs), threads
+    )
 
 
 def search_shells(
-    cloud: Array, centres: Array, least_square: float, square: float, most: int, max_pairs: int, threads: int | None
+    cloud: Array,
+    centres: Array,
+    least_square: float,
+    square: float,
+    max_count: int,
+    max_pairs: int,
+    threads: int | None,
 ) -> tuple[Array, Array]:
     """Run a ball query that leaves out points whose squared distance is above 0 and below ``least_square``."""
     team = _team(cloud, centres, threads)
-    found = list_balls(Forest(as_frames(cloud), team), as_frames(centres), least_square, square, most, max_pairs, team)
+    found = list_balls(
+        Forest(as_frames(cloud), team), as_frames(centres), least_square, square, max_count, max_pairs, team
+    )
     if found is None:
         raise too_many_pairs(max_pairs, "points lie in the balls", "lower the radius, pass max_points")
     return found

@@ -168,10 +168,10 @@ def voxelize(
 def group_by_grid(
     cloud: Array, grid: Array, max_points: int | None, max_voxels: int | None, threads: int | None
 ) -> Voxels:
-    most_points = sys.maxsize if max_points is None else integer("max_points", max_points, 1)
-    most_voxels = sys.maxsize if max_voxels is None else integer("max_voxels", max_voxels, 0)
+    point_limit = sys.maxsize if max_points is None else integer("max_points", max_points, 1)
+    voxel_limit = sys.maxsize if max_voxels is None else integer("max_voxels", max_voxels, 0)
     team = team_for(threads, len(cloud) >= _SMALLEST_SPLIT, len(cloud) < _BRIEF)
-    limits = min(most_points, len(cloud)), min(most_voxels, len(cloud))
-    return _voxels_of_width(None if max_points is None else most_points)(
+    limits = min(point_limit, len(cloud)), min(voxel_limit, len(cloud))
+    return _voxels_of_width(None if max_points is None else point_limit)(
         *group_points(cloud[np.newaxis], grid, *limits, team)
     )

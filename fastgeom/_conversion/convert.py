@@ -10,7 +10,7 @@ from fastgeom._conversion.plane_geometry import corners
 from fastgeom._conversion.steps import converted, fit_cuboids, formats_of
 from fastgeom._inputs.arrays import as_array, is_masked, length_of
 from fastgeom._inputs.axes import MAX_RANK
-from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, RowShape, reading_of
+from fastgeom._inputs.kinds import CUBOID, EIGHT_CORNERS, RowShape, spec_of
 from fastgeom._inputs.rows import as_valid_rows, in_order, result_dtype, row_name
 from fastgeom._kernels.enums import Layout
 from fastgeom._shapes.reader import read_boxes
@@ -90,11 +90,11 @@ def box_corners_3d(
     >>> fastgeom.box_corners_3d([]).shape
     (0, 8, 3)
     """
-    reading = reading_of("eight corners", kind, clockwise, z_origin)
-    if reading.kind is CUBOID:
+    spec = spec_of("corners_3d", kind, clockwise, z_origin)
+    if spec.kind is CUBOID:
         return box_convert(boxes, "cuboid", "corners")
-    rows = read_boxes("boxes", boxes, reading).rows
-    below = {Layout.BOX_FROM_BOTTOM: 0, Layout.BOX_FROM_CENTER: 0.5}[reading.layout]
+    rows = read_boxes("boxes", boxes, spec).rows
+    below = {Layout.BOX_FROM_BOTTOM: 0, Layout.BOX_FROM_CENTER: 0.5}[spec.layout]
     fields = _fields(rows)
     outline, height = corners(fields[[0, 1, 3, 4, 6]]), np.maximum(fields[5], 0)
     levels = fields[2] - below * height, fields[2] + (1 - below) * height

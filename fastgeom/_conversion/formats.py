@@ -66,7 +66,7 @@ def _envelope(outline: Fields) -> Fields:
     return stack([least(x), least(y), greatest(x), greatest(y)])
 
 
-def _sized_upright_format(fields: str, anchor: float) -> Format:
+def _sized_axis_aligned_format(fields: str, anchor: float) -> Format:
     def from_corners(outline: Fields) -> Fields:
         low, high = _envelope(outline).reshape(2, 2, outline.shape[1])
         return [*((1 - anchor) * low + anchor * high), *(high - low)]
@@ -95,7 +95,7 @@ def _corner_format(order: tuple[int, ...]) -> Format:
 
 
 _DEGREE: Final = np.pi / 180
-_upright: Final = partial(Format, row=BOX_3D.row, kind="3d")
+_yaw_only: Final = partial(Format, row=BOX_3D.row, kind="3d")
 
 FORMATS: Final = {
     "rotated": Format("cx, cy, w, h, angle", ROTATED.row),
@@ -113,8 +113,8 @@ FORMATS: Final = {
         to_corners=_xyxy_corners,
         from_corners=_envelope,
     ),
-    "xywh": _sized_upright_format("x1, y1, w, h", 0),
-    "cxcywh": _sized_upright_format("cx, cy, w, h", 0.5),
+    "xywh": _sized_axis_aligned_format("x1, y1, w, h", 0),
+    "cxcywh": _sized_axis_aligned_format("cx, cy, w, h", 0.5),
     "le90": _long_side_format(-np.pi / 2),
     "le135": _long_side_format(-np.pi / 4),
     "oc": Format(
@@ -145,24 +145,24 @@ FORMATS: Final = {
         to_ours=lambda f: [*_moved_along_diagonal(f, -_DEGREE * f[4], 0.5), -_DEGREE * f[4]],
         from_ours=lambda f: [*_moved_along_diagonal(f, f[4], -0.5), f[4] / -_DEGREE],
     ),
-    "3d": _upright("x, y, z, dx, dy, dz, yaw"),
-    "lidar": _upright("x, y, z, dx, dy, dz, yaw"),
-    "lidar_center": _upright(
+    "3d": _yaw_only("x, y, z, dx, dy, dz, yaw"),
+    "lidar": _yaw_only("x, y, z, dx, dy, dz, yaw"),
+    "lidar_center": _yaw_only(
         "x, y, z, dx, dy, dz, yaw",
         to_ours=partial(_raised, heights=-0.5),
         from_ours=partial(_raised, heights=0.5),
     ),
-    "nuscenes": _upright(
+    "nuscenes": _yaw_only(
         "x, y, z, w, l, h, yaw",
         to_ours=lambda f: _raised(_swap_sizes(f), -0.5),
         from_ours=lambda f: _raised(_swap_sizes(f), 0.5),
     ),
-    "kitti_camera": _upright(
+    "kitti_camera": _yaw_only(
         "h, w, l, x, y, z, ry",
         to_ours=lambda f: [f[5], -f[3], -f[4], f[2], f[1], f[0], -f[6] - np.pi / 2],
         from_ours=lambda f: [f[5], f[4], f[3], -f[1], -f[2], f[0], -f[6] - np.pi / 2],
     ),
-    "camera": _upright(
+    "camera": _yaw_only(
         "x, y, z, l, h, w, ry",
         to_ours=lambda f: [f[2], -f[0], -f[1], f[3], f[5], f[4], -f[6] - np.pi / 2],
         from_ours=lambda f: [-f[1], -f[2], f[0], f[3], f[5], f[4], -f[6] - np.pi / 2],

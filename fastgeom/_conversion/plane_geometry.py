@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastgeom._conversion.arithmetic import Fields, as_numbers, at_least_zero, library_of, stack
-from fastgeom._points.least_rectangles import rectangles_round
+from fastgeom._points.least_rectangles import min_area_rects
 from fastgeom._typing import Array
 
 
@@ -20,7 +20,7 @@ def corners(rotated: Fields) -> Fields:
 def enclosing_rectangle(quads: Array) -> Array:
     """Give the rectangle of least area, with its width as near as can be to the direction of the first edge."""
     points = np.ascontiguousarray(quads.T).reshape(-1, 2)
-    return rectangles_round(points, np.arange(0, len(points) + 1, 4, dtype=np.int64), np.float64, 1).T
+    return min_area_rects(points, np.arange(0, len(points) + 1, 4, dtype=np.int64), np.float64, 1).T
 
 
 def _within_a_turn(angle: Fields) -> Fields:

@@ -75,12 +75,12 @@ def _quaternion_of(axes: Fields) -> Fields:
     return _unit(library_of(best).where(best[0] < 0, -best, best), best) + 0.0
 
 
-def from_upright(lidar: Fields) -> Fields:
+def from_yaw_only(lidar: Fields) -> Fields:
     xp, (x, y, z, dx, dy, dz, yaw) = library_of(lidar), lidar
     return stack([x, y, z + dz / 2, dx, dy, dz, xp.cos(yaw / 2), 0 * dx + 0.0, 0 * dx + 0.0, xp.sin(yaw / 2)])
 
 
-def to_upright(cuboids: Fields, faces_ahead: bool) -> Fields:
+def to_yaw_only(cuboids: Fields, faces_ahead: bool) -> Fields:
     """Keep the centre and the sizes. The most nearly vertical axis becomes the height.
 
     The x axis gives the heading, unless it is that one. With ``faces_ahead``, a z axis that lies down gives it.
@@ -96,12 +96,12 @@ def to_upright(cuboids: Fields, faces_ahead: bool) -> Fields:
 
 def to_footprint(cuboids: Fields, faces_ahead: bool) -> Fields:
     """Return the rectangle round all that is seen from above, along the heading. An empty cuboid stays empty."""
-    xp, upright, (sizes, quaternion) = library_of(cuboids), to_upright(cuboids, faces_ahead), _sizes_and_turn(cuboids)
+    xp, yaw_only, (sizes, quaternion) = library_of(cuboids), to_yaw_only(cuboids, faces_ahead), _sizes_and_turn(cuboids)
     x, y, z = _axes_of(quaternion).swapaxes(0, 1)
-    cos, sin = xp.cos(upright[6]), xp.sin(upright[6])
+    cos, sin = xp.cos(yaw_only[6]), xp.sin(yaw_only[6])
     extents = stack([(abs(along) * at_least_zero(sizes)).sum(0) for along in (x * cos + y * sin, y * cos - x * sin)])
     is_level = (z != 0).sum(0) == 1  # then the sizes are exact
-    return stack([*cuboids[:2], *xp.where(is_level | (sizes < 0).any(0), upright[3:5], extents), upright[6]])
+    return stack([*cuboids[:2], *xp.where(is_level | (sizes < 0).any(0), yaw_only[3:5], extents), yaw_only[6]])
 
 
 def to_outline(cuboids: Fields) -> Fields:

@@ -79,10 +79,10 @@ def _as_kind(fields: Fields, kind: str, wanted: str, faces_ahead: bool) -> Field
     if kind == wanted:
         return fields
     if wanted == "cuboid":
-        return solid_geometry.from_upright(fields)
+        return solid_geometry.from_yaw_only(fields)
     if kind == "3d":
         return reordered(fields, (0, 1, 3, 4, 6))
-    return (solid_geometry.to_upright if wanted == "3d" else solid_geometry.to_footprint)(fields, faces_ahead)
+    return (solid_geometry.to_yaw_only if wanted == "3d" else solid_geometry.to_footprint)(fields, faces_ahead)
 
 
 def _unrounded(angle: Fields) -> Fields:

@@ -25,24 +25,24 @@ def threshold_number(name: str, threshold: Any) -> float:
     return float(np.format_float_scientific(given.flat[0]) if is_short_float else number)
 
 
-def padded_threshold(name: str, threshold: Any, most: float = 1) -> float:
+def padded_threshold(name: str, threshold: Any, maximum: float = 1) -> float:
     """Check a threshold and pad it, so that rounding cannot lift an equal IoU above it."""
     if type(threshold) is not float:
         threshold = threshold_number(name, threshold)
-    if not 0 <= threshold <= most:
-        raise ValueError(f"{name} must lie in [0, {most}], got {threshold}")
+    if not 0 <= threshold <= maximum:
+        raise ValueError(f"{name} must lie in [0, {maximum}], got {threshold}")
     return float(threshold * THRESHOLD_PADDING)
 
 
-def as_indices(name: str, value: ArrayLike, least: int, count: int) -> Array:
+def as_indices(name: str, value: ArrayLike, minimum: int, count: int) -> Array:
     """Give a checked int64 copy of some rows of ``count`` boxes."""
     given = as_flat_column(as_array(name, value))
     if given.ndim != 1 or (given.dtype.kind not in "iu" and given.size):
         raise TypeError(f"{name} must be a list of indices, as NMS gives it, got {given.dtype} of shape {given.shape}")
     given = given.copy()
     for index in (given.min(), given.max()) if given.size else ():
-        if not least <= int(index) < count:
-            raise ValueError(f"{name} must hold rows of the {count:,} boxes{' or -1' * (least < 0)}, got {index}")
+        if not minimum <= int(index) < count:
+            raise ValueError(f"{name} must hold rows of the {count:,} boxes{' or -1' * (minimum < 0)}, got {index}")
     return given.astype(np.int64, copy=False)
 
 

@@ -8,23 +8,40 @@ from fastgeom._inputs.options import choice, flag
 from fastgeom._kernels.enums import Layout, Measure
 from fastgeom._typing import Kind
 
-#: Each is worded to follow "for" in an error.
+#: An operation that a kind may support. These are strings because an enum's members are slow to look up.
 Job: TypeAlias = Literal[
-    "IoU",
-    "GIoU",
-    "a gradient",
-    "sparse pairs",
-    "NMS",
-    "Soft-NMS",
-    "merging",
+    "iou",
+    "giou",
+    "gradient",
+    "sparse_pairs",
+    "nms",
+    "soft_nms",
+    "merge",
     "tiles",
     "points",
-    "a margin",
-    "an area",
-    "scoring",
-    "eight corners",
-    "Dask",
+    "margin",
+    "area",
+    "metrics",
+    "corners_3d",
+    "dask",
 ]
+#: What an error message calls each job, after the word "for".
+_JOB_NAMES: Final[dict[Job, str]] = {
+    "iou": "IoU",
+    "giou": "GIoU",
+    "gradient": "a gradient",
+    "sparse_pairs": "sparse pairs",
+    "nms": "NMS",
+    "soft_nms": "Soft-NMS",
+    "merge": "merging",
+    "tiles": "tiles",
+    "points": "points",
+    "margin": "a margin",
+    "area": "an area",
+    "metrics": "scoring",
+    "corners_3d": "eight corners",
+    "dask": "Dask",
+}
 
 
 class RowShape(NamedTuple):
@@ -53,23 +70,26 @@ class ShapeKind(NamedTuple):
     sizes: range = range(0)
 
 
-class Reading(NamedTuple):
+class BoxSpec(NamedTuple):
     """A kind, and the layout that its options have picked."""
 
     kind: ShapeKind
     layout: Layout
 
 
+Reading: TypeAlias = BoxSpec  # the name that the compiled `Boxes` uses
+
+
 def _jobs(*more: Job) -> frozenset[Job]:
     """Those that need only a geometry's overlap, bounds and inside test, and some more."""
-    return frozenset(("IoU", "sparse pairs", "NMS", "Soft-NMS", "an area", "scoring", "points", "Dask", *more))
+    return frozenset(("iou", "sparse_pairs", "nms", "soft_nms", "area", "metrics", "points", "dask", *more))
 
 
 ROTATED: Final = ShapeKind(
     name="rotated",
     row=RowShape(5, "cx, cy, w, h, angle"),
     axes=2,
-    jobs=_jobs("GIoU", "a gradient", "merging", "tiles", "a margin"),
+    jobs=_jobs("giou", "gradient", "merge", "tiles", "margin"),
     layout=Layout.ROTATED,
     with_z_at_centre=Layout.ROTATED,
     with_bev=Layout.ROTATED,
@@ -80,7 +100,7 @@ XYXY: Final = ShapeKind(
     name="xyxy",
     row=RowShape(4, "x1, y1, x2, y2"),
     axes=2,
-    jobs=_jobs("GIoU", "a gradient", "merging", "tiles", "a margin"),
+    jobs=_jobs("giou", "gradient", "merge", "tiles", "margin"),
     layout=Layout.XYXY,
     with_z_at_centre=Layout.XYXY,
     with_bev=Layout.XYXY,
@@ -92,7 +112,7 @@ QUADRI: Final = ShapeKind(
     # Its corners are plain or as in OpenCV's contours, and open or closed.
     row=RowShape(8, "x1, y1, ..., x4, y4", ((4, 2), (4, 1, 2), (5, 2), (5, 1, 2))),
     axes=2,
-    jobs=_jobs("a gradient", "merging", "tiles"),
+    jobs=_jobs("gradient", "merge", "tiles"),
     layout=Layout.QUADRI,
     with_z_at_centre=Layout.QUADRI,
     with_bev=Layout.QUADRI,
@@ -102,7 +122,7 @@ POLYGON: Final = ShapeKind(
     name="polygon",
     row=RowShape(0),
     axes=2,
-    jobs=_jobs("a gradient") - {"Dask"},
+    jobs=_jobs("gradient") - {"dask"},
     layout=Layout.POLYGON_HEADER,
     with_z_at_centre=Layout.POLYGON_HEADER,
     with_bev=Layout.POLYGON_HEADER,
@@ -112,7 +132,7 @@ BOX_3D: Final = ShapeKind(
     name="3d",
     row=RowShape(7, "x, y, z, dx, dy, dz, yaw"),
     axes=3,
-    jobs=_jobs("GIoU", "a gradient", "merging", "a margin", "eight corners"),
+    jobs=_jobs("giou", "gradient", "merge", "margin", "corners_3d"),
     layout=Layout.BOX_FROM_BOTTOM,
     with_z_at_centre=Layout.BOX_FROM_CENTER,
     with_bev=Layout.FOOTPRINT,
@@ -123,7 +143,7 @@ CUBOID: Final = ShapeKind(
     name="cuboid",
     row=RowShape(10, "x, y, z, dx, dy, dz, qw, qx, qy, qz"),
     axes=3,
-    jobs=_jobs("a margin", "eight corners"),
+    jobs=_jobs("margin", "corners_3d"),
     layout=Layout.ROTATED_3D,
     with_z_at_centre=Layout.ROTATED_3D,
     with_bev=None,
@@ -149,42 +169,42 @@ _Z_IS_CENTRE: Final = {"bottom": False, "center": True}
 def require(kind: ShapeKind, job: Job) -> None:
     if job not in kind.jobs:
         *others, last = (repr(name) for name, one in KINDS.items() if job in one.jobs)
-        raise ValueError(f"kind must be {', '.join(others)} or {last} for {job}, got {kind.name!r}")
+        raise ValueError(f"kind must be {', '.join(others)} or {last} for {_JOB_NAMES[job]}, got {kind.name!r}")
 
 
-def reading_of(job: Job, kind: str, clockwise: bool = True, z_origin: str = "bottom", bev: bool = False) -> Reading:
+def spec_of(job: Job, kind: str, clockwise: bool = True, z_origin: str = "bottom", bev: bool = False) -> BoxSpec:
     """Check that a kind has a job, and takes its options."""
     try:
-        return _USUAL_READINGS[job, kind, clockwise, z_origin, bev]  # the checks would take as long as a small NMS
+        return _CACHED_SPECS[job, kind, clockwise, z_origin, bev]  # the checks would take as long as a small NMS
     except (KeyError, TypeError):
         pass
-    return _checked_reading(job, kind, clockwise, z_origin, bev)
+    return _checked_spec(job, kind, clockwise, z_origin, bev)
 
 
-def _checked_reading(job: Job, name: str, clockwise: bool, z_origin: str, bev: bool) -> Reading:
+def _checked_spec(job: Job, name: str, clockwise: bool, z_origin: str, bev: bool) -> BoxSpec:
     kind, z_is_centre = choice("kind", name, KINDS), choice("z_origin", z_origin, _Z_IS_CENTRE)
     from_above = flag("bev", bev)
     require(kind, job)
     if not flag("clockwise", clockwise):
         if kind.anticlockwise is None:
             raise ValueError(f"clockwise=False is for boxes on an image, and the kind {name!r} does not take it")
-        return Reading(kind, kind.anticlockwise)
+        return BoxSpec(kind, kind.anticlockwise)
     if not from_above:
-        return Reading(kind, kind.with_z_at_centre if z_is_centre else kind.layout)
+        return BoxSpec(kind, kind.with_z_at_centre if z_is_centre else kind.layout)
     if kind.with_bev is None:
         raise ValueError(f"the kind {name!r} does not take bev=True; box_convert to '3d' drops the tilt")
-    return Reading(kind, kind.with_bev)
+    return BoxSpec(kind, kind.with_bev)
 
 
-def measure_of(reading: Reading, mode: str, modes: Mapping[str, Measure] = MODES) -> Measure:
+def measure_of(spec: BoxSpec, mode: str, modes: Mapping[str, Measure] = MODES) -> Measure:
     measure = choice("mode", mode, modes)
     if mode == "giou":
-        require(reading.kind, "GIoU")
+        require(spec.kind, "giou")
     return measure
 
 
-_USUAL_READINGS: Final[dict[tuple[Any, ...], Reading]] = {
-    (job, name, *options): _checked_reading(job, name, *options)
+_CACHED_SPECS: Final[dict[tuple[Any, ...], BoxSpec]] = {
+    (job, name, *options): _checked_spec(job, name, *options)
     for name, kind in KINDS.items()
     for job in kind.jobs
     for options in itertools.product(

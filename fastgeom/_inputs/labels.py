@@ -41,7 +41,8 @@ def label_parts(name: str, value: Any, count: int, read: Callable[[str, Any], An
         return columns_of(value) or [()]
     if isinstance(value, list | tuple) and value and length_of(value[0]) is not None:
         is_tuple = isinstance(value, tuple)
-        if len(value) == length_of(value[0]) == count > 1 and isinstance(value[0], tuple if is_tuple else np.ndarray):
+        is_square = len(value) == count and length_of(value[0]) == count
+        if is_square and count > 1 and isinstance(value[0], tuple if is_tuple else np.ndarray):
             raise ValueError(f"{name} could be {count} parts or {count} rows; pass a tuple of arrays, or one 2D array")
         if is_tuple and (length_of(value[0]) == count or len(value) != count):
             return list(value)

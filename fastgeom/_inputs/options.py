@@ -17,16 +17,16 @@ def choice(name: str, value: str, choices: Mapping[str, T]) -> T:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}") from None
 
 
-def integer(name: str, value: Any, least: int, most: int | None = None) -> int:
+def integer(name: str, value: Any, minimum: int, maximum: int | None = None) -> int:
     """Convert an integer of any type, and check its range."""
     try:
         number = operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, got {value!r}") from None
-    if number < least:
-        raise ValueError(f"{name} must be at least {least}, got {number}")
-    if most is not None and number > most:
-        raise ValueError(f"{name} must be at most {most}, got {number}")
+    if number < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, got {number}")
+    if maximum is not None and number > maximum:
+        raise ValueError(f"{name} must be at most {maximum}, got {number}")
     return number
 
 

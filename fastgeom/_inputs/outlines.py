@@ -88,8 +88,8 @@ def _is_mask(array: Array) -> bool:
         return False
     if array.itemsize == 1 and min(array.shape) > 16 and (array[:, 1:] == array[:, :-1]).mean() > 0.75:
         return bool(array.any())
-    most = array.max()
-    return bool(most > 0 and ((array == 0) | (array == most)).all())
+    peak = array.max()
+    return bool(peak > 0 and ((array == 0) | (array == peak)).all())
 
 
 def _from_array(name: str, given: Array) -> Rings:
@@ -243,7 +243,7 @@ def _split(where: str, array: Array) -> Array | _Parts:
         return array[:, :2]
     if array.ndim == 2 and len(array) > 2 and array.shape[1] in (1, 4):
         raise ValueError(f"{where} must have two numbers for each corner, or three with z, got shape {array.shape}")
-    if array.ndim == 3 and array.shape[1] == 2 < array.shape[2]:
+    if array.ndim == 3 and array.shape[1] == 2 and array.shape[2] > 2:
         raise ValueError(f"{where} must have a row for each corner, got shape {array.shape}; {_IF_COLUMNS}")
     return _united([_split(where, part) for part in array])
 

@@ -37,7 +37,7 @@ def pair_up(
 ) -> tuple[Boxes, Boxes, tuple[int, ...]]:
     """Give views with equal batch axes, and the shape of the result."""
     first, second = boxes1.rows, boxes2.rows
-    if first.ndim == second.ndim == 2 and not aligned:
+    if first.ndim == 2 and second.ndim == 2 and not aligned:
         return boxes1, boxes2, (len(first), len(second))
     if boxes1.source is not None:
         check_as_many(len(first), len(second), names)

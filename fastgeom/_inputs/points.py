@@ -14,7 +14,7 @@ from fastgeom._typing import Array, ArrayLike, DTypeLike
 # So that a box's index, and the grid's links, fit in int32.
 MAX_BOXES: Final = 2**27
 _USUAL_FIELDS: Final = 20  # of a point; radar has 18
-_MOST_FIELDS: Final = 32
+_MAX_FIELDS: Final = 32
 
 
 def points_and_boxes(points: ArrayLike, boxes: Boxes) -> tuple[Array, Boxes]:
@@ -42,7 +42,7 @@ def as_cloud(points: Any, axes: int, name: str = "points") -> Array:
 
 def check_not_transposed(name: str, shape: tuple[int, ...], axes: int) -> None:
     """A few rows, each far longer than a point with its usual extras, are more likely the fields of many points."""
-    if len(shape) in (2, 3) and axes <= shape[-2] <= _MOST_FIELDS and shape[-1] > max(8 * shape[-2], _USUAL_FIELDS):
+    if len(shape) in (2, 3) and axes <= shape[-2] <= _MAX_FIELDS and shape[-1] > max(8 * shape[-2], _USUAL_FIELDS):
         transposed = f"{name}.T" if len(shape) == 2 else f"{name}.swapaxes(1, 2)"
         raise ValueError(
             f"{name} must have a row for each point, got shape {shape}; pass {transposed} if each column is a point, "
@@ -80,7 +80,7 @@ def as_margin(margin: ArrayLike, kind: ShapeKind) -> list[float]:
         count = "three" if axes == 3 else "two"
         raise ValueError(f"margin must be one finite number or {count}, at most 1e100 in magnitude, got {margin!r}")
     if any(margins):
-        require(kind, "a margin")
+        require(kind, "margin")
     return [*margins, 0][:3]
 
 

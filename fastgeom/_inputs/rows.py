@@ -115,7 +115,9 @@ def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
         return f"; pass {name}.T if each column is a box"
     if given == columns + 1:
         return f"; {trimmed} the last column is a score"
-    return next((f", which suits the kind {kind!r}" for kind in KINDS if KINDS[kind].row.columns == given > 0), "")
+    return next(
+        (f", which suits the kind {kind!r}" for kind in KINDS if given > 0 and KINDS[kind].row.columns == given), ""
+    )
 
 
 def _open_rings(name: str, rings: Array) -> Array:

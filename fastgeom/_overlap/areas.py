@@ -4,7 +4,7 @@ import numpy as np
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.overlap.contents import fill_contents
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._shapes.reader import read_boxes
 from fastgeom._typing import Array, ArrayLike, Kind, ZOrigin
@@ -21,7 +21,7 @@ def box_area(
     kind : {"rotated", "xyxy", "quadri", "polygon", "3d", "cuboid"}
         The box format; see :doc:`conventions`.
     clockwise, z_origin
-        Validated as in :func:`box_iou`. They do not affect the result.
+        Accepted and validated, as in every function that takes ``kind``. They do not affect the result.
 
     Returns
     -------
@@ -39,8 +39,8 @@ def box_area(
     >>> fastgeom.box_area([], kind="3d").shape
     (0,)
     """
-    reading = reading_of("an area", kind, clockwise, z_origin)
-    shapes = read_boxes("boxes", boxes, reading)
+    spec = spec_of("area", kind, clockwise, z_origin)
+    shapes = read_boxes("boxes", boxes, spec)
     result = np.empty(shapes.rows.shape[:-1], result_dtype(shapes.numbers, shapes.numbers))
     fill_contents(shapes.with_rows(shapes.rows.reshape(-1, shapes.rows.shape[-1])), result)
     return result[()]

@@ -7,7 +7,7 @@ from fastgeom._drivers.common.boxes import Boxes, clean_boxes
 from fastgeom._drivers.common.team import ALONE, Team
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import FLOAT32, FLOAT64, allocate, check_out
-from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._inputs.kinds import measure_of, spec_of
 from fastgeom._inputs.options import flag
 from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
 from fastgeom._inputs.rows import result_dtype
@@ -84,11 +84,11 @@ def box_iou(
     >>> fastgeom.box_iou([], boxes).shape
     (0, 3)
     """
-    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
-    measure, aligned = measure_of(reading, mode), aligned is not False and flag("aligned", aligned)
-    first, second = clean_boxes(boxes1, reading), clean_boxes(boxes2, reading)  # fast path for small calls
+    spec = spec_of("iou", kind, clockwise, z_origin, bev)
+    measure, aligned = measure_of(spec, mode), aligned is not False and flag("aligned", aligned)
+    first, second = clean_boxes(boxes1, spec), clean_boxes(boxes2, spec)  # fast path for small calls
     if first is None or second is None:
-        first, second = read_boxes("boxes1", boxes1, reading, threads), read_boxes("boxes2", boxes2, reading, threads)
+        first, second = read_boxes("boxes1", boxes1, spec, threads), read_boxes("boxes2", boxes2, spec, threads)
     given = None if out is None else {"boxes1": boxes1, "boxes2": boxes2}
     result = overlap_of(first, second, measure, aligned, threads, PAIR_NAMES, out, given)
     return result if result.ndim or out is not None else result[()]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.overlap.dense import overlap
 from fastgeom._inputs.arrays import allocate
-from fastgeom._inputs.kinds import POLYGON, measure_of, reading_of
+from fastgeom._inputs.kinds import POLYGON, measure_of, spec_of
 from fastgeom._inputs.pairing import PAIR_NAMES, pair_up
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
@@ -89,11 +89,11 @@ def box_iou_grad(
     >>> fastgeom.box_iou_grad([], []).grad2.shape
     (0, 5)
     """
-    reading = reading_of("a gradient", kind, clockwise, z_origin, bev)
-    measure = measure_of(reading, mode)
-    if reading.kind is POLYGON:
+    spec = spec_of("gradient", kind, clockwise, z_origin, bev)
+    measure = measure_of(spec, mode)
+    if spec.kind is POLYGON:
         return OverlapGrad(*polygon_gradients(boxes1, boxes2, measure, threads))
-    first, second = read_boxes("boxes1", boxes1, reading), read_boxes("boxes2", boxes2, reading)
+    first, second = read_boxes("boxes1", boxes1, spec), read_boxes("boxes2", boxes2, spec)
     value, grad1, grad2 = gradients_of(first, second, measure, threads)
     return OverlapGrad(value[()], grad1, grad2)
 

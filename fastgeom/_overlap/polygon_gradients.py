@@ -6,7 +6,7 @@ from typing import Any, Final
 import numpy as np
 
 from fastgeom._drivers.polygons.gradients import fill_area_gradients
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.pairing import PAIR_NAMES, check_as_many
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._kernels.enums import Measure
@@ -16,7 +16,7 @@ from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.polygons import Polygons, as_polygons, prepared
 from fastgeom._typing import Array
 
-_READING: Final = reading_of("a gradient", "polygon")
+_SPEC: Final = spec_of("gradient", "polygon")
 _SMALLEST_SPLIT: Final = 2**11  # corners
 
 
@@ -26,7 +26,7 @@ def polygon_gradients(
     sets = [_single_rings(name, value) for name, value in zip(names, (value1, value2), strict=True)]
     check_as_many(len(sets[0]), len(sets[1]), names)
     pieces, edges = (
-        [prepared(name, one, _READING, as_pieces, threads) for name, one in zip(names, sets, strict=True)]
+        [prepared(name, one, _SPEC, as_pieces, threads) for name, one in zip(names, sets, strict=True)]
         for as_pieces in (True, False)
     )
     dtype, areas = result_dtype(pieces[0].numbers, pieces[1].numbers), list(map(areas_of, pieces))

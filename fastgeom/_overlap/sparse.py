@@ -7,7 +7,7 @@ import numpy as np
 
 from fastgeom._drivers.overlap.sparse import OverlapSearch
 from fastgeom._inputs.detections import padded_threshold
-from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
+from fastgeom._inputs.kinds import MODES, BoxSpec, measure_of, spec_of
 from fastgeom._inputs.labels import labels_of_sets
 from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit, too_many_pairs
 from fastgeom._inputs.rows import result_dtype
@@ -101,16 +101,16 @@ def overlapping_pairs(
     >>> fastgeom.overlapping_pairs([]).row
     array([], dtype=int64)
     """
-    reading = reading_of("sparse pairs", kind, clockwise, z_origin, bev)
-    measure = measure_of(reading, mode, SPARSE_MODES)
-    least = padded_threshold("threshold", threshold, math.inf if measure == Measure.INTERSECTION else 1)
+    spec = spec_of("sparse_pairs", kind, clockwise, z_origin, bev)
+    measure = measure_of(spec, mode, SPARSE_MODES)
+    cutoff = padded_threshold("threshold", threshold, math.inf if measure == Measure.INTERSECTION else 1)
     if isinstance(boxes2, float):
         raise TypeError(f"boxes2 must be an array of boxes or None, got {boxes2}; pass it as threshold={boxes2}")
     max_pairs = pair_limit(max_pairs)
-    search, _, dtype = _search(boxes1, boxes2, reading, measure, labels1, labels2, threads)
+    search, _, dtype = _search(boxes1, boxes2, spec, measure, labels1, labels2, threads)
     if search is None:
         return Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, dtype))
-    found = search.pairs(least, max_pairs, dtype)
+    found = search.pairs(cutoff, max_pairs, dtype)
     if found is None:
         raise too_many_overlaps(max_pairs)
     return Pairs(*found)
@@ -173,9 +173,9 @@ def best_overlap(
     """
     if boxes2 is None:
         raise TypeError("boxes2 must be an array of boxes, got None")
-    reading = reading_of("sparse pairs", kind, clockwise, z_origin, bev)
+    spec = spec_of("sparse_pairs", kind, clockwise, z_origin, bev)
     search, count, dtype = _search(
-        boxes1, boxes2, reading, measure_of(reading, mode, SPARSE_MODES), labels1, labels2, threads
+        boxes1, boxes2, spec, measure_of(spec, mode, SPARSE_MODES), labels1, labels2, threads
     )
     index, value = np.full(count, -1, np.int64), np.zeros(count, dtype)
     if search is not None:
@@ -186,15 +186,15 @@ def best_overlap(
 def _search(
     boxes1: ArrayLike,
     boxes2: ArrayLike | None,
-    reading: Reading,
+    spec: BoxSpec,
     measure: Measure,
     labels1: ArrayLike | None,
     labels2: ArrayLike | None,
     threads: int | None,
 ) -> tuple[OverlapSearch | None, int, np.dtype[Any]]:
     """Validate and index both sets. Return the search (None if a set is empty), ``len(boxes1)`` and the dtype."""
-    first = read_set("boxes1", boxes1, reading, threads)
-    second = None if boxes2 is None else read_set("boxes2", boxes2, reading, threads)
+    first = read_set("boxes1", boxes1, spec, threads)
+    second = None if boxes2 is None else read_set("boxes2", boxes2, spec, threads)
     other = first if second is None else second
     codes1, codes2 = labels_of_sets(labels1, len(first), labels2, None if second is None else len(second))
     pair_count = len(first) * len(other)

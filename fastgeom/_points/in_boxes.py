@@ -6,7 +6,7 @@ import numpy as np
 
 from fastgeom._drivers.points.search import PointSearch
 from fastgeom._inputs.arrays import allocate, check_out
-from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._inputs.kinds import BoxSpec, spec_of
 from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit, too_many_pairs
 from fastgeom._inputs.points import MAX_BOXES, as_margin, mask_dtype, points_and_boxes
 from fastgeom._runtime.threads import team_for
@@ -73,7 +73,7 @@ def points_in_boxes_part(
     >>> fastgeom.points_in_boxes_part(points, [])
     array([-1, -1, -1], dtype=int32)
     """
-    search, shape = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    search, shape = _search(points, boxes, spec_of("points", kind, clockwise, z_origin), margin, threads)
     if out is None:
         out = allocate(shape[:-1], _INT32, "pass fewer points at a time")
     else:
@@ -137,7 +137,7 @@ def points_in_boxes_all(
     >>> fastgeom.points_in_boxes_all([], boxes).shape
     (0, 2)
     """
-    search, shape = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    search, shape = _search(points, boxes, spec_of("points", kind, clockwise, z_origin), margin, threads)
     if out is None:
         out = allocate(shape, mask_dtype(dtype), "points_in_boxes_indices gives only the hits")
     else:
@@ -193,7 +193,7 @@ def points_in_boxes_count(
     >>> fastgeom.points_in_boxes_count([], boxes)
     array([0, 0])
     """
-    search, shape = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    search, shape = _search(points, boxes, spec_of("points", kind, clockwise, z_origin), margin, threads)
     return search.counts().reshape(*shape[:-2], shape[-1])
 
 
@@ -250,7 +250,7 @@ def points_in_boxes_indices(
     >>> fastgeom.points_in_boxes_indices([], boxes)
     (array([0, 0, 0]), array([], dtype=int64))
     """
-    search, _ = _search(points, boxes, reading_of("points", kind, clockwise, z_origin), margin, threads)
+    search, _ = _search(points, boxes, spec_of("points", kind, clockwise, z_origin), margin, threads)
     found = search.indices(pair_limit(max_pairs))
     if found is None:
         raise too_many_points(max_pairs)
@@ -262,10 +262,10 @@ def too_many_points(max_pairs: int) -> ValueError:
 
 
 def _search(
-    points: ArrayLike, boxes: ArrayLike, reading: Reading, margin: ArrayLike, threads: int | None
+    points: ArrayLike, boxes: ArrayLike, spec: BoxSpec, margin: ArrayLike, threads: int | None
 ) -> tuple[PointSearch, tuple[int, ...]]:
     """Validate and plan a search. Return it, and the shape (..., P, T)."""
-    cloud, containers = points_and_boxes(points, read_containers("boxes", boxes, reading, threads, MAX_BOXES))
+    cloud, containers = points_and_boxes(points, read_containers("boxes", boxes, spec, threads, MAX_BOXES))
     shape = (*cloud.shape[:-1], containers.rows.shape[-2])
     if cloud.ndim == 2:
         cloud, containers = cloud[np.newaxis], containers[np.newaxis]
@@ -273,4 +273,4 @@ def _search(
     total = frames * point_count
     team = team_for(threads, total >= SMALLEST_SPLIT, total * shape[-1] < _BRIEF)
     ranges = point_ranges(frames, point_count, shape[-1], team.size)
-    return PointSearch(cloud, containers, as_margin(margin, reading.kind), ranges, team), shape
+    return PointSearch(cloud, containers, as_margin(margin, spec.kind), ranges, team), shape

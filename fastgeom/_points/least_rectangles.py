@@ -47,7 +47,7 @@ def min_area_rect(points: Any, *, threads: int | None = None) -> Array:
     (0, 5)
     """
     rows, offsets, shape = _point_sets(points)
-    return rectangles_round(rows, offsets, rows.dtype, threads).reshape(*shape, 5)
+    return min_area_rects(rows, offsets, rows.dtype, threads).reshape(*shape, 5)
 
 
 def _point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
@@ -70,5 +70,5 @@ def _point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
     return polygons.points, polygons.ring_offsets[polygons.polygon_offsets], (len(polygons),)
 
 
-def rectangles_round(points: Array, offsets: Array, dtype: DTypeLike, threads: int | None) -> Array:
+def min_area_rects(points: Array, offsets: Array, dtype: DTypeLike, threads: int | None) -> Array:
     return fit_rectangles(points, offsets, dtype, team_for(threads, len(points) >= _SMALLEST_SPLIT))

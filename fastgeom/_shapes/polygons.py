@@ -8,7 +8,7 @@ import numpy as np
 
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.polygons.preparing import Store
-from fastgeom._inputs.kinds import Reading
+from fastgeom._inputs.kinds import BoxSpec
 from fastgeom._inputs.outlines import read_rings
 from fastgeom._inputs.rings import Rings, offsets_of, rings_from_offsets
 from fastgeom._inputs.rows import check_row_count
@@ -170,11 +170,11 @@ def as_polygons(name: str, value: Any, max_rows: int) -> Polygons:
     return polygons
 
 
-def prepared(name: str, polygons: Polygons, reading: Reading, as_pieces: bool, threads: int | None) -> Boxes:
+def prepared(name: str, polygons: Polygons, spec: BoxSpec, as_pieces: bool, threads: int | None) -> Boxes:
     """Return the polygons' cached headers: of their pieces, for areas, or else of their edges."""
     if as_pieces not in polygons._prepared:
         points, rings, first_rings, starts_part = polygons._rings
         store, team = Store(points), team_for(threads, len(points) >= _SMALLEST_SPLIT, len(points) < _BRIEF)
         headers = store.prepare(name, rings, first_rings, starts_part, as_pieces, team)
-        polygons._prepared[as_pieces] = Boxes(headers, reading, store)
+        polygons._prepared[as_pieces] = Boxes(headers, spec, store)
     return polygons._prepared[as_pieces]

@@ -4,7 +4,7 @@ import sys
 from typing import Any, Final
 
 from fastgeom._drivers.common.boxes import Boxes, clean_boxes
-from fastgeom._inputs.kinds import POLYGON, Reading
+from fastgeom._inputs.kinds import POLYGON, BoxSpec
 from fastgeom._inputs.outlines import looks_like_polygons
 from fastgeom._inputs.rows import as_valid_rows
 from fastgeom._shapes.polygons import as_polygons, prepared
@@ -13,32 +13,30 @@ from fastgeom._typing import ArrayLike
 _LARGEST_SET: Final = 2**31 - 1  # the index holds positions in 32 bits
 
 
-def read_boxes(
-    name: str, value: Any, reading: Reading, threads: int | None = None, max_rows: int = sys.maxsize
-) -> Boxes:
+def read_boxes(name: str, value: Any, spec: BoxSpec, threads: int | None = None, max_rows: int = sys.maxsize) -> Boxes:
     """Give checked shapes, with any leading axes or none. Clean input is not copied."""
-    if (boxes := clean_boxes(value, reading, max_rows)) is not None:
+    if (boxes := clean_boxes(value, spec, max_rows)) is not None:
         return boxes
-    if reading.kind is POLYGON:
-        return prepared(name, as_polygons(name, value, max_rows), reading, True, threads)
+    if spec.kind is POLYGON:
+        return prepared(name, as_polygons(name, value, max_rows), spec, True, threads)
     try:
-        return Boxes(as_valid_rows(name, value, reading.kind.row, max_rows), reading)
+        return Boxes(as_valid_rows(name, value, spec.kind.row, max_rows), spec)
     except (TypeError, ValueError) as error:
         if not looks_like_polygons(value):
             raise
         raise type(error)(f"{error}; outlines with any number of corners are the kind 'polygon'") from None
 
 
-def read_containers(name: str, value: Any, reading: Reading, threads: int | None, max_rows: int) -> Boxes:
+def read_containers(name: str, value: Any, spec: BoxSpec, threads: int | None, max_rows: int) -> Boxes:
     """Give shapes to test points against, for which a polygon needs its own edges."""
-    if reading.kind is POLYGON:
-        return prepared(name, as_polygons(name, value, max_rows), reading, False, threads)
-    return read_boxes(name, value, reading, threads, max_rows)
+    if spec.kind is POLYGON:
+        return prepared(name, as_polygons(name, value, max_rows), spec, False, threads)
+    return read_boxes(name, value, spec, threads, max_rows)
 
 
-def read_set(name: str, value: ArrayLike, reading: Reading, threads: int | None = None) -> Boxes:
+def read_set(name: str, value: ArrayLike, spec: BoxSpec, threads: int | None = None) -> Boxes:
     """Give one set of shapes, with no batch axes."""
-    boxes = read_boxes(name, value, reading, threads, _LARGEST_SET)
+    boxes = read_boxes(name, value, spec, threads, _LARGEST_SET)
     check_set(name, boxes.rows.shape)
     return boxes
 

@@ -5,7 +5,7 @@ from typing import Final, Literal
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.fitting.merge import merge
 from fastgeom._inputs.detections import as_indices, as_weights, one_per_box
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.options import choice
 from fastgeom._inputs.rows import result_dtype
 from fastgeom._runtime.threads import team_for
@@ -71,14 +71,14 @@ def merge_boxes(
     >>> fastgeom.merge_boxes([], [], []).shape
     (0, 5)
     """
-    reading = reading_of("merging", kind, clockwise, z_origin)
+    spec = spec_of("merge", kind, clockwise, z_origin)
     encloses = choice("method", method, {"mean": False, "enclose": True})
-    rows = read_set("boxes", boxes, reading).rows
+    rows = read_set("boxes", boxes, spec).rows
     count = len(rows)
     winners, owners = as_indices("kept", kept, 0, count), as_indices("owner", owner, -1, count)
     one_per_box("owner", owners, count)
     if len(strays := winners[owners[winners] != winners]):
         raise ValueError(f"each box in kept must be its own owner, but owner[{strays[0]}] is {owners[strays[0]]}")
     shares, team = None if weights is None else as_weights(weights, count), team_for(threads, count >= _SMALLEST_SPLIT)
-    typed = Boxes(rows.astype(result_dtype(rows, rows), copy=False), reading)  # `[]` is float64 here
+    typed = Boxes(rows.astype(result_dtype(rows, rows), copy=False), spec)  # `[]` is float64 here
     return merge(typed, winners, owners, shares, encloses, team)

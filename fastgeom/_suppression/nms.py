@@ -12,7 +12,7 @@ from fastgeom._drivers.overlap.nms import suppress
 from fastgeom._drivers.overlap.small_nms import are_few, clean_detections, suppress_few, suppress_if_few
 from fastgeom._inputs.arrays import check_not_missing
 from fastgeom._inputs.detections import THRESHOLD_PADDING, as_scores, padded_threshold
-from fastgeom._inputs.kinds import MODES, Reading, measure_of, reading_of
+from fastgeom._inputs.kinds import MODES, BoxSpec, measure_of, spec_of
 from fastgeom._inputs.labels import as_labels, thresholds_by_row
 from fastgeom._inputs.options import integer
 from fastgeom._kernels.enums import Measure
@@ -147,17 +147,17 @@ def box_nms(
     >>> fastgeom.box_nms([], [], 0.5)
     array([], dtype=int64)
     """
-    reading = reading_of("NMS", kind, clockwise, z_origin, bev)
+    spec = spec_of("nms", kind, clockwise, z_origin, bev)
     if labels is None and max_keep is None and threads is None and return_owner is False and mode is _PLAIN_MODE:
-        kept = suppress_if_few(boxes, reading, scores, iou_threshold, THRESHOLD_PADDING)
+        kept = suppress_if_few(boxes, spec, scores, iou_threshold, THRESHOLD_PADDING)
         if kept is not None:
             return kept
-    return nms_of(boxes, reading, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
+    return nms_of(boxes, spec, scores, iou_threshold, labels, mode, max_keep, return_owner, threads)
 
 
 def nms_of(
     value: ArrayLike,
-    reading: Reading,
+    spec: BoxSpec,
     scores: Any,
     iou_threshold: Any,
     labels: ArrayLike | None,
@@ -167,22 +167,22 @@ def nms_of(
     threads: int | None,
 ) -> Array | tuple[Array, Array]:
     # Fast path for tiny calls, such as a tracker's: validating them in Python would take longer than the NMS.
-    boxes = clean_detections(value, reading, scores, iou_threshold)
+    boxes = clean_detections(value, spec, scores, iou_threshold)
     if boxes is not None:
         threshold = iou_threshold * THRESHOLD_PADDING
     else:
-        boxes = read_set("boxes", value, reading, threads)
+        boxes = read_set("boxes", value, spec, threads)
         scores = as_scores(scores, len(boxes))
         threshold = None if isinstance(iou_threshold, Mapping) else padded_threshold("iou_threshold", iou_threshold)
-    count, measure = len(scores), _IOU if type(mode) is str and mode == "iou" else measure_of(reading, mode, NMS_MODES)
+    count, measure = len(scores), _IOU if type(mode) is str and mode == "iou" else measure_of(spec, mode, NMS_MODES)
     codes = None if labels is None else as_labels(("labels", labels, count))[0]
     if threshold is None:
         threshold = thresholds_by_row(iou_threshold, labels, codes)
-    most = count if max_keep is None else min(integer("max_keep", max_keep, 0), count)
+    max_count = count if max_keep is None else min(integer("max_keep", max_keep, 0), count)
     if return_owner is not False:
         check_not_missing("return_owner", return_owner)
     owner = np.empty(count, np.int64) if return_owner else None
-    kept = checked_nms(boxes, scores, codes, measure, threshold, most, owner, threads)
+    kept = checked_nms(boxes, scores, codes, measure, threshold, max_count, owner, threads)
     return kept if owner is None else (kept, owner)
 
 

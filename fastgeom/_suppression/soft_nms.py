@@ -9,7 +9,7 @@ from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
 from fastgeom._drivers.overlap.soft_nms import decay
 from fastgeom._inputs.arrays import FLOAT64, as_real
 from fastgeom._inputs.detections import as_scores, padded_threshold, threshold_number
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import choice
 from fastgeom._runtime.threads import team_for
@@ -79,24 +79,24 @@ def soft_nms(
     >>> fastgeom.soft_nms([], [])
     (array([], dtype=int64), array([], dtype=float64))
     """
-    reading = reading_of("Soft-NMS", kind, clockwise, z_origin, bev)
+    spec = spec_of("soft_nms", kind, clockwise, z_origin, bev)
     is_linear = choice("method", method, {"gaussian": False, "linear": True})
-    found = read_set("boxes", boxes, reading, threads)
+    found = read_set("boxes", boxes, spec, threads)
     count, given = len(found), as_real("scores", scores)
     new_scores = as_scores(given, count).astype(FLOAT64)
     check_not_negative(new_scores)
     threshold, width = padded_threshold("iou_threshold", iou_threshold), threshold_number("sigma", sigma)
-    least = threshold_number("min_score", min_score)
+    score_floor = threshold_number("min_score", min_score)
     if not (is_linear or 0 < width < math.inf):
         raise ValueError(f"sigma must be positive and finite, got {width}")
-    if not least >= 0:
-        raise ValueError(f"min_score must be at least 0, got {least}")
-    if given.dtype != FLOAT64 and least < 1e38:  # so that a float32 score of 0.7 reaches a min_score of 0.7
-        least = float(np.float32(least))
+    if not score_floor >= 0:
+        raise ValueError(f"min_score must be at least 0, got {score_floor}")
+    if given.dtype != FLOAT64 and score_floor < 1e38:  # so that a float32 score of 0.7 reaches a min_score of 0.7
+        score_floor = float(np.float32(score_floor))
     codes = None if labels is None else as_labels(("labels", labels, count))[0]
     team = team_for(threads, count >= _SMALLEST_SPLIT)
     if count:
-        decay(found, new_scores, codes, is_linear, width, threshold, least, team)
+        decay(found, new_scores, codes, is_linear, width, threshold, score_floor, team)
     kept = sorted_rows(falling_keys(new_scores), np.flatnonzero(new_scores >= 0).astype(np.int64, copy=False), team)
     return kept, new_scores[kept].astype(given.dtype, copy=False)
 

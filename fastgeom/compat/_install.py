@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from fastgeom.compat import _sparse_provider, kitti
 from fastgeom.compat._replacements import ALWAYS, OF_EXTENSION, OF_LAYERS, WITHOUT_EXTENSION
-from fastgeom.compat._stand_ins import LastResort, load_or_stand_in, missing, repeat_in_spawned_children
+from fastgeom.compat._stand_ins import FallbackFinder, load_or_stand_in, missing, repeat_in_spawned_children
 
 _CLIENTS: Final = ("mmdet", "mmrotate", "mmdet3d")
 _EXTENSION: Final = "mmcv._ext"
@@ -59,7 +59,7 @@ def install() -> None:
 
 def _serve_mmcv(ours: Any) -> None:
     _sparse_provider.install()
-    sys.meta_path.append(LastResort(importlib.import_module("fastgeom.compat._bev_fusion").MODULES))
+    sys.meta_path.append(FallbackFinder(importlib.import_module("fastgeom.compat._bev_fusion").MODULES))
     is_compiled = load_or_stand_in(_EXTENSION, _why_missing)
     functions = {name: getattr(ours, name) for name in (ALWAYS if is_compiled else ALWAYS + WITHOUT_EXTENSION)}
     ops = importlib.import_module("mmcv.ops")

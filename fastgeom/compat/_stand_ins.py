@@ -52,7 +52,7 @@ def put_module(name: str, **members: Any) -> None:
         setattr(sys.modules[package], last, module)
 
 
-class LastResort(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+class FallbackFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """At the end of ``sys.meta_path``, it supplies modules that were never built, by how their names end."""
 
     def __init__(self, modules: dict[str, dict[str, Any]]) -> None:

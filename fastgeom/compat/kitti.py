@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._overlap.dense import box_iou
 from fastgeom._shapes.reader import read_set
 from fastgeom._typing import Array, ArrayLike, Mode
@@ -32,8 +32,8 @@ def rotate_iou_gpu_eval(boxes: ArrayLike, query_boxes: ArrayLike, criterion: int
     >>> fastgeom.compat.kitti.rotate_iou_gpu_eval([[0, 0, 4, 2, 0]], [[0, 0, 2, 1, 0]], criterion=0)
     array([[1.]], dtype=float32)
     """
-    reading = reading_of("IoU", "rotated", clockwise=False)
-    first, second = read_set("boxes", boxes, reading).rows, read_set("query_boxes", query_boxes, reading).rows
+    spec = spec_of("iou", "rotated", clockwise=False)
+    first, second = read_set("boxes", boxes, spec).rows, read_set("query_boxes", query_boxes, spec).rows
     if criterion == 0:
         return np.ascontiguousarray(rotate_iou_gpu_eval(second, first, 1).T)
     mode: Mode = "iou" if criterion == -1 else "iof" if criterion == 1 else "intersection"

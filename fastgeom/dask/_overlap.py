@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 import fastgeom
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.options import flag
 from fastgeom._inputs.pairing import paired_axes
 from fastgeom._typing import ArrayLike, Kind, Mode, ZOrigin
@@ -77,7 +77,7 @@ def box_iou(
         bev=bev,
         threads=threads,
     )
-    row = reading_of("Dask", kind, clockwise, z_origin, bev).kind.row
+    row = spec_of("dask", kind, clockwise, z_origin, bev).kind.row
     rows, columns = ROWS if flag("aligned", aligned) else _MATRIX_ROWS, row.columns
     boxes1 = first_set(boxes1, boxes2, columns)
     first, second = lazy_boxes("boxes1", boxes1, row, rows), lazy_boxes("boxes2", boxes2, row, rows)

@@ -10,7 +10,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 import fastgeom
-from fastgeom._inputs.kinds import KINDS, reading_of
+from fastgeom._inputs.kinds import KINDS, spec_of
 from fastgeom._inputs.max_pairs import MAX_PAIRS
 from fastgeom._inputs.points import frame_shapes
 from fastgeom._inputs.rows import NO_SHAPE
@@ -121,7 +121,7 @@ def _points_and_boxes(
 ) -> tuple[da.Array, da.Array, str]:
     """Give both as Dask arrays, and the name of the batch axis if there is one."""
     function((), ())  # bad options fail now, not on a worker
-    axes = reading_of("Dask", kind).kind.axes
+    axes = spec_of("dask", kind).kind.axes
     cloud, rows = lazy_points(points, axes), lazy_boxes("boxes", boxes, KINDS[kind].row, ROWS)
     cloud_shape, boxes_shape = frame_shapes(cloud.shape, rows.shape, axes)
     if boxes_shape != rows.shape:

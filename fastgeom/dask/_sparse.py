@@ -11,7 +11,7 @@ from dask.delayed import Delayed
 
 import fastgeom
 from fastgeom._drivers.overlap.index import joint_bounds
-from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._inputs.kinds import BoxSpec, spec_of
 from fastgeom._inputs.max_pairs import MAX_PAIRS
 from fastgeom._overlap.sparse import Pairs, too_many_overlaps
 from fastgeom._shapes.reader import check_set, read_boxes
@@ -48,9 +48,9 @@ def overlapping_pairs(
     )
     no_boxes2, no_labels1, no_labels2 = (None if given is None else () for given in (boxes2, labels1, labels2))
     function((), no_boxes2, labels1=no_labels1, labels2=no_labels2)  # bad options fail now, not on a worker
-    reading = reading_of("Dask", kind, clockwise, z_origin, bev)
-    first = _chunks("1", first_set(boxes1, boxes2, reading.kind.row.columns), labels1, reading)
-    second = first if boxes2 is None else _chunks("2", boxes2, labels2, reading)
+    spec = spec_of("dask", kind, clockwise, z_origin, bev)
+    first = _chunks("1", first_set(boxes1, boxes2, spec.kind.row.columns), labels1, spec)
+    second = first if boxes2 is None else _chunks("2", boxes2, labels2, spec)
     bands = []
     for i, rows in enumerate(first):
         # Within one set a chunk meets itself as one set, and the earlier chunks only if the order matters.
@@ -69,18 +69,18 @@ class _Chunk(NamedTuple):
     high: Array
 
 
-def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, reading: Reading) -> list[Delayed]:
+def _chunks(number: str, value: ArrayLike, labels: ArrayLike | None, spec: BoxSpec) -> list[Delayed]:
     name = f"boxes{number}"
-    boxes = lazy_boxes(name, value, reading.kind.row, ROWS)
+    boxes = lazy_boxes(name, value, spec.kind.row, ROWS)
     check_set(name, boxes.shape)
     label_blocks = [None] * boxes.numblocks[0] if labels is None else lazy_labels(f"labels{number}", labels, boxes)
     starts = itertools.accumulate(boxes.chunks[0][:-1], initial=0)
     blocks = zip(boxes.to_delayed().ravel(), label_blocks, starts, strict=True)
-    return [dask.delayed(partial(_bounded, name, reading))(*block) for block in blocks]
+    return [dask.delayed(partial(_bounded, name, spec))(*block) for block in blocks]
 
 
-def _bounded(name: str, reading: Reading, block: Array, labels: tuple[Array, ...] | None, start: int) -> _Chunk:
-    boxes = read_boxes(name, block, reading)
+def _bounded(name: str, spec: BoxSpec, block: Array, labels: tuple[Array, ...] | None, start: int) -> _Chunk:
+    boxes = read_boxes(name, block, spec)
     return _Chunk(boxes.rows, labels, start, *joint_bounds(boxes))
 
 

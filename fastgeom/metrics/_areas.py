@@ -10,7 +10,7 @@ from fastgeom._inputs.kinds import QUADRI, XYXY
 from fastgeom._overlap.areas import areas_of
 from fastgeom._typing import Array
 
-_MOST_ROUNDING: Final = 1e-4  # of an area
+_MAX_ROUNDING: Final = 1e-4  # of an area
 _DECIMALS: Final = 2  # of a size, in COCO's files
 
 
@@ -21,22 +21,22 @@ class Areas:
         self._shapes = shapes if stated is None else None
         self._areas = areas_of(shapes) if stated is None else stated
 
-    def are_outside(self, least: float, most: float) -> Array:
+    def are_outside(self, min_area: float, max_area: float) -> Array:
         areas = self._areas
-        is_outside = _are_outside(areas, least, most)
+        is_outside = _are_outside(areas, min_area, max_area)
         if self._shapes is not None:
-            is_near = (areas * (1 + _MOST_ROUNDING) >= least) & (areas <= most * (1 + _MOST_ROUNDING))
+            is_near = (areas * (1 + _MAX_ROUNDING) >= min_area) & (areas <= max_area * (1 + _MAX_ROUNDING))
             rows = np.flatnonzero(is_outside & is_near)
             near = self._shapes[rows]
-            is_outside[rows] = np.maximum(least - areas[rows], areas[rows] - most) > _rounding(near, areas[rows])
+            is_outside[rows] = np.maximum(min_area - areas[rows], areas[rows] - max_area) > _rounding(near, areas[rows])
             if near.reading.kind is XYXY:  # far from the origin, float32 is within rounding of many other sizes too
                 sides = near.rows[:, 2:].astype(float) - near.rows[:, :2]
-                is_outside[rows] |= _are_outside(sides.round(_DECIMALS).prod(axis=1), least, most)
+                is_outside[rows] |= _are_outside(sides.round(_DECIMALS).prod(axis=1), min_area, max_area)
         return is_outside
 
 
-def _are_outside(areas: Array, least: float, most: float) -> Array:
-    return np.asarray((areas * THRESHOLD_PADDING < least) | (areas > most * THRESHOLD_PADDING))
+def _are_outside(areas: Array, min_area: float, max_area: float) -> Array:
+    return np.asarray((areas * THRESHOLD_PADDING < min_area) | (areas > max_area * THRESHOLD_PADDING))
 
 
 def _rounding(shapes: Boxes, areas: Array) -> Array:

@@ -10,7 +10,7 @@ from fastgeom._drivers.scoring.matching import match
 from fastgeom._drivers.scoring.precision import average_precision
 from fastgeom._inputs.arrays import as_real
 from fastgeom._inputs.detections import as_scores
-from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._inputs.kinds import BoxSpec, spec_of
 from fastgeom._inputs.max_pairs import MAX_PAIRS
 from fastgeom._inputs.truth import (
     Side,
@@ -133,12 +133,12 @@ def evaluate(
     """
     rules = rules_of(protocol, thresholds, max_detections, area_ranges, max_pairs)
     data = DataSet(boxes, scores, truth, images, truth_images, labels, truth_labels, ignore, crowd, truth_areas)
-    return report_on(data, rules, reading_of("scoring", kind, clockwise, z_origin, bev), threads)
+    return report_on(data, rules, spec_of("metrics", kind, clockwise, z_origin, bev), threads)
 
 
-def report_on(data: DataSet, rules: Rules, reading: Reading, threads: int | None, is_collected: bool = False) -> Report:
+def report_on(data: DataSet, rules: Rules, spec: BoxSpec, threads: int | None, is_collected: bool = False) -> Report:
     """Evaluate a data set. ``is_collected`` skips the checks that an ``Evaluator`` has made image by image."""
-    boxes, truth = read_set("boxes", data.boxes, reading, threads), read_set("truth", data.truth, reading, threads)
+    boxes, truth = read_set("boxes", data.boxes, spec, threads), read_set("truth", data.truth, spec, threads)
     if not is_collected:
         check_true_sizes(truth)
     given_ranks = as_scores(data.scores, len(boxes))

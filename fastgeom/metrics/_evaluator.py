@@ -6,7 +6,7 @@ from typing import Any, Final, Literal
 
 import numpy as np
 
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.max_pairs import MAX_PAIRS
 from fastgeom._inputs.truth import Side, check_true_sizes, marks_of, stated_areas, without_padding
 from fastgeom._overlap.areas import areas_of
@@ -64,7 +64,7 @@ class Evaluator:
         threads: int | None = None,
     ) -> None:
         self._rules = rules = rules_of(protocol, thresholds, max_detections, area_ranges, max_pairs)
-        self._reading = reading_of("scoring", kind, clockwise, z_origin, bev)
+        self._spec = spec_of("metrics", kind, clockwise, z_origin, bev)
         team_size(threads)  # only checks it
         self._options: dict[str, Any] = {
             "protocol": protocol,
@@ -103,8 +103,8 @@ class Evaluator:
         ``image`` is the image's id in the data set, such as a number or a file name. :meth:`merge` requires it. An
         image that is added twice counts once.
         """
-        kept_boxes, given_boxes = kept_shapes("boxes", on_host(boxes), self._reading, self._threads)
-        kept_truth, given_truth = kept_shapes("truth", on_host(truth), self._reading, self._threads)
+        kept_boxes, given_boxes = kept_shapes("boxes", on_host(boxes), self._spec, self._threads)
+        kept_truth, given_truth = kept_shapes("truth", on_host(truth), self._spec, self._threads)
         check_true_sizes(given_truth)
         own_scores = kept_scores(on_host(scores), len(given_boxes))
         found, true = without_padding(given_boxes, own_scores), without_padding(given_truth)
@@ -190,7 +190,7 @@ class Evaluator:
             crowd=_filled(crowd, truth, _no_marks) if _is_given(crowd) else None,
             truth_areas=_filled(areas, truth, self._own_areas) if _is_given(areas) else None,
         )
-        return report_on(data, self._rules, self._reading, self._threads, is_collected=True)
+        return report_on(data, self._rules, self._spec, self._threads, is_collected=True)
 
     def __getstate__(self) -> dict[str, Any]:
         options, images = (
@@ -224,7 +224,7 @@ class Evaluator:
             self._rules.check_needs_no_labels()
 
     def _own_areas(self, truth: Any) -> Array:
-        return areas_of(read_set("truth", truth, self._reading))
+        return areas_of(read_set("truth", truth, self._spec))
 
 
 def _joint_type(name: str, new: type | None, before: type | None) -> type | None:

@@ -7,7 +7,7 @@ import numpy as np
 from fastgeom._drivers.overlap.sparse import OverlapSearch
 from fastgeom._drivers.scoring.matching import match
 from fastgeom._inputs.detections import THRESHOLD_PADDING, padded_threshold
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit
 from fastgeom._inputs.truth import as_images, as_marks, check_some_in_common, check_true_sizes, without_padding
 from fastgeom._kernels.enums import MatchRule, Measure
@@ -89,13 +89,13 @@ def hmean(
     >>> fastgeom.metrics.hmean([], [])
     HMean(precision=0.0, recall=0.0, hmean=0.0)
     """
-    reading = reading_of("scoring", kind, clockwise, z_origin, bev)
-    found = without_padding(read_set("boxes", boxes, reading, threads))
-    check_true_sizes(given_truth := read_set("truth", truth, reading, threads))
+    spec = spec_of("metrics", kind, clockwise, z_origin, bev)
+    found = without_padding(read_set("boxes", boxes, spec, threads))
+    check_true_sizes(given_truth := read_set("truth", truth, spec, threads))
     true = without_padding(given_truth)
     is_ignored, groups = as_marks("ignore", ignore, true), as_images(found, images, true, truth_images)
     check_some_in_common("images", groups, found, images, true, truth_images)
-    least = padded_threshold("threshold", threshold)
+    min_iou = padded_threshold("threshold", threshold)
     team, count = team_for(threads, len(groups) >= SMALLEST_SPLIT), len(found.boxes)
     is_text, own_groups, true_groups = ~is_ignored, groups[:count], groups[count:]
 
@@ -106,7 +106,7 @@ def hmean(
     is_counted = share <= _HALF
     words, detections = true.boxes[is_text], found.boxes[is_counted]
     turns, none_ignored = turns_of(true_groups[is_text], None, None, team), np.zeros(len(detections), bool)
-    near = candidates_of(words, turns, detections, own_groups[is_counted], None, least, pair_limit(max_pairs), team)
-    taken, _ = match(MatchRule.FIRST_FREE, near, turns.places, np.array([[least]]), none_ignored, None, None, team)
+    near = candidates_of(words, turns, detections, own_groups[is_counted], None, min_iou, pair_limit(max_pairs), team)
+    taken, _ = match(MatchRule.FIRST_FREE, near, turns.places, np.array([[min_iou]]), none_ignored, None, None, team)
     matched, count, word_count = int(np.count_nonzero(taken >= 0)), len(detections), len(words)
     return HMean(matched / max(count, 1), matched / max(word_count, 1), 2 * matched / max(count + word_count, 1))

@@ -9,7 +9,7 @@ import numpy as np
 from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._inputs.arrays import as_exact_array, length_of
 from fastgeom._inputs.detections import as_scores
-from fastgeom._inputs.kinds import POLYGON, Reading
+from fastgeom._inputs.kinds import POLYGON, BoxSpec
 from fastgeom._inputs.label_values import checked_value
 from fastgeom._inputs.labels import are_plain_integers, labels_at
 from fastgeom._inputs.truth import Side
@@ -77,12 +77,12 @@ def _holds_tensors(value: Any) -> bool:
     return hasattr(value, "detach")
 
 
-def kept_shapes(name: str, value: Any, reading: Reading, threads: int | None) -> tuple[Array | Polygons, Boxes]:
+def kept_shapes(name: str, value: Any, spec: BoxSpec, threads: int | None) -> tuple[Array | Polygons, Boxes]:
     """Give what is kept, and the same as the drivers read it."""
-    if reading.kind is POLYGON:
+    if spec.kind is POLYGON:
         polygons = as_polygons(name, value, sys.maxsize)
-        return Polygons(polygons), read_set(name, polygons, reading, threads)  # the copy is not kept prepared
-    boxes = read_set(name, value, reading)
+        return Polygons(polygons), read_set(name, polygons, spec, threads)  # the copy is not kept prepared
+    boxes = read_set(name, value, spec)
     return boxes.rows.copy(), boxes
 
 

@@ -38,11 +38,11 @@ def candidates_of(
     targets: Boxes,
     groups: Array,
     is_crowd: Array | None,
-    least: float,
+    threshold: float,
     max_pairs: int,
     team: Team,
 ) -> Candidates:
-    near = Candidates(choosers, turns, targets, groups, is_crowd, least, max_pairs, team)
+    near = Candidates(choosers, turns, targets, groups, is_crowd, threshold, max_pairs, team)
     if near.are_too_many:
         raise too_many_pairs(
             max_pairs,

@@ -2,7 +2,7 @@
 
 from typing import Final, NamedTuple
 
-from fastgeom._inputs.kinds import POLYGON, QUADRI, ROTATED, ShapeKind, measure_of, reading_of
+from fastgeom._inputs.kinds import POLYGON, QUADRI, ROTATED, ShapeKind, measure_of, spec_of
 from fastgeom._inputs.options import integer
 from fastgeom._kernels.enums import Measure
 from fastgeom._pickling import public_in
@@ -82,11 +82,11 @@ def plan_iou(
     ((0, 0), (0, 0))
     """
     n, m, cores = integer("n", n, 0), integer("m", m, 0), core_count(cores)
-    reading = reading_of("IoU", kind)
-    measure = measure_of(reading, mode)
+    spec = spec_of("iou", kind)
+    measure = measure_of(spec, mode)
     if aligned and n != m:
         raise ValueError(f"aligned=True needs n == m, got {n} and {m}")
-    return _plan(n, m, reading.kind, measure, aligned, cores)
+    return _plan(n, m, spec.kind, measure, aligned, cores)
 
 
 def _plan(n: int, m: int, kind: ShapeKind, measure: Measure, aligned: bool, cores: int) -> IouPlan:

@@ -7,12 +7,12 @@ from torch import Tensor
 
 from fastgeom._inputs.kinds import RowShape
 from fastgeom._inputs.rows import is_closed_ring
-from fastgeom.torch._tensors import beside, column_count, has_no_shape, leading_axes
+from fastgeom.torch._tensors import column_count, convert_and_move, has_no_shape, leading_axes
 
 
 def scaled_to_fit(gradient: Tensor, weights: Tensor, boxes: Tensor, row: RowShape) -> Tensor:
     """Apply the chain rule, and give the result the shape and dtype that the boxes came in."""
-    result = gradient * beside(weights, gradient).unsqueeze(-1)
+    result = gradient * convert_and_move(weights, gradient).unsqueeze(-1)
     return summed_to_fit(result, boxes, row)
 
 

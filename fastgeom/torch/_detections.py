@@ -7,12 +7,20 @@ import torch
 from torch import Tensor
 
 from fastgeom._inputs.detections import as_scores, one_per_box
-from fastgeom._inputs.kinds import Reading
+from fastgeom._inputs.kinds import BoxSpec
 from fastgeom.torch._lenient import FOOTPRINT, QUADRI, ROTATED, lenient_rows, options_of, plain_rows, renamed, width_of
 from fastgeom.torch._ops.box_nms import suppress
-from fastgeom.torch._tensors import Labels, as_float, beside, check_tensor, label_parts, on_device_of, to_array
+from fastgeom.torch._tensors import (
+    Labels,
+    as_float,
+    check_tensor,
+    convert_and_move,
+    label_parts,
+    on_device_of,
+    to_array,
+)
 from fastgeom.torch._tracing import is_compiling, is_tracing, may_skip_dispatch
-from fastgeom.torch._xyxy import IF_ROTATED, READINGS, as_shapes, check_finite
+from fastgeom.torch._xyxy import IF_ROTATED, SPECS, as_shapes, check_finite
 
 
 def kept_by_nms(
@@ -21,7 +29,7 @@ def kept_by_nms(
     scores: Tensor,
     threshold: Any,
     labels: Labels,
-    reading: Reading,
+    spec: BoxSpec,
     max_keep: int | None = None,
     labels_name: str = "labels",
     min_score: float | None = None,
@@ -29,9 +37,9 @@ def kept_by_nms(
     """The 2D kinds ignore a trailing column."""
     check_tensor(name, boxes)
     check_tensor("scores", scores)
-    rows = lenient_rows(name, boxes, reading.kind.row.columns, reading is not FOOTPRINT and boxes.ndim == 2)
+    rows = lenient_rows(name, boxes, spec.kind.row.columns, spec is not FOOTPRINT and boxes.ndim == 2)
     thresholds, parts = [as_float("iou_threshold", threshold)], label_parts(labels_name, labels)
-    options = reading.kind.name, "iou", max_keep, False, *options_of(reading), None, min_score
+    options = spec.kind.name, "iou", max_keep, False, *options_of(spec), None, min_score
     try:
         return suppress(rows, scores, thresholds, None, parts, *options)[0]
     except (TypeError, ValueError) as error:
@@ -44,15 +52,15 @@ def nms_of_shapes(
     scores: Tensor,
     threshold: Any,
     labels: Labels,
-    reading: Reading,
+    spec: BoxSpec,
     max_keep: int | None = None,
     labels_name: str = "labels",
 ) -> tuple[Tensor, Tensor]:
     check_tensor(name, boxes)
-    if reading is ROTATED and boxes.ndim == 2 and width_of(boxes) == 8:  # as mmrotate's Gliding Vertex sends them
-        reading = QUADRI
-    kept = kept_by_nms(name, boxes, scores, threshold, labels, reading, max_keep, labels_name)
-    columns = reading.kind.row.columns
+    if spec is ROTATED and boxes.ndim == 2 and width_of(boxes) == 8:  # as mmrotate's Gliding Vertex sends them
+        spec = QUADRI
+    kept = kept_by_nms(name, boxes, scores, threshold, labels, spec, max_keep, labels_name)
+    columns = spec.kind.row.columns
     if boxes.ndim > 2:
         boxes = boxes.flatten(1)[:, :columns]  # less a ring's fifth corner
     if boxes.ndim < 2 or width_of(boxes) < columns:
@@ -74,7 +82,7 @@ def nms_of_xyxy(
     boxes = plain_rows("boxes", boxes, columns, IF_ROTATED if columns == 4 else "")
     shapes, min_score = as_shapes("boxes", boxes, columns, offset), score_threshold if score_threshold > 0 else None
     try:
-        kept = kept_by_nms("boxes", shapes, scores, threshold, labels, READINGS[columns], max_keep, "idxs", min_score)
+        kept = kept_by_nms("boxes", shapes, scores, threshold, labels, SPECS[columns], max_keep, "idxs", min_score)
     except ValueError:
         check_finite(boxes, columns)
         raise
@@ -82,7 +90,7 @@ def nms_of_xyxy(
 
 
 def with_scores(boxes: Tensor, scores: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
-    scores = scores if scores.device == boxes.device else beside(scores, boxes)
+    scores = scores if scores.device == boxes.device else convert_and_move(scores, boxes)
     return joined(boxes.index_select(0, kept), scores.reshape(-1, 1).index_select(0, kept)), kept
 
 
@@ -95,30 +103,30 @@ def joined(rows: Tensor, column: Tensor) -> Tensor:
     return torch.cat([rows.to(wide), column.to(wide)], 1).to(dtype)
 
 
-def _best_rows(boxes: Tensor, scores: Tensor, most: int | None) -> Tensor:
+def _best_rows(boxes: Tensor, scores: Tensor, max_count: int | None) -> Tensor:
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
     if not is_tracing():
         one_per_box("scores", scores, boxes.shape[0])
     order = on_device_of(scores.flatten().argsort(descending=True, stable=True), boxes)
-    if most is not None and is_compiling():  # a slice would tie the graph to one side of the limit
-        return order[torch.arange(order.shape[0], device=order.device) < most]
-    return order[:most]
+    if max_count is not None and is_compiling():  # a slice would tie the graph to one side of the limit
+        return order[torch.arange(order.shape[0], device=order.device) < max_count]
+    return order[:max_count]
 
 
-def sort_by_score(boxes: Tensor, scores: Tensor, most: int | None = None) -> tuple[Tensor, Tensor]:
+def sort_by_score(boxes: Tensor, scores: Tensor, max_count: int | None = None) -> tuple[Tensor, Tensor]:
     """Return the best boxes, or with None all, as NMS would if it suppressed none."""
-    rows = _best_rows(boxes, scores, most)
+    rows = _best_rows(boxes, scores, max_count)
     return with_scores(boxes if boxes.ndim > 1 else boxes.reshape(0, 0), scores, rows)
 
 
-def among_best(
-    nms: Callable[[Tensor, Tensor], Tensor], boxes: Tensor, columns: int, scores: Tensor, most: int | None
+def nms_of_top_k(
+    nms: Callable[[Tensor, Tensor], Tensor], boxes: Tensor, columns: int, scores: Tensor, max_count: int | None
 ) -> Tensor:
-    """Return the rows that an NMS keeps, if only the ``most`` best boxes take part."""
-    if most is None:
+    """Return the rows that an NMS keeps, if only the ``max_count`` best boxes take part."""
+    if max_count is None:
         return nms(boxes, scores)
-    rows = _best_rows(boxes, scores, most)
+    rows = _best_rows(boxes, scores, max_count)
     best = plain_rows("boxes", boxes, columns)[rows]
     if may_skip_dispatch(boxes, scores):
         check_finite(boxes.reshape(-1, columns), columns)

@@ -5,16 +5,16 @@ from typing import Final
 
 from torch import Tensor
 
-from fastgeom._inputs.kinds import Reading, reading_of
+from fastgeom._inputs.kinds import BoxSpec, spec_of
 from fastgeom._inputs.options import flag
 from fastgeom.torch._tensors import check_tensor, exact_rows, has_no_shape
 from fastgeom.torch._tracing import is_tracing
 
-ROTATED: Final = reading_of("IoU", "rotated")
-ANTICLOCKWISE: Final = reading_of("IoU", "rotated", clockwise=False)
-QUADRI: Final = reading_of("IoU", "quadri")
-CENTRED: Final = reading_of("IoU", "3d", z_origin="center")
-FOOTPRINT: Final = reading_of("IoU", "3d", bev=True)
+ROTATED: Final = spec_of("iou", "rotated")
+ANTICLOCKWISE: Final = spec_of("iou", "rotated", clockwise=False)
+QUADRI: Final = spec_of("iou", "quadri")
+CENTRED: Final = spec_of("iou", "3d", z_origin="center")
+FOOTPRINT: Final = spec_of("iou", "3d", bev=True)
 #: By the columns of a 2D shape: what a row with two more, or over, is likely to be.
 _OTHER_SHAPES: Final = {
     5: "quadrilaterals and 3D boxes have functions of their own",
@@ -22,13 +22,13 @@ _OTHER_SHAPES: Final = {
 }
 
 
-def rotated_reading(clockwise: bool) -> Reading:
+def rotated_spec(clockwise: bool) -> BoxSpec:
     return ROTATED if clockwise is True or flag("clockwise", clockwise) else ANTICLOCKWISE
 
 
-def options_of(reading: Reading) -> tuple[bool, str, bool]:
+def options_of(spec: BoxSpec) -> tuple[bool, str, bool]:
     """Return ``clockwise``, ``z_origin`` and ``bev``."""
-    return reading is not ANTICLOCKWISE, "center" if reading is CENTRED else "bottom", reading is FOOTPRINT
+    return spec is not ANTICLOCKWISE, "center" if spec is CENTRED else "bottom", spec is FOOTPRINT
 
 
 def renamed(error: Exception, **names: str) -> Exception:

@@ -6,7 +6,7 @@ from typing import Literal, overload
 
 from torch import Tensor
 
-from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._inputs.kinds import measure_of, spec_of
 from fastgeom._inputs.label_values import plain_value
 from fastgeom._inputs.options import flag, integer
 from fastgeom._suppression.nms import NMS_MODES, Threshold
@@ -133,7 +133,7 @@ def box_nms(
     >>> fastgeom.torch.box_nms(boxes, torch.tensor([0.7, 0.9, 0.8]), 0.5, kind="xyxy")
     tensor([1, 2])
     """
-    measure_of(reading_of("NMS", kind, clockwise, z_origin, bev), mode, NMS_MODES)
+    measure_of(spec_of("nms", kind, clockwise, z_origin, bev), mode, NMS_MODES)
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
     thresholds, threshold_labels = _as_lists(iou_threshold)

@@ -5,14 +5,14 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._inputs.kinds import measure_of, spec_of
 from fastgeom._inputs.options import choice, flag
 from fastgeom._overlap.sparse import SPARSE_MODES
 from fastgeom._typing import Kind, Mode, SparseMode, ZOrigin
 from fastgeom.torch._ops.best_overlap import BEST_OVERLAP
 from fastgeom.torch._ops.box_iou import BOX_IOU, plain_overlap
 from fastgeom.torch._ops.box_iou_grad import BOX_IOU_GRAD
-from fastgeom.torch._tensors import Labels, beside, check_tensor, label_parts, thread_count
+from fastgeom.torch._tensors import Labels, check_tensor, convert_and_move, label_parts, thread_count
 from fastgeom.torch._tracing import may_need_gradient, may_skip_dispatch, needs_gradient
 
 
@@ -70,15 +70,15 @@ def box_iou(
     >>> fastgeom.torch.box_iou(torch.tensor([[0.0, 0, 2, 2]]), torch.tensor([[0.0, 0, 2, 1]]), kind="xyxy")
     tensor([[0.5000]])
     """
-    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
-    measure = measure_of(reading, mode)
+    spec = spec_of("iou", kind, clockwise, z_origin, bev)
+    measure = measure_of(spec, mode)
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
     aligned = aligned is not False and flag("aligned", aligned)
     if may_skip_dispatch(boxes1, boxes2) and not needs_gradient(boxes1, boxes2):
-        return plain_overlap(boxes1, boxes2, reading, measure, aligned, threads, False)
+        return plain_overlap(boxes1, boxes2, spec, measure, aligned, threads, False)
     threads, options = thread_count(threads), (bool(clockwise), z_origin, bool(bev))
-    if aligned and "a gradient" in reading.kind.jobs and may_need_gradient(boxes1, boxes2):
+    if aligned and "gradient" in spec.kind.jobs and may_need_gradient(boxes1, boxes2):
         result: Tensor = BOX_IOU_GRAD(boxes1, boxes2, kind, mode, *options, False, threads)[0]
     else:
         result = BOX_IOU(boxes1, boxes2, kind, mode, aligned, *options, threads, False)
@@ -135,7 +135,7 @@ def iou_loss(
     >>> box.grad
     tensor([ 0.0625,  0.1250, -0.0625, -0.1250])
     """
-    measure_of(reading_of("a gradient", kind, clockwise, z_origin, bev), mode)
+    measure_of(spec_of("gradient", kind, clockwise, z_origin, bev), mode)
     choice("reduction", reduction, {"none": None, "mean": None, "sum": None})
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
@@ -199,7 +199,7 @@ def best_overlap(
     >>> fastgeom.torch.best_overlap(anchors, truth, kind="xyxy")
     (tensor([ 1, -1]), tensor([0.5000, 0.0000]))
     """
-    measure_of(reading_of("sparse pairs", kind, clockwise, z_origin, bev), mode, SPARSE_MODES)
+    measure_of(spec_of("sparse_pairs", kind, clockwise, z_origin, bev), mode, SPARSE_MODES)
     check_tensor("boxes1", boxes1)
     check_tensor("boxes2", boxes2)
     if (labels1 is None) != (labels2 is None):
@@ -218,6 +218,8 @@ def _joined_labels(name: str, labels: Labels, boxes: Tensor) -> Tensor | None:
     if len(parts) > 1:
         has_floats = any(part.is_floating_point() for part in parts)
         parts = [
-            torch.column_stack([beside(one, boxes, torch.float64 if has_floats else torch.int64) for one in parts])
+            torch.column_stack(
+                [convert_and_move(one, boxes, torch.float64 if has_floats else torch.int64) for one in parts]
+            )
         ]
-    return beside(parts[0].detach(), boxes, torch.uint8 if parts[0].dtype == torch.bool else None)
+    return convert_and_move(parts[0].detach(), boxes, torch.uint8 if parts[0].dtype == torch.bool else None)

@@ -4,17 +4,17 @@ from typing import Any, Final
 
 from torch import Tensor
 
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom.torch._detections import nms_of_shapes, nms_of_xyxy, sort_by_score
 from fastgeom.torch._lenient import ANTICLOCKWISE, CENTRED, FOOTPRINT, QUADRI, ROTATED, lenient_rows
 from fastgeom.torch._library import define_composite
 from fastgeom.torch._tolerant_overlap import iou_with_gradients, overlap, overlap_xyxy
 
-_READINGS: Final = {
+_SPECS: Final = {
     "rotated": ROTATED,
     "anticlockwise": ANTICLOCKWISE,
     "quadri": QUADRI,
-    "bottom": reading_of("IoU", "3d"),
+    "bottom": spec_of("iou", "3d"),
     "center": CENTRED,
     "bev": FOOTPRINT,
 }
@@ -23,17 +23,17 @@ _READINGS: Final = {
 def _overlap(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str, aligned: bool) -> Tensor:
     if rows == "quadri":
         first, second = lenient_rows(name1, first, 8), lenient_rows(name2, second, 8)
-    return overlap(first, second, (name1, name2), _READINGS[rows], mode, aligned)
+    return overlap(first, second, (name1, name2), _SPECS[rows], mode, aligned)
 
 
 def _overlap_grad(first: Tensor, second: Tensor, name1: str, name2: str, rows: str, mode: str) -> Any:
-    return iou_with_gradients(first, second, (name1, name2), _READINGS[rows], mode)
+    return iou_with_gradients(first, second, (name1, name2), _SPECS[rows], mode)
 
 
 def _nms(
     boxes: Tensor, scores: Tensor, labels: list[Tensor], threshold: float, name: str, rows: str, *options: Any
 ) -> Any:
-    return nms_of_shapes(name, boxes, scores, threshold, tuple(labels), _READINGS[rows], *options)
+    return nms_of_shapes(name, boxes, scores, threshold, tuple(labels), _SPECS[rows], *options)
 
 
 def _nms_xyxy(boxes: Tensor, scores: Tensor, labels: list[Tensor], *options: Any) -> Any:

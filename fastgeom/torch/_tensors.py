@@ -11,7 +11,7 @@ from torch import Tensor
 from fastgeom._drivers.common.boxes import Boxes, clean_boxes
 from fastgeom._inputs.arrays import as_real, is_masked
 from fastgeom._inputs.detections import threshold_number
-from fastgeom._inputs.kinds import BOX_3D, Reading, RowShape
+from fastgeom._inputs.kinds import BOX_3D, BoxSpec, RowShape
 from fastgeom._inputs.labels import as_labels
 from fastgeom._inputs.options import integer
 from fastgeom._inputs.pairing import PAIR_NAMES
@@ -56,7 +56,7 @@ def widened(name: str, tensor: Tensor) -> Tensor:
     return (tensor if dtype_on(torch.float64, tensor) == torch.float64 else tensor.cpu()).double()
 
 
-def beside(tensor: Tensor, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+def convert_and_move(tensor: Tensor, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     """Move a tensor to the device of another. It is converted first, as that device may not take its present dtype."""
     return on_device_of(tensor.to(dtype_on(dtype or tensor.dtype, like)), like)
 
@@ -68,7 +68,9 @@ def on_device_of(tensor: Tensor, like: Tensor) -> Tensor:
 
 def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
     tensor = torch.from_numpy(np.asarray(array))
-    return tensor if like.device.type == "cpu" and dtype in (None, tensor.dtype) else beside(tensor, like, dtype)
+    return (
+        tensor if like.device.type == "cpu" and dtype in (None, tensor.dtype) else convert_and_move(tensor, like, dtype)
+    )
 
 
 def zeroed_if_invalid(rows: Array) -> tuple[Array, Array | None]:
@@ -82,12 +84,12 @@ def finite_3d_boxes(boxes: Any) -> Array:
     return zeroed_if_invalid(as_rows("boxes", boxes, BOX_3D.row))[0]
 
 
-def tolerant_boxes(name: str, array: Array, reading: Reading) -> tuple[Boxes, Array | None]:
+def tolerant_boxes(name: str, array: Array, spec: BoxSpec) -> tuple[Boxes, Array | None]:
     """Do as ``read_boxes`` does, but let non-finite rows through as empty ones, with their mask."""
-    if (boxes := clean_boxes(array, reading)) is not None:
+    if (boxes := clean_boxes(array, spec)) is not None:
         return boxes, None
-    rows, is_invalid = zeroed_if_invalid(as_rows(name, array, reading.kind.row))
-    return Boxes(rows, reading), is_invalid
+    rows, is_invalid = zeroed_if_invalid(as_rows(name, array, spec.kind.row))
+    return Boxes(rows, spec), is_invalid
 
 
 def label_parts(name: str, labels: Labels) -> list[Tensor]:
@@ -142,7 +144,7 @@ def column_count(boxes: Tensor, row: RowShape) -> int:
 
 def computed_dtype(first: Tensor, second: Tensor) -> torch.dtype:
     """Give the dtype of NumPy's result, as the first tensor's device holds it."""
-    if first.dtype is second.dtype is torch.float32 and first.ndim > 1 and first.shape[-1]:
+    if first.dtype is torch.float32 and second.dtype is torch.float32 and first.ndim > 1 and first.shape[-1]:
         return torch.float32
     typed = [tensor for tensor in (first, second) if not has_no_shape(tensor)]
     is_short = typed and all(tensor.is_floating_point() and tensor.dtype != torch.float64 for tensor in typed)

@@ -42,7 +42,8 @@ def may_skip_dispatch(first: Any, second: Any) -> bool:
     """Whether these are plain CPU tensors that nothing traces, transforms or watches. The dispatcher takes 10 µs."""
     return (
         not is_compiling()
-        and type(first) is type(second) is Tensor
+        and type(first) is Tensor
+        and type(second) is Tensor
         and first.is_cpu
         and second.is_cpu
         and not torch._C._get_tracing_state()

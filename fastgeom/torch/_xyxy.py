@@ -8,13 +8,13 @@ from torch import Tensor
 
 from fastgeom._conversion.arithmetic import Fields, library_of, stack
 from fastgeom._inputs.arrays import as_real
-from fastgeom._inputs.kinds import RowShape, reading_of
+from fastgeom._inputs.kinds import RowShape, spec_of
 from fastgeom._inputs.rows import as_valid_rows
 from fastgeom.torch._tensors import to_array, widened
 from fastgeom.torch._tracing import may_skip_dispatch
 
 #: By the columns.
-READINGS: Final = {4: reading_of("IoU", "xyxy"), 5: reading_of("IoU", "quadri")}
+SPECS: Final = {4: spec_of("iou", "xyxy"), 5: spec_of("iou", "quadri")}
 IF_ROTATED: Final = "; other shapes need nms_rotated or nms_quadri, which batched_nms takes as nms_cfg['type']"
 
 

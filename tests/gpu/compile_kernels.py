@@ -7,7 +7,7 @@ import argparse
 import re
 from pathlib import Path
 
-from fastgeom._inputs.kinds import KINDS, Reading
+from fastgeom._inputs.kinds import KINDS, BoxSpec
 from fastgeom._kernels.enums import Layout
 from fastgeom.torch._cuda import nvrtc
 from fastgeom.torch._cuda.arguments import C_TYPES, KINDS_WITH_KERNELS, shapes_program
@@ -16,10 +16,10 @@ from fastgeom.torch._cuda.runtime import Program
 NO_SPILL = {"box_iou.cu", "box_nms.cu", "best_overlap.cu"}
 
 
-def readings(has_every_layout):
+def specs(has_every_layout):
     for kind in (KINDS[name] for name in sorted(KINDS_WITH_KERNELS)):
         others = {kind.with_z_at_centre, kind.with_bev, kind.anticlockwise} - {None} if has_every_layout else set()
-        yield from (Reading(kind, layout) for layout in sorted({kind.layout} | others))
+        yield from (BoxSpec(kind, layout) for layout in sorted({kind.layout} | others))
 
 
 def programs(checks_spills):
@@ -36,12 +36,12 @@ def programs(checks_spills):
             yield Program(file, (("LAYOUT", int(Layout.BOX_FROM_BOTTOM)),))
             continue
         has_every_variant = checks_spills and file in NO_SPILL
-        for reading in readings(has_every_variant):
-            jobs = reading.kind.jobs
-            if "a gradient" in jobs or file not in ("box_iou_grad.cu", "box_iou_backward.cu"):
-                has_giou = "GIoU" in jobs and file != "best_overlap.cu"
+        for spec in specs(has_every_variant):
+            jobs = spec.kind.jobs
+            if "gradient" in jobs or file not in ("box_iou_grad.cu", "box_iou_backward.cu"):
+                has_giou = "giou" in jobs and file != "best_overlap.cu"
                 choices = {False, has_giou} if has_every_variant else {has_giou}  # GIoU has all the code of IoU
-                yield from (shapes_program(file, reading, is_giou) for is_giou in choices)
+                yield from (shapes_program(file, spec, is_giou) for is_giou in choices)
 
 
 def main():

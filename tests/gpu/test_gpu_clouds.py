@@ -139,7 +139,7 @@ def searches(points, samples=20):
 
 
 def test_a_grid_smaller_than_the_work(both, rng, monkeypatch):
-    monkeypatch.setattr(runtime, "MOST_BLOCKS", 1)
+    monkeypatch.setattr(runtime, "MAX_BLOCKS", 1)
     np.testing.assert_equal(*both("sample_farthest", searches, rng.normal(size=(3, 150, 3))))
 
 

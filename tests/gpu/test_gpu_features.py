@@ -65,7 +65,7 @@ def test_features_at_an_address_that_is_not_aligned(rng):
 
 @pytest.mark.parametrize("case", SOME)
 def test_a_grid_smaller_than_the_work(rng, monkeypatch, case):
-    monkeypatch.setattr(runtime, "MOST_BLOCKS", 1)
+    monkeypatch.setattr(runtime, "MAX_BLOCKS", 1)
     compare(rng, case, 72)
 
 

@@ -66,7 +66,7 @@ def test_a_thread_with_no_context(driver):
 def test_parameters_and_grids(driver):
     tensor = torch.zeros(9)[2:]
     runtime.launch(PROGRAM, "kernel", on(0), 2**40, (tensor, (2**40, -1)), None, 0.1, True, threads=1024)
-    expected = 0, 0, runtime.MOST_BLOCKS, 1024, struct.pack("qqqqdq", tensor.data_ptr(), 2**40, -1, 0, 0.1, 1)
+    expected = 0, 0, runtime.MAX_BLOCKS, 1024, struct.pack("qqqqdq", tensor.data_ptr(), 2**40, -1, 0, 0.1, 1)
     assert driver.last_launch() == expected
     runtime.launch(PROGRAM, "kernel", on(1), 0)
     assert driver.last_launch() == expected

@@ -48,7 +48,7 @@ def test_no_launch_is_empty(both, rng, boxes, points):
 
 
 def test_a_grid_smaller_than_the_work(both, rng, monkeypatch):
-    monkeypatch.setattr(runtime, "MOST_BLOCKS", 2)
+    monkeypatch.setattr(runtime, "MAX_BLOCKS", 2)
     check_every_kernel(both, rng, 290, 400)
 
 

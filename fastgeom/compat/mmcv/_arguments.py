@@ -34,17 +34,17 @@ def also_named(**new_names: str) -> Callable[[Function], Function]:
     return decorate
 
 
-def per_axis(name: str, value: Any, axes: int, least: int) -> list[int]:
+def per_axis(name: str, value: Any, axes: int, minimum: int) -> list[int]:
     """Return an integer for each axis, from all of them or from one."""
     values = value if isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0 else (value,) * axes
     if len(values) != axes:
         raise ValueError(f"{name} must be one integer or {_NUMBERS.get(axes, axes)}, got {value!r}")
-    return [integer(name, one, least) for one in values]
+    return [integer(name, one, minimum) for one in values]
 
 
-def pair(name: str, value: Any, least: int) -> list[int]:
+def pair(name: str, value: Any, minimum: int) -> list[int]:
     """Return a height and a width."""
-    return per_axis(name, value, 2, least)
+    return per_axis(name, value, 2, minimum)
 
 
 def scale_of(value: Any) -> float:

@@ -10,7 +10,7 @@ from fastgeom._inputs.options import choice
 from fastgeom.compat.mmcv._arguments import with_new_names
 from fastgeom.compat.mmcv._nms import (
     decay_xyxy,
-    most_kept,
+    max_keep_of,
     nms,
     nms_quadri,
     nms_rotated,
@@ -18,7 +18,7 @@ from fastgeom.compat.mmcv._nms import (
     suppress_xyxy,
 )
 from fastgeom.torch._detections import joined, nms_of_shapes, sort_by_score
-from fastgeom.torch._lenient import QUADRI, rotated_reading
+from fastgeom.torch._lenient import QUADRI, rotated_spec
 from fastgeom.torch._tracing import may_need_gradient
 
 
@@ -67,7 +67,7 @@ def batched_nms(
     name = name if isinstance(name, str) else getattr(name, "__name__", name)
     defaults = choice("nms_cfg['type']", name, _OPTIONS)
     labels = None if options.pop("class_agnostic", class_agnostic) else idxs
-    max_keep = most_kept(options.pop("max_num", None))
+    max_keep = max_keep_of(options.pop("max_num", None))
     options.pop("split_thr", None)
     options = {**defaults, **options}
     if len(options) > len(defaults) or options["iou_threshold"] is None:
@@ -80,5 +80,5 @@ def batched_nms(
         if boxes.ndim == 2 and may_need_gradient(boxes, dets):  # as in mmcv, the boxes keep their gradient
             dets = joined(boxes[kept, :4], dets[:, 4:])
         return dets[:max_keep], kept[:max_keep]
-    reading = rotated_reading(options["clockwise"]) if name == "nms_rotated" else QUADRI
-    return nms_of_shapes("boxes", boxes, scores, options["iou_threshold"], labels, reading, max_keep, "idxs")
+    spec = rotated_spec(options["clockwise"]) if name == "nms_rotated" else QUADRI
+    return nms_of_shapes("boxes", boxes, scores, options["iou_threshold"], labels, spec, max_keep, "idxs")

@@ -66,9 +66,9 @@ def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
     frames, channels, count = features.shape
     check_integers("indices", indices, frames, *axes)
     if is_on_host(indices) and indices.numel():  # elsewhere, PyTorch's own check has to do
-        least, most = map(int, indices.aminmax())
-        if least < 0 or most >= count:
-            raise ValueError(f"indices must be those of the {count} points, got {least} to {most}")
+        lowest, highest = map(int, indices.aminmax())
+        if lowest < 0 or highest >= count:
+            raise ValueError(f"indices must be those of the {count} points, got {lowest} to {highest}")
     columns = indices.flatten(1).long()[:, None].expand(-1, channels, -1)
     return features.gather(2, columns).view(frames, channels, *indices.shape[1:])
 

@@ -13,7 +13,7 @@ from fastgeom.torch._ops.farthest_by_distances import FARTHEST_BY_DISTANCES
 from fastgeom.torch._ops.farthest_points import FARTHEST_POINTS
 from fastgeom.torch._tensors import as_float
 
-_MOST_COORDINATES: Final = 4  # SA-SSD puts the index of the frame before x, y and z
+_MAX_COORDINATES: Final = 4  # SA-SSD puts the index of the frame before x, y and z
 
 
 def furthest_point_sample(points_xyz: Tensor, num_points: int) -> Tensor:
@@ -141,7 +141,7 @@ def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool 
     check_shape("center_xyz", centres, xyz.shape[0], "m", "c")
     points, centres = (xyz.mT, centres.mT) if flag("transposed", transposed) else (xyz, centres)
     check_shape("center_xyz", centres, "b", "m", points.shape[2])
-    if points.shape[2] > _MOST_COORDINATES:
+    if points.shape[2] > _MAX_COORDINATES:
         points, centres = (
             one.flatten()[: one.shape[0] * one.shape[1] * 3].view(*one.shape[:2], 3) for one in (points, centres)
         )

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from fastgeom._inputs.options import choice, integer
 from fastgeom.compat.mmcv._arguments import Function, with_new_names
-from fastgeom.torch._detections import among_best, kept_by_nms, nms_of_shapes, nms_of_xyxy
-from fastgeom.torch._lenient import FOOTPRINT, QUADRI, rotated_reading
+from fastgeom.torch._detections import kept_by_nms, nms_of_shapes, nms_of_top_k, nms_of_xyxy
+from fastgeom.torch._lenient import FOOTPRINT, QUADRI, rotated_spec
 from fastgeom.torch._nms import box_nms
 from fastgeom.torch._ops.soft_nms_xyxy import SOFT_NMS_XYXY
 from fastgeom.torch._ops.without_gradient import without_gradient
@@ -44,7 +44,7 @@ def nms_rotated(
     indices : Tensor of int64, shape (K,)
         Their indices in the input.
     """
-    return nms_of_shapes("dets", dets, scores, iou_threshold, labels, rotated_reading(clockwise))
+    return nms_of_shapes("dets", dets, scores, iou_threshold, labels, rotated_spec(clockwise))
 
 
 def nms_quadri(dets: Tensor, scores: Tensor, iou_threshold: float, labels: Labels = None) -> tuple[Tensor, Tensor]:
@@ -95,7 +95,7 @@ def nms3d_normal(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     ``boxes`` is (N, 7), as ``x, y, z, dx, dy, dz, yaw``, and the yaw is ignored. ``scores`` is (N,). Returns the int64
     indices of the kept boxes, by descending score.
     """
-    return nms3d(unturned(boxes, 6), scores, iou_threshold)
+    return nms3d(with_zero_angle(boxes, 6), scores, iou_threshold)
 
 
 def _also_for_arrays(function: Function) -> Function:
@@ -231,8 +231,8 @@ def nms_bev(
     """
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
-    options, most = (None, 5, as_float("thresh", thresh), 0, 0.0, None), limit_of("pre_max_size", pre_max_size)
-    kept = among_best(lambda rows, best: nms_of_xyxy(rows, best, *options)[1], boxes, 5, scores, most)
+    options, max_count = (None, 5, as_float("thresh", thresh), 0, 0.0, None), limit_of("pre_max_size", pre_max_size)
+    kept = nms_of_top_k(lambda rows, best: nms_of_xyxy(rows, best, *options)[1], boxes, 5, scores, max_count)
     return kept[:post_max_size]
 
 
@@ -242,7 +242,7 @@ def nms_normal_bev(boxes: Tensor, scores: Tensor, thresh: float) -> Tensor:
     ``boxes`` is (N, 5), as ``x1, y1, x2, y2, angle``, and the angle is ignored. ``scores`` is (N,), and ``thresh`` is
     the IoU threshold. Returns the int64 indices of the kept boxes, by descending score.
     """
-    return nms_bev(unturned(boxes, 4), scores, thresh)
+    return nms_bev(with_zero_angle(boxes, 4), scores, thresh)
 
 
 def suppress_xyxy(
@@ -256,8 +256,8 @@ def suppress_xyxy(
 ) -> tuple[Tensor, Tensor]:
     check_tensor("boxes", boxes)
     check_tensor("scores", scores)
-    threshold, least = as_float("iou_threshold", iou_threshold), as_float("score_threshold", score_threshold)
-    options = threshold, integer("offset", offset, 0, 1), least, most_kept(max_num)
+    threshold, score_floor = as_float("iou_threshold", iou_threshold), as_float("score_threshold", score_threshold)
+    options = threshold, integer("offset", offset, 0, 1), score_floor, max_keep_of(max_num)
     return nms_of_xyxy(boxes, scores, labels, 4, *options)
 
 
@@ -280,17 +280,17 @@ def decay_xyxy(
     return without_gradient(dets, boxes, scores, "soft_nms"), kept
 
 
-def most_kept(max_num: Any) -> int | None:
+def max_keep_of(max_num: Any) -> int | None:
     """In mmcv, a ``max_num`` of 0 or less means no limit."""
     return integer("max_num", max_num, 1) if max_num is not None and max_num > 0 else None
 
 
-def limit_of(name: str, most: Any) -> int | None:
-    return None if most is None else integer(name, most, 0)
+def limit_of(name: str, max_count: Any) -> int | None:
+    return None if max_count is None else integer(name, max_count, 0)
 
 
-def unturned(boxes: Tensor, angle_column: int) -> Tensor:
+def with_zero_angle(boxes: Tensor, angle_column: int) -> Tensor:
     check_tensor("boxes", boxes)
-    upright = boxes.detach().clone()
-    upright[..., angle_column:] = 0
-    return upright
+    axis_aligned = boxes.detach().clone()
+    axis_aligned[..., angle_column:] = 0
+    return axis_aligned

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from fastgeom.compat.mmcv._arguments import check_floats, check_shape, scale_of
-from fastgeom.torch._features.oriented import aligned_features, turned_filters
+from fastgeom.torch._features.oriented import aligned_features, rotated_filters
 from fastgeom.torch._tensors import check_tensor, is_on_host
 
 
@@ -57,4 +57,4 @@ def active_rotated_filter(input: Tensor, indices: Tensor) -> Tensor:
     places = indices.reshape(entries, rotations).T.long() - 1
     if is_on_host(places) and ((places < 0) | (places >= entries)).any():  # elsewhere, PyTorch's own check has to do
         raise ValueError(f"indices must be from 1 to {entries}, got {int(indices.min())} to {int(indices.max())}")
-    return turned_filters(input, places)
+    return rotated_filters(input, places)

@@ -5,7 +5,7 @@ from torch import Tensor
 from fastgeom._inputs.kinds import MODES
 from fastgeom._inputs.options import choice, flag, integer
 from fastgeom._typing import Mode
-from fastgeom.torch._lenient import CENTRED, FOOTPRINT, QUADRI, lenient_rows, rotated_reading
+from fastgeom.torch._lenient import CENTRED, FOOTPRINT, QUADRI, lenient_rows, rotated_spec
 from fastgeom.torch._tolerant_overlap import iou_of_3d_boxes, overlap, overlap_xyxy
 
 
@@ -30,7 +30,7 @@ def box_iou_rotated(
     Tensor, shape (N, M), or (N,) if aligned
     """
     first, second = lenient_rows("bboxes1", bboxes1, 5), lenient_rows("bboxes2", bboxes2, 5)
-    return overlap(first, second, ("bboxes1", "bboxes2"), rotated_reading(clockwise), mode, aligned)
+    return overlap(first, second, ("bboxes1", "bboxes2"), rotated_spec(clockwise), mode, aligned)
 
 
 def box_iou_quadri(bboxes1: Tensor, bboxes2: Tensor, mode: Mode = "iou", aligned: bool = False) -> Tensor:

@@ -8,12 +8,12 @@ from torch import Tensor
 from fastgeom._inputs.options import choice, flag, integer
 from fastgeom.compat.mmcv._arguments import Pair, also_named, check_floats, check_shape, pair, scale_of
 from fastgeom.torch._features.backend import working_dtype
-from fastgeom.torch._features.oriented import turned_channels
+from fastgeom.torch._features.oriented import rotated_channels
 from fastgeom.torch._features.shifted_bins import pool_shifted_bins
 from fastgeom.torch._ops.pool_rois import Pooling, pool
 from fastgeom.torch._tensors import as_float, check_tensor, has_no_shape
 
-_MOST_SAMPLES: Final = 256
+_MAX_SAMPLES: Final = 256
 _POOL_MODES: Final = dict.fromkeys(["avg", "max"])
 
 
@@ -139,7 +139,7 @@ def riroi_align_rotated(
     pooling = Pooling("avg", bins, scale_of(spatial_scale), _samples("num_samples", num_samples), False)
     pooled = pool(features, _rows(rois, 6, clockwise), pooling).unflatten(1, (features.shape[1] // parts, parts))
 
-    return turned_channels(pooled, _rows(rois, 6)[:, 5])
+    return rotated_channels(pooled, _rows(rois, 6)[:, 5])
 
 
 def roi_pool(input: Tensor, rois: Tensor, output_size: Pair, spatial_scale: float = 1.0) -> Tensor:
@@ -211,7 +211,7 @@ def deform_roi_pool(
 
 
 def _samples(name: str, value: Any) -> int:
-    return max(integer(name, value, -1, _MOST_SAMPLES), 0)  # torchvision writes 0 as -1
+    return max(integer(name, value, -1, _MAX_SAMPLES), 0)  # torchvision writes 0 as -1
 
 
 def _rows(rois: Tensor, columns: int, clockwise: bool = False) -> Tensor:

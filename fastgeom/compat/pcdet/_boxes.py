@@ -9,7 +9,7 @@ import fastgeom
 from fastgeom._inputs.arrays import length_of
 from fastgeom.compat.mmcv._nms import limit_of, nms3d, nms3d_normal
 from fastgeom.compat.mmcv._points import search
-from fastgeom.torch._detections import among_best
+from fastgeom.torch._detections import nms_of_top_k
 from fastgeom.torch._lenient import CENTRED, FOOTPRINT
 from fastgeom.torch._tensors import finite_3d_boxes, from_array, on_device_of, to_array, to_tensor
 from fastgeom.torch._tolerant_overlap import iou_of_3d_boxes
@@ -119,8 +119,8 @@ def nms_gpu(
     tuple
         The int64 indices of the kept boxes by descending score, and None, as in OpenPCDet.
     """
-    most = limit_of("pre_maxsize", pre_maxsize)
-    return among_best(lambda rows, best: nms3d(rows, best, thresh), boxes, 7, scores, most), None
+    max_count = limit_of("pre_maxsize", pre_maxsize)
+    return nms_of_top_k(lambda rows, best: nms3d(rows, best, thresh), boxes, 7, scores, max_count), None
 
 
 def nms_normal_gpu(boxes: Tensor, scores: Tensor, thresh: float, **kwargs: Any) -> tuple[Tensor, None]:

@@ -10,7 +10,7 @@ from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.scoring.candidates import Candidates
 from fastgeom._drivers.scoring.matching import match
 from fastgeom._inputs.detections import THRESHOLD_PADDING
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit
 from fastgeom._kernels.enums import MatchRule
 from fastgeom._pickling import public_in
@@ -150,7 +150,7 @@ def evaluate_kitti(
         pair_limit(max_pairs),
     )
     scene = read_scene(names, boxes, scores, truth, *groups, z_origin, threads)
-    found, true, from_above = scene.found, scene.true, reading_of("scoring", "3d", z_origin=z_origin, bev=True)
+    found, true, from_above = scene.found, scene.true, spec_of("metrics", "3d", z_origin=z_origin, bev=True)
     flat, true_flat = (
         _image_boxes("image_boxes", image_boxes, found),
         _image_boxes("truth_image_boxes", truth_image_boxes, true),
@@ -190,7 +190,7 @@ def evaluate_kitti(
                 is_excused = _lie_in(
                     detections[columns], found.frames[columns], labelled[regions], true.frames[regions], limit, scene
                 )
-            contest = _Contest(
+            contest = _ClassMatching(
                 scene, near, turns, rows, columns, number, is_excused, angles if view == "image" else None
             )
             results = {level: contest.curves(one) for level, one in difficulties.items()}
@@ -224,7 +224,7 @@ def _limits(name: Any, value: Any) -> dict[str, float]:
 def _image_boxes(name: str, value: ArrayLike | None, objects: Objects) -> Boxes | None:
     if value is None:
         return None
-    boxes = read_set(name, value, reading_of("scoring", "xyxy"))
+    boxes = read_set(name, value, spec_of("metrics", "xyxy"))
     if len(boxes) != objects.side.given_count:
         raise ValueError(
             f"{name} must have shape ({objects.side.given_count}, 4), one for each box, got {boxes.rows.shape}"
@@ -248,14 +248,15 @@ def _difficulties(
         np.full(size, np.inf) if one is None else one.rows[:, 3] - one.rows[:, 1]
         for one, size in [(flat, count), (true_flat, true_count)]
     )
-    hidden = 0 if occlusion is None else scene.true.numbers("occlusion", occlusion)
-    cut = 0 if truncation is None else scene.true.numbers("truncation", truncation)
+    occluded = 0 if occlusion is None else scene.true.numbers("occlusion", occlusion)
+    truncated = 0 if truncation is None else scene.true.numbers("truncation", truncation)
     return {
         # The padding keeps a truncation of 0.15 or 0.3 within its limit in float32.
         name: _Difficulty(
-            (true_heights <= height) | (hidden > most_hidden) | (cut > most_cut * (1 + 1e-6)), np.abs(heights) < height
+            (true_heights <= height) | (occluded > max_occlusion) | (truncated > max_truncation * (1 + 1e-6)),
+            np.abs(heights) < height,
         )
-        for name, (height, most_hidden, most_cut) in _DIFFICULTIES.items()
+        for name, (height, max_occlusion, max_truncation) in _DIFFICULTIES.items()
     }
 
 
@@ -266,7 +267,7 @@ def _lie_in(boxes: Boxes, frames: Array, regions: Boxes, region_frames: Array, l
     return np.bincount(rows, minlength=len(boxes)) > 0
 
 
-class _Contest:
+class _ClassMatching:
     """The matching of one class in one view. Ground-truth boxes are the rows, and pick detections in row order."""
 
     def __init__(

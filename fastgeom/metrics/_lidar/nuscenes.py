@@ -12,7 +12,7 @@ from fastgeom._drivers.common.ordering import falling_keys, sorted_rows
 from fastgeom._drivers.scoring.matching import match
 from fastgeom._inputs.arrays import as_exact_array, as_real
 from fastgeom._inputs.detections import one_per_box, threshold_number
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.labels import dense_codes
 from fastgeom._inputs.max_pairs import MAX_PAIRS, pair_limit
 from fastgeom._inputs.options import integer
@@ -45,7 +45,7 @@ _NUSCENES: Final = Vocabulary(
 _ERRORS: Final = {"translation": "ATE", "scale": "ASE", "orientation": "AOE", "velocity": "AVE", "attribute": "AAE"}
 _UNDEFINED: Final = {"traffic_cone": ("orientation", "velocity", "attribute"), "barrier": ("velocity", "attribute")}
 _RECALLS: Final = np.linspace(0, 1, 101)
-_FIRST_RECALL, _LEAST_PRECISION = 11, 0.1  # the curve counts above a recall and a precision of 0.1
+_FIRST_RECALL, _MIN_PRECISION = 11, 0.1  # the curve counts above a recall and a precision of 0.1
 _AP_WEIGHT: Final = 5
 
 
@@ -261,9 +261,9 @@ def _matches(scene: Scene, rows: Array, columns: Array, limits: list[float], max
     team, rows, columns = scene.team, rows[::-1], columns[::-1]
     order = sorted_rows(falling_keys(scene.scores[rows]), None, team)
     centres = scene.found.boxes.rows[rows, :2].astype(float), scene.true.boxes.rows[columns, :2].astype(float)
-    half, reading = 0.501 * max(limits), reading_of("scoring", "xyxy")
+    half, spec = 0.501 * max(limits), spec_of("metrics", "xyxy")
     # These squares overlap wherever the centres are near enough.
-    found, true = (Boxes(np.hstack([one - half, one + half]), reading) for one in centres)
+    found, true = (Boxes(np.hstack([one - half, one + half]), spec) for one in centres)
     turns = turns_of(scene.found.frames[rows], order, None, team)
     near = candidates_of(found, turns, true, scene.true.frames[columns], None, 0, max_pairs, team)
     first, second, _ = near.pairs()
@@ -285,7 +285,7 @@ def _average_precision(hits: Array, count: int, true_count: int) -> float:
         return 0.0
     places, right, recalls = _at_recalls(hits, count, true_count)
     precisions = np.interp(_RECALLS, recalls, right / (places + 1), right=0)[_FIRST_RECALL:]
-    return min(float(np.maximum(precisions - _LEAST_PRECISION, 0).mean()) / (1 - _LEAST_PRECISION), 1.0)
+    return min(float(np.maximum(precisions - _MIN_PRECISION, 0).mean()) / (1 - _MIN_PRECISION), 1.0)
 
 
 def _errors_of_pairs(

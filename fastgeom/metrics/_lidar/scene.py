@@ -8,7 +8,7 @@ from fastgeom._drivers.common.boxes import Boxes
 from fastgeom._drivers.common.team import Team
 from fastgeom._inputs.arrays import as_exact_array, as_real
 from fastgeom._inputs.detections import as_scores, one_per_box, threshold_number
-from fastgeom._inputs.kinds import reading_of
+from fastgeom._inputs.kinds import spec_of
 from fastgeom._inputs.truth import Side, as_images, check_some_in_common, check_true_sizes, without_padding
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.reader import read_set
@@ -58,8 +58,8 @@ def read_scene(
     z_origin: ZOrigin,
     threads: int | None,
 ) -> Scene:
-    reading = reading_of("scoring", "3d", z_origin=z_origin)
-    detections, labelled = read_set("boxes", boxes, reading), read_set("truth", truth, reading)
+    spec = spec_of("metrics", "3d", z_origin=z_origin)
+    detections, labelled = read_set("boxes", boxes, spec), read_set("truth", truth, spec)
     as_scores(scores, len(detections))
     found, true = without_padding(detections, scores), without_padding(labelled)
     classes = names.numbered("labels", labels, found.given_count, found.rows)

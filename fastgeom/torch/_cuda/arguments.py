@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fastgeom._inputs.detections import one_per_box
-from fastgeom._inputs.kinds import Reading, RowShape
+from fastgeom._inputs.kinds import BoxSpec, RowShape
 from fastgeom._inputs.pairing import PAIR_NAMES, paired_axes
 from fastgeom._inputs.rows import is_closed_ring
 from fastgeom._kernels.enums import Layout
@@ -29,9 +29,9 @@ KINDS_WITH_KERNELS: Final = frozenset(_SHAPES)
 
 
 @functools.cache
-def shapes_program(file: str, reading: Reading, is_giou: bool) -> Program:
+def shapes_program(file: str, spec: BoxSpec, is_giou: bool) -> Program:
     """Return the variant of a file that includes shapes.cuh."""
-    kind, layout = reading
+    kind, layout = spec
     shape = "Rectangle" if layout == Layout.FOOTPRINT else _SHAPES[kind.name]
     macros = ("SHAPE", shape), ("LAYOUT", int(layout)), ("COLUMNS", kind.row.columns), ("IS_GIOU", int(is_giou))
     return Program(file, macros)
@@ -82,7 +82,7 @@ def paired(first: Tensor, second: Tensor, row: RowShape, aligned: bool) -> tuple
     """Return two sets with equal batch axes, as ``as_rows`` takes them; their frames; and the result's shape."""
     first, second = flat_rows(PAIR_NAMES[0], first, row), flat_rows(PAIR_NAMES[1], second, row)
     axes1, axes2 = tuple(first.shape[:-1]), tuple(second.shape[:-1])
-    if len(axes1) == len(axes2) == 1 and (axes1 == axes2 or not aligned):
+    if len(axes1) == 1 and len(axes2) == 1 and (axes1 == axes2 or not aligned):
         return first, second, 1, axes1 if aligned else axes1 + axes2
     batch, tail = paired_axes(axes1, axes2, aligned)
     frames = math.prod(batch)

@@ -18,7 +18,7 @@ WARP: Final = 32
 #: About so many blocks keep a large card busy.
 FULL_GRID: Final = 1024
 #: Far below CUDA's limit. A kernel loops over any further tasks.
-MOST_BLOCKS: Final = 2**20
+MAX_BLOCKS: Final = 2**20
 _DRIVER: Final = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _BUFFER_POINTER, _BUFFER_SIZE = 1, 2  # CU_LAUNCH_PARAM_*
 _Extra: Final = c_void_p * 5
@@ -118,7 +118,7 @@ def launch(program: Program, kernel: str, like: Tensor, tasks: int, *arguments: 
     """Queue a kernel on the device of ``like``."""
     if tasks:
         start = load(program, kernel, like.get_device())
-        start(min(tasks, MOST_BLOCKS), threads, packed(arguments))
+        start(min(tasks, MAX_BLOCKS), threads, packed(arguments))
 
 
 def tiles_for(count: int, size: int = THREADS) -> int:

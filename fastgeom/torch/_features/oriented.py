@@ -26,7 +26,7 @@ def aligned_features(features: Tensor, boxes: Tensor, scale: float, has_corners:
     return features + sums.view(batch, height, width, channels).permute(0, 3, 1, 2)
 
 
-def turned_filters(weight: Tensor, places: Tensor) -> Tensor:
+def rotated_filters(weight: Tensor, places: Tensor) -> Tensor:
     """``places`` is (rotations, entries): where each entry of a filter goes in each copy."""
     (filters, channels, orientations, height, width), (rotations, entries) = weight.shape, places.shape
     copies = weight.reshape(filters, 1, channels, entries).expand(-1, rotations, -1, -1)
@@ -34,7 +34,7 @@ def turned_filters(weight: Tensor, places: Tensor) -> Tensor:
     return turned.view(filters * rotations, channels * orientations, height, width)
 
 
-def turned_channels(pooled: Tensor, angle: Tensor) -> Tensor:
+def rotated_channels(pooled: Tensor, angle: Tensor) -> Tensor:
     """Shift the orientations of (K, C, orientations, H, W) features by each RoI's angle, and flatten them into C."""
     parts = pooled.shape[2]
     angle = angle.detach().to(working_dtype(pooled)).to(pooled.device)

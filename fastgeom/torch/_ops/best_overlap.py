@@ -6,7 +6,7 @@ from typing import Any, Final
 import torch
 from torch import Tensor
 
-from fastgeom._inputs.kinds import KINDS, measure_of, reading_of
+from fastgeom._inputs.kinds import KINDS, measure_of, spec_of
 from fastgeom._overlap.sparse import SPARSE_MODES, best_overlap
 from fastgeom.torch._chain_rule import as_last_derivative
 from fastgeom.torch._cuda.arguments import (
@@ -77,9 +77,9 @@ def _cuda(
     bev: bool,
     threads: int | None,
 ) -> tuple[Tensor, Tensor]:
-    reading = reading_of("sparse pairs", kind, clockwise, z_origin, bev)
-    measure, dtype = int(measure_of(reading, mode, SPARSE_MODES)), computed_dtype(boxes1, boxes2)
-    first, second = one_set("boxes1", boxes1, reading.kind.row), one_set("boxes2", boxes2, reading.kind.row)
+    spec = spec_of("sparse_pairs", kind, clockwise, z_origin, bev)
+    measure, dtype = int(measure_of(spec, mode, SPARSE_MODES)), computed_dtype(boxes1, boxes2)
+    first, second = one_set("boxes1", boxes1, spec.kind.row), one_set("boxes2", boxes2, spec.kind.row)
     count, others = len(first), len(second)
     columns1 = [] if labels1 is None else label_columns("labels1", [labels1], count)
     columns2 = [] if labels2 is None else label_columns("labels2", [labels2], others)
@@ -91,7 +91,7 @@ def _cuda(
     slices = tiles_for(others, slice_size)
     index, value = first.new_empty((slices, count), dtype=torch.int64), first.new_empty((slices, count), dtype=dtype)
     sets = as_rows(first), as_rows(second), as_labels(columns1), as_labels(columns2)
-    program = shapes_program("best_overlap.cu", reading, False)
+    program = shapes_program("best_overlap.cu", spec, False)
     launch(program, "find_best", first, slices * tiles_for(count), sets, slice_size, measure, index, as_values(value))
     for is_broken in map(has_broken_label, (columns1, columns2)):
         if is_broken is not None:  # it cannot raise without waiting
@@ -129,7 +129,7 @@ def _gradients_of_matches(
 
 def _backward(ctx: Any, _: None, weights: Tensor) -> tuple[Tensor | None, ...]:
     (first, second, index), kind = ctx.saved_tensors, ctx.options[0]
-    if "a gradient" not in KINDS[kind].jobs:
+    if "gradient" not in KINDS[kind].jobs:
         gradients = refused_gradients(weights, first, second, kind)
     elif first.numel() and second.numel():
         gradients = _gradients_of_matches(weights, first, second, index, ctx.needs_input_grad[1], *ctx.options)

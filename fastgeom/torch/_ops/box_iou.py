@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from fastgeom._drivers.common.boxes import clean_boxes
-from fastgeom._inputs.kinds import KINDS, Reading, measure_of, reading_of
+from fastgeom._inputs.kinds import KINDS, BoxSpec, measure_of, spec_of
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._kernels.enums import Measure
 from fastgeom._overlap.dense import overlap_of
@@ -58,14 +58,14 @@ def _default(
     threads: int | None,
     invalid_is_empty: bool = False,
 ) -> Tensor:
-    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
-    return plain_overlap(boxes1, boxes2, reading, measure_of(reading, mode), aligned, threads, invalid_is_empty)
+    spec = spec_of("iou", kind, clockwise, z_origin, bev)
+    return plain_overlap(boxes1, boxes2, spec, measure_of(spec, mode), aligned, threads, invalid_is_empty)
 
 
 def plain_overlap(
     first: Tensor,
     second: Tensor,
-    reading: Reading,
+    spec: BoxSpec,
     measure: Measure,
     aligned: bool,
     threads: int | None,
@@ -73,10 +73,10 @@ def plain_overlap(
 ) -> Tensor:
     """The default implementation, for a caller that has checked the options and may skip the dispatcher."""
     array1, array2 = to_array(first), to_array(second)
-    boxes1, boxes2 = clean_boxes(array1, reading), clean_boxes(array2, reading)
+    boxes1, boxes2 = clean_boxes(array1, spec), clean_boxes(array2, spec)
     if boxes1 is None or boxes2 is None:
         boxes1, boxes2 = (
-            tolerant_boxes(name, array, reading)[0] if invalid_is_empty else read_boxes(name, array, reading, threads)
+            tolerant_boxes(name, array, spec)[0] if invalid_is_empty else read_boxes(name, array, spec, threads)
             for name, array in zip(PAIR_NAMES, (array1, array2), strict=True)
         )
     values = overlap_of(boxes1, boxes2, measure, aligned, threads)
@@ -95,9 +95,9 @@ def _cuda(
     threads: int | None,
     invalid_is_empty: bool = False,
 ) -> Tensor:
-    reading = reading_of("IoU", kind, clockwise, z_origin, bev)
-    measure, program = int(measure_of(reading, mode)), shapes_program("box_iou.cu", reading, mode == "giou")
-    first, second, frames, shape = paired(boxes1, boxes2, reading.kind.row, aligned)
+    spec = spec_of("iou", kind, clockwise, z_origin, bev)
+    measure, program = int(measure_of(spec, mode)), shapes_program("box_iou.cu", spec, mode == "giou")
+    first, second, frames, shape = paired(boxes1, boxes2, spec.kind.row, aligned)
     out = first.new_empty(shape, dtype=computed_dtype(boxes1, boxes2))
     rows, columns, options = first.shape[-2], second.shape[-2], (measure, invalid_is_empty, as_values(out))
     if aligned or rows * columns < _FEWEST_TILED:
@@ -127,7 +127,7 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 def _backward(ctx: Any, weights: Tensor) -> tuple[Tensor | None, ...]:
     (first, second), (kind, mode, aligned, *options) = ctx.saved_tensors, ctx.options
-    if "a gradient" not in KINDS[kind].jobs:
+    if "gradient" not in KINDS[kind].jobs:
         gradients = refused_gradients(weights, first, second, kind)
     else:
         gradients = (pair_gradients if aligned else BOX_IOU_BACKWARD)(weights, first, second, kind, mode, *options)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import fastgeom
-from fastgeom._inputs.kinds import KINDS, POLYGON, ShapeKind, measure_of, reading_of
+from fastgeom._inputs.kinds import KINDS, POLYGON, ShapeKind, measure_of, spec_of
 from fastgeom._typing import Array
 from fastgeom.torch._chain_rule import summed_to_fit
 from fastgeom.torch._cuda.arguments import (
@@ -22,7 +22,7 @@ from fastgeom.torch._cuda.route import Cuda
 from fastgeom.torch._cuda.runtime import launch, slices_for, tiles_for
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import (
-    beside,
+    convert_and_move,
     leading_axes,
     to_array,
 )
@@ -59,7 +59,7 @@ class _Set:
         target[:, : terms.shape[1]].index_add_(0, torch.from_numpy(rows), terms)
 
     def gradient(self) -> Tensor:
-        return beside(self.total.view(self.boxes.shape), self.boxes, self.boxes.dtype)
+        return convert_and_move(self.total.view(self.boxes.shape), self.boxes, self.boxes.dtype)
 
 
 def _default(
@@ -109,9 +109,9 @@ def _cuda(
 ) -> tuple[Tensor, Tensor]:
     if not weights.numel():
         return boxes1.new_zeros(boxes1.shape), boxes2.new_zeros(boxes2.shape)
-    reading = reading_of("a gradient", kind, clockwise, z_origin, bev)
-    measure, row = int(measure_of(reading, mode)), reading.kind.row
-    program = shapes_program("box_iou_backward.cu", reading, mode == "giou")
+    spec = spec_of("gradient", kind, clockwise, z_origin, bev)
+    measure, row = int(measure_of(spec, mode)), spec.kind.row
+    program = shapes_program("box_iou_backward.cu", spec, mode == "giou")
     first, second, frames, _ = paired(boxes1, boxes2, row, False)
     batch = torch.broadcast_shapes(*(leading_axes("boxes", boxes, row)[:-1] for boxes in (boxes1, boxes2)))
     matrix = weights.reshape(frames, first.shape[-2], second.shape[-2])

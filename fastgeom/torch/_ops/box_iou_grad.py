@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from fastgeom._inputs.arrays import as_real
-from fastgeom._inputs.kinds import KINDS, POLYGON, Reading, measure_of, reading_of
+from fastgeom._inputs.kinds import KINDS, POLYGON, BoxSpec, measure_of, spec_of
 from fastgeom._inputs.pairing import PAIR_NAMES
 from fastgeom._overlap.gradients import gradients_of
 from fastgeom._overlap.polygon_gradients import polygon_gradients
@@ -76,11 +76,11 @@ def _default(
     is_loss: bool,
     threads: int | None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    reading = reading_of("a gradient", kind, clockwise, z_origin, bev)
-    measure = measure_of(reading, mode)
-    first, invalid1 = _read(PAIR_NAMES[0], to_array(boxes1), reading, is_loss)
-    second, invalid2 = _read(PAIR_NAMES[1], to_array(boxes2), reading, is_loss)
-    if reading.kind is POLYGON:
+    spec = spec_of("gradient", kind, clockwise, z_origin, bev)
+    measure = measure_of(spec, mode)
+    first, invalid1 = _read(PAIR_NAMES[0], to_array(boxes1), spec, is_loss)
+    second, invalid2 = _read(PAIR_NAMES[1], to_array(boxes2), spec, is_loss)
+    if spec.kind is POLYGON:
         value, *by_corner = polygon_gradients(first, second, measure, threads)
         grad1, grad2 = map(_as_rows_of, (boxes1, boxes2), by_corner)
     else:
@@ -98,9 +98,9 @@ def _as_rows_of(polygons: Tensor, by_corner: Array) -> Array:
     return by_corner.reshape(len(by_corner), by_corner.shape[1] * by_corner.shape[2])
 
 
-def _read(name: str, array: Array, reading: Reading, is_tolerant: bool) -> tuple[Any, Array | None]:
-    if reading.kind is not POLYGON:
-        return tolerant_boxes(name, array, reading) if is_tolerant else (read_boxes(name, array, reading), None)
+def _read(name: str, array: Array, spec: BoxSpec, is_tolerant: bool) -> tuple[Any, Array | None]:
+    if spec.kind is not POLYGON:
+        return tolerant_boxes(name, array, spec) if is_tolerant else (read_boxes(name, array, spec), None)
     if not is_tolerant or array.ndim < 2 or not array.size:
         return array, None
     rows, is_invalid = zeroed_if_invalid(np.ascontiguousarray(as_real(name, array)).reshape(len(array), -1))
@@ -118,12 +118,12 @@ def _cuda(
     is_loss: bool,
     threads: int | None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    reading = reading_of("a gradient", kind, clockwise, z_origin, bev)
-    measure, row, dtype = int(measure_of(reading, mode)), reading.kind.row, computed_dtype(boxes1, boxes2)
+    spec = spec_of("gradient", kind, clockwise, z_origin, bev)
+    measure, row, dtype = int(measure_of(spec, mode)), spec.kind.row, computed_dtype(boxes1, boxes2)
     first, second, frames, shape = paired(boxes1, boxes2, row, True)
     values = first.new_empty(shape, dtype=dtype)
     grad1, grad2 = (first.new_empty((*shape, row.columns), dtype=dtype) for _ in range(2))
-    program = shapes_program("box_iou_grad.cu", reading, mode == "giou")
+    program = shapes_program("box_iou_grad.cu", spec, mode == "giou")
     arguments = as_rows(first), as_rows(second), frames, measure, *map(as_values, (values, grad1, grad2))
     launch(program, "differentiate_pairs", first, tiles_for(values.numel()), *arguments)
     return values.to(_value_dtype(boxes1, boxes2, mode, is_loss)), grad1, grad2

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from fastgeom._inputs.detections import as_flat_column, one_per_box, padded_threshold
-from fastgeom._inputs.kinds import measure_of, reading_of
+from fastgeom._inputs.kinds import measure_of, spec_of
 from fastgeom._suppression.nms import NMS_MODES, nms_of
 from fastgeom.torch._cuda.arguments import (
     KINDS_WITH_KERNELS,
@@ -79,10 +79,8 @@ def _default(
     min_score: float | None = None,
 ) -> tuple[Tensor, Tensor]:
     threshold = thresholds[0] if threshold_labels is None else _as_mapping(thresholds, threshold_labels)
-    reading, groups = reading_of("NMS", kind, clockwise, z_origin, bev), label_arrays(labels)
-    result = nms_of(
-        to_array(boxes), reading, to_array(scores), threshold, groups, mode, max_keep, return_owner, threads
-    )
+    spec, groups = spec_of("nms", kind, clockwise, z_origin, bev), label_arrays(labels)
+    result = nms_of(to_array(boxes), spec, to_array(scores), threshold, groups, mode, max_keep, return_owner, threads)
     kept, owner = result if isinstance(result, tuple) else (result, np.empty(0, np.int64))
     if min_score is not None:  # no box depends on a worse one, so the filter may come last
         is_wanted = to_array(as_flat_column(scores) > min_score)
@@ -106,18 +104,18 @@ def _cuda(
     threads: int | None,
     min_score: float | None = None,
 ) -> tuple[Tensor, Tensor]:
-    reading = reading_of("NMS", kind, clockwise, z_origin, bev)
-    measure, program = int(measure_of(reading, mode, NMS_MODES)), shapes_program("box_nms.cu", reading, mode == "giou")
-    rows = one_set("boxes", boxes, reading.kind.row)
+    spec = spec_of("nms", kind, clockwise, z_origin, bev)
+    measure, program = int(measure_of(spec, mode, NMS_MODES)), shapes_program("box_nms.cu", spec, mode == "giou")
+    rows = one_set("boxes", boxes, spec.kind.row)
     size = len(rows)
     ranked, columns = one_per_box("scores", scores, size), label_columns("labels", labels, size)
     threshold, by_row = _thresholds(thresholds, threshold_labels, columns)
     order = (ranked + 0).argsort(descending=True, stable=True)  # adding 0 makes -0 tie with 0
-    most = size if max_keep is None else min(max_keep, size)
+    max_count = size if max_keep is None else min(max_keep, size)
     count = order.new_zeros(())
-    owner_ranks, kept_ranks, kept = (order.new_empty(length) for length in (size, most, most))
+    owner_ranks, kept_ranks, kept = (order.new_empty(length) for length in (size, max_count, max_count))
     owner = order.new_empty(size if return_owner else 0)
-    scene = as_rows(rows), as_labels(columns), order, by_row, threshold, measure, most, return_owner
+    scene = as_rows(rows), as_labels(columns), order, by_row, threshold, measure, max_count, return_owner
     state = scene, owner_ranks, kept_ranks, count
 
     is_wanted = None if min_score is None else ranked > min_score
@@ -127,7 +125,7 @@ def _cuda(
     for start in range(0, size, _STRIPE):
         stop = min(start + _STRIPE, size)
         tiles, words = tiles_for(stop - start), tiles_for(stop - start, _WORD)
-        slices = slices_for(min(start, most), tiles) if start else 0
+        slices = slices_for(min(start, max_count), tiles) if start else 0
         launch(program, "compare_with_kept", rows, slices * tiles, state, start, stop, slices)
         launch(program, "compare_within", rows, words * tiles, state, start, stop, mask)
         launch(program, "settle", rows, 1, state, start, stop, mask, threads=min(words * _WORD, _SETTLING_THREADS))
