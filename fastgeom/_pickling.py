@@ -19,7 +19,7 @@ def public_in(module: str) -> Callable[[_Class], _Class]:
 
 
 def publish(module: str) -> None:
-    """Do as ``public_in`` does for all that a module exports. A saved model may hold its layers and its functions."""
+    """Apply ``public_in`` to everything that a module exports. A saved model may refer to its layers and functions."""
     for name in sys.modules[module].__all__:
         getattr(sys.modules[module], name).__module__ = module
 

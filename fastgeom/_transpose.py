@@ -13,7 +13,7 @@ from fastgeom._typing import Array, ArrayLike
 from fastgeom.tiling._transpose import SMALL_BYTES, fused_axes, plan_groups
 
 _SMALLEST_RANGE: Final = 2**18  # bytes
-_SMALLEST_PLANNED: Final = 2 * _SMALLEST_RANGE  # the least that two threads can share
+_SMALLEST_PLANNED: Final = 2 * _SMALLEST_RANGE  # the smallest size worth splitting over two threads
 _BUFFER_BYTES: Final = 2**20  # tuned on the benchmarks: long runs in memory gain more than a faster cache would
 _RANGES_PER_THREAD: Final = 8
 
@@ -103,7 +103,7 @@ def confusion_transpose(
 
 
 def _reshaped_view(x: Array, shape: tuple[int, ...], axes: tuple[int, ...]) -> Array:
-    """Give the elements of ``x.reshape(shape).transpose(axes)`` in order. Splitting axes never needs a copy."""
+    """Return the elements of ``x.reshape(shape).transpose(axes)`` in order. Splitting axes needs no copy."""
     old, new = ([math.prod(lengths[:end]) for end in range(len(lengths) + 1)] for lengths in (x.shape, shape))
     pieces = list(itertools.pairwise(sorted({*old, *new})))
     if x.flags.c_contiguous or any(stop % start for start, stop in pieces):

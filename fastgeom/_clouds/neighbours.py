@@ -16,7 +16,7 @@ from fastgeom._inputs.options import integer
 from fastgeom._runtime.threads import team_for
 from fastgeom._typing import Array, ArrayLike
 
-_SMALLEST_SPLIT: Final = 3 * 2**11  # coordinates, where a query's count four times
+_SMALLEST_SPLIT: Final = 3 * 2**11  # coordinates; those of a query count four times
 _BRIEF: Final = 3 * 2**16
 
 

@@ -66,7 +66,7 @@ def farthest_points(points: ArrayLike, count: int, *, start: int = 0, threads: i
 def sample_frames(
     frames: Array, count: int, start: int, skips_copies: bool, threads: int | None
 ) -> tuple[Array, list[int]]:
-    """Give the samples, with zeros once the points have run out, and each frame's number of finite points."""
+    """Return the samples, padded with zeros if the points run out, and each frame's number of finite points."""
     team = team_for(threads, frames.size >= _SMALLEST_SPLIT, frames.size < _BRIEF)
     forest, samples = Forest(frames, team), np.zeros((len(frames), count), np.int64)
     if skips_copies or count <= min(forest.counts(), default=0):

@@ -40,7 +40,7 @@ class Voxels(_Fields):
         Voxel k holds the points ``indices[offsets[k]:offsets[k + 1]]``, in ascending order.
     """
 
-    # It belongs to a subclass, as `_replace` and a DataLoader build a new tuple from only the type and the fields.
+    # Stored on a subclass, because `_replace` and DataLoader rebuild the tuple from only its type and fields.
     _max_points: ClassVar[int | None] = None
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,1 +1,1 @@
-"""The ways of writing a box down, and the steps between them."""
+"""Box formats, and the conversions between them."""

@@ -1,6 +1,6 @@
-"""The steps that NumPy and PyTorch spell differently, so that each conversion is written once for both.
+"""Wrappers for operations that differ between NumPy and PyTorch, so that each conversion is written once for both.
 
-On tensors, none of them waits for the device or sends it a table.
+On tensors, none of them synchronises with the device or copies constants to it.
 """
 
 import sys
@@ -38,7 +38,7 @@ def clipped(values: Fields, low: float, high: float) -> Fields:
 
 
 def greater(first: Fields, second: Fields) -> Fields:
-    """At a tie, the gradient goes to the second."""
+    """Return the element-wise maximum. At a tie, the gradient goes to the second argument."""
     return np.maximum(first, second) if isinstance(first, np.ndarray) else first.where(second < first, second)
 
 
@@ -88,7 +88,7 @@ def weighted_sums(table: Array, values: Fields) -> Fields:
 
 
 def dot_products(first: Fields, second: Fields) -> Fields:
-    """Return that of each vector of one list with each of another. PyTorch's einsum would call cuBLAS."""
+    """Return the pairwise dot products of two lists of vectors. PyTorch's einsum would call cuBLAS."""
     if isinstance(first, np.ndarray):
         return np.einsum("skn,akn->san", first, second)
     return (first[:, None] * second).sum(2)

@@ -125,7 +125,7 @@ def cuboids_from_corners(name: str, rows: Array, fmt: str = "corners") -> Array:
 
 def _flatten_rotated_rects(value: Any) -> Any:
     """Turn each of OpenCV's ``((cx, cy), (w, h), degrees)`` into a flat row, and leave anything else as it is."""
-    if type(value).__name__ == "RotatedRect":  # OpenCV is no dependency
+    if type(value).__name__ == "RotatedRect":  # avoids importing OpenCV
         return [*value.center, *value.size, value.angle]
     if hasattr(value, "__array__") and not is_masked(value) and (array := as_array("boxes", value)).dtype == object:
         value = array.tolist()  # such as a Series of them

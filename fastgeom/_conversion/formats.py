@@ -1,4 +1,4 @@
-"""The ways of writing a box down."""
+"""The table of box formats."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +16,7 @@ Step = Callable[[Fields], Fields]
 
 
 class Format(NamedTuple):
-    """One way of writing a box, and the steps from it to our rows of its kind and back."""
+    """A box format, with its conversions to and from the standard rows of its kind."""
 
     #: docs/formats.rst has each format's rules.
     fields: str
@@ -29,9 +29,9 @@ class Format(NamedTuple):
     #: The lowest and highest angle that the format allows.
     angles: tuple[float, float] | None = None
     kind: Literal["rotated", "3d", "cuboid"] = "rotated"
-    #: For an upright box as a point and its sizes: how far across the box that point lies.
+    #: For an axis-aligned box given as a point and a size: the point's position, as a fraction of the size.
     anchor: float | None = None
-    #: For the eight corners of a cuboid: which of the given ones each of ours is.
+    #: For the eight corners of a cuboid: the index of each of our corners in this format.
     corner_order: tuple[int, ...] | None = None
 
 
@@ -57,7 +57,7 @@ def _long_side_format(lowest: float) -> Format:
 
 
 def _xyxy_corners(f: Fields) -> Fields:
-    right, bottom = greater(f[:2], f[2:])  # an inside-out box stays empty
+    right, bottom = greater(f[:2], f[2:])  # an inverted box stays empty
     return [f[0], f[1], right, f[1], right, bottom, f[0], bottom]
 
 

@@ -18,7 +18,7 @@ def corners(rotated: Fields) -> Fields:
 
 
 def enclosing_rectangle(quads: Array) -> Array:
-    """Give the rectangle of least area, with its width as near as can be to the direction of the first edge."""
+    """Return the minimum-area rectangle, with its width along the side closest in direction to the first edge."""
     points = np.ascontiguousarray(quads.T).reshape(-1, 2)
     return min_area_rects(points, np.arange(0, len(points) + 1, 4, dtype=np.int64), np.float64, 1).T
 
@@ -38,14 +38,14 @@ def _turned_back(rotated: Fields, angle: Fields, quarter_turns: Fields) -> Field
 
 
 def long_side_first(rotated: Fields, lowest: float) -> Fields:
-    """Give the same boxes with w >= h, and an angle from ``lowest`` to a half turn more."""
+    """Return the same boxes with w >= h, and an angle from ``lowest`` to ``lowest + pi``."""
     angle, is_tall = _within_a_turn(rotated[4]), as_numbers(rotated[2] < rotated[3])
     half_turns = library_of(angle).floor((angle - is_tall * (np.pi / 2) - lowest) / np.pi)
     return _turned_back(rotated, angle, 2 * half_turns + is_tall)
 
 
 def quarter_turned(rotated: Fields, is_negative: bool = False) -> Fields:
-    """Give the same boxes with an angle that is not 0, and is at most a quarter turn one way."""
+    """Return the same boxes with an angle that is not 0, and is at most pi / 2 in one direction."""
     xp, angle = library_of(rotated), _within_a_turn(rotated[4])
     quarter_turns = xp.floor(angle / (np.pi / 2)) + 1 if is_negative else xp.ceil(angle / (np.pi / 2)) - 1
     return _turned_back(rotated, angle, quarter_turns)

@@ -34,7 +34,7 @@ def _largest(values: Fields, axis: int | tuple[int, ...]) -> Fields:
 
 
 def _unit(vectors: Fields, default: Fields | None = None) -> Fields:
-    """Scale first, so that no square underflows. A zero vector gives the default, or the first axis."""
+    """Normalise vectors, scaling first to avoid underflow. A zero vector becomes the default, or the first axis."""
     xp, largest = library_of(vectors), _largest(vectors, 0)
     if default is None:
         default = xp.zeros_like(vectors)
@@ -48,7 +48,7 @@ def _cross(a: Fields, b: Fields) -> Fields:
 
 
 def _sizes_and_turn(cuboids: Fields) -> tuple[Fields, Fields]:
-    """Give the sizes, which a zero quaternion makes 0, and the unit quaternion."""
+    """Return the sizes and the unit quaternion. A zero quaternion gives sizes of 0."""
     return cuboids[3:6] * (cuboids[6:] != 0).any(0), _unit(cuboids[6:])
 
 
@@ -81,9 +81,9 @@ def from_yaw_only(lidar: Fields) -> Fields:
 
 
 def to_yaw_only(cuboids: Fields, faces_ahead: bool) -> Fields:
-    """Keep the centre and the sizes. The most nearly vertical axis becomes the height.
+    """Convert cuboids to yaw-only boxes of the same centre and sizes. The most vertical axis becomes the height.
 
-    The x axis gives the heading, unless it is that one. With ``faces_ahead``, a z axis that lies down gives it.
+    The x axis gives the heading, unless it is the vertical one. With ``faces_ahead``, a horizontal z axis gives it.
     """
     xp, (sizes, quaternion) = library_of(cuboids), _sizes_and_turn(cuboids)
     axes = _axes_of(quaternion)
@@ -95,7 +95,7 @@ def to_yaw_only(cuboids: Fields, faces_ahead: bool) -> Fields:
 
 
 def to_footprint(cuboids: Fields, faces_ahead: bool) -> Fields:
-    """Return the rectangle round all that is seen from above, along the heading. An empty cuboid stays empty."""
+    """Return the bird's-eye-view bounding rectangle, aligned with the heading. An empty cuboid stays empty."""
     xp, yaw_only, (sizes, quaternion) = library_of(cuboids), to_yaw_only(cuboids, faces_ahead), _sizes_and_turn(cuboids)
     x, y, z = _axes_of(quaternion).swapaxes(0, 1)
     cos, sin = xp.cos(yaw_only[6]), xp.sin(yaw_only[6])
@@ -118,7 +118,7 @@ def from_euler(boxes: Fields) -> Fields:
 
 
 def to_euler(cuboids: Fields) -> Fields:
-    """Go through the sum and the difference of the outer angles, which stays exact in gimbal lock."""
+    """Convert to Euler angles via the sum and difference of the outer two, which is exact in gimbal lock."""
     xp, (sizes, (w, x, y, z)) = library_of(cuboids), _sizes_and_turn(cuboids)
     plus, minus = stack([w + x, z + y + 0.0]), stack([w - x, z - y + 0.0])  # the directions of half of each
     middle = 2 * xp.arctan2(xp.sqrt((plus**2).sum(0)), xp.sqrt((minus**2).sum(0))) - np.pi / 2
@@ -136,9 +136,9 @@ def to_corners(cuboids: Fields) -> Fields:
 def nearest_cuboids(points: Fields) -> tuple[Fields, Fields, Fields]:
     """Fit cuboids to (8, 3, n) corners by least squares.
 
-    Give them, the mask of those with a corner far off, and the mask of those out of order.
+    Return the cuboids, a mask of those that fit badly, and a mask of those whose corners are out of order.
     """
-    offsets = points - points[0]  # so that map coordinates cost no digits
+    offsets = points - points[0]  # so that large map coordinates lose no precision
     centre, half_sides = offsets.mean(0), weighted_sums(_SIGNS.T, offsets) / 8
     axes = _nearest_axes(half_sides)
     reach = (axes * half_sides).sum(1)  # the third is negative if the faces' corners run clockwise
@@ -149,12 +149,12 @@ def nearest_cuboids(points: Fields) -> tuple[Fields, Fields, Fields]:
 
 
 def _is_shuffled(points: Fields, offsets: Fields, thinnest: Fields) -> Fields:
-    """Tell a thin box's corners in another order from noisy ones. Only the first are symmetric about their centre."""
+    """Distinguish a thin box's permuted corners from noisy ones. Only permuted ones are centrally symmetric."""
     xp, twist = library_of(points), _largest(weighted_sums(_TWISTS.T, offsets), (0, 1)) / 8
     is_short = (rounded_to_float32(points.clip(-1e38, 1e38)) == points).all(0).all(0)
     rounding = xp.where(is_short, 2.0**-22, 2.0**-48) * _largest(points, (0, 1))
     is_shuffled = twist > xp.maximum(0.1 * thinnest, rounding)
-    some = is_shuffled.copy() if xp is np else slice(None)  # to count them, a tensor's device would have to wait
+    some = is_shuffled.copy() if xp is np else slice(None)  # counting them would synchronise with the device
     doubtful = offsets[..., some]
     asymmetry = _largest(stack([least(_largest(doubtful + corner, 1)) for corner in doubtful]), 0)
     is_shuffled[some] &= asymmetry < 0.1 * twist[some]
@@ -162,13 +162,13 @@ def _is_shuffled(points: Fields, offsets: Fields, thinnest: Fields) -> Fields:
 
 
 def _nearest_axes(sides: Fields) -> Fields:
-    """Give the right-handed unit axes along which three nearly perpendicular vectors reach the furthest."""
+    """Return the right-handed unit axes along which three nearly perpendicular vectors reach the furthest."""
     xp, sides = library_of(sides), sides / _largest(sides, (0, 1)).clip(1e-300, None)
     order = rising_order(-(sides**2).sum(1))[:, None]
     longest, second, _ = take_along(sides, order)
     first = _unit(longest)
     shortest = abs(first).argmin(0)
-    spare = _cross(first, stack([as_numbers(shortest == k) for k in range(3)]))  # for sides that are in line
+    spare = _cross(first, stack([as_numbers(shortest == k) for k in range(3)]))  # for collinear sides
     across = _unit(_cross(_unit(_cross(first, second), spare), first), spare)
     axes = list(take_along(stack([first, across, _cross(first, across)]), rising_order(order)))
     for _, (i, j) in itertools.product(range(3), itertools.combinations(range(3), 2)):  # Jacobi's rotations

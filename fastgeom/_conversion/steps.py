@@ -1,4 +1,4 @@
-"""The steps from one format to another, on arrays or tensors."""
+"""Conversion from one format to another, on arrays or tensors."""
 
 import functools
 from typing import Final
@@ -50,10 +50,10 @@ def fit_cuboids(fields: Fields, fmt: str) -> tuple[Fields, Fields, Fields]:
 
 
 def converted(fields: Fields, in_fmt: str, out_fmt: str, is_float32: bool, to_ours: Step | None = None) -> Fields:
-    """Corners in 3D come as their cuboids. ``is_float32`` is of the boxes as given, and of the result as stored."""
+    """Convert fields between formats. 3D corners arrive as cuboids. ``is_float32`` describes input and result."""
     source, target = FORMATS[in_fmt], FORMATS[out_fmt]
     if source.anchor is not None and target.anchor is not None:  # corners would round the sizes
-        start = fields[:2] - source.anchor * fields[2:] * (fields[2:] < 0)  # an inside-out box becomes its first corner
+        start = fields[:2] - source.anchor * fields[2:] * (fields[2:] < 0)  # an inverted box becomes its first corner
         sizes = at_least_zero(fields[2:])
         return stack([*(start + (target.anchor - source.anchor) * sizes), *sizes])
     if source.to_corners and target.from_corners:
@@ -86,7 +86,7 @@ def _as_kind(fields: Fields, kind: str, wanted: str, faces_ahead: bool) -> Field
 
 
 def _unrounded(angle: Fields) -> Fields:
-    """float32's pi / 2 is a little over, and would wrap."""
+    """Undo float32's rounding of an angle limit: its pi / 2 is slightly too large, and would wrap."""
     exact = clipped((angle / _EIGHTH_TURN).round(), -8, 8) * _EIGHTH_TURN
     return nudged(angle, library_of(angle).where(rounded_to_float32(exact) == angle, exact, angle))
 
@@ -101,7 +101,7 @@ def _with_squares_square(sizes: Fields, coordinates: Fields, dtype: type[np.floa
 
 @functools.cache
 def _inside(limits: tuple[float, float], dtype: type[np.floating]) -> tuple[float, float]:
-    """Give the outermost numbers of a dtype that lie within the limits."""
+    """Return the outermost numbers of a dtype that lie within the limits."""
     low, high = map(dtype, limits)
     return (
         float(low if float(low) >= limits[0] else np.nextafter(low, high)),

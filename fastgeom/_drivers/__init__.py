@@ -1,1 +1,1 @@
-"""Drivers: they run a plan by dealing its tiles to threads, and own the scratch memory. Compiled once."""
+"""Drivers: they distribute a plan's tiles over threads, and own the scratch memory. Compiled once."""

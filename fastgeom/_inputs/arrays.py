@@ -1,4 +1,4 @@
-"""Arrays of any meaning: reading them, and providing for a result."""
+"""Generic array helpers: converting inputs, and allocating or validating outputs."""
 
 import math
 import sys
@@ -23,7 +23,7 @@ def is_masked(value: object) -> bool:
 
 
 def length_of(value: Any) -> float | None:
-    """Give None for a scalar or a string. A Dask array's length may be NaN."""
+    """Return the length, or None for a scalar or a string. A Dask array's length may be NaN."""
     if hasattr(value, "shape"):
         return value.shape[0] if value.shape else None
     return len(value) if isinstance(value, Sized) and not isinstance(value, str | bytes) else None
@@ -55,7 +55,7 @@ def as_array(name: str, value: ArrayLike) -> Array:
 
 
 def _check_not_traced(name: str, value: Any) -> None:
-    """A trace cannot see NumPy's steps, and would store their result as a constant."""
+    """Reject traced tensors. A trace cannot see NumPy operations, and would store their result as a constant."""
     torch: Any = sys.modules.get("torch")
     if not hasattr(torch, "jit") or torch.jit.is_tracing() is not True:
         return
@@ -88,7 +88,7 @@ def as_exact_array(name: str, value: ArrayLike) -> Array:
 
 
 def as_real(name: str, value: ArrayLike) -> Array:
-    """Give native float32 for float32 and float16, and float64 for other numbers. Copy only to convert."""
+    """Return native float32 for float32 and float16, and float64 for other numbers. Copy only to convert."""
     array = as_array(name, value)
     dtype = array.dtype
     if dtype is FLOAT32 or dtype is FLOAT64:
@@ -109,7 +109,7 @@ def as_real(name: str, value: ArrayLike) -> Array:
 
 
 def check_not_missing(name: str, item: object) -> None:
-    if type(item).__name__ in ("NAType", "NaTType"):  # pandas is no dependency
+    if type(item).__name__ in ("NAType", "NaTType"):  # avoids importing pandas
         raise ValueError(f"{name} must have no missing values, got pandas' {item}; drop or fill them first")
 
 

@@ -36,7 +36,7 @@ def as_permutation(name: str, axes: Iterable[int] | None, rank: int) -> tuple[in
 
 
 def permuted(name: str, x: Array, axes: Any) -> Array:
-    """Give the transposed view. If NumPy rejects the axes, retry: they may be a generator, or need our message."""
+    """Return the transposed view. If NumPy rejects the axes, retry: they may be a generator, or need our message."""
     try:
         return x.transpose(axes)
     except (TypeError, ValueError, OverflowError):

@@ -1,4 +1,4 @@
-"""Clouds that are searched among themselves, and the sizes of voxels and balls."""
+"""Validation of point clouds, voxel sizes and radii."""
 
 import math
 from typing import Any, Final
@@ -16,7 +16,7 @@ _ROUNDING: Final = 4  # epsilons, by which a grid may miss a whole number of vox
 
 
 def read_cloud(name: str, value: ArrayLike, allows_batch: bool = True) -> Array:
-    """Give (P, 3) or (B, P, 3) in float32 or float64, which are not copied."""
+    """Return (P, 3) or (B, P, 3) points in float32 or float64. Input of those dtypes is not copied."""
     cloud = as_cloud(value, 3, name)
     if cloud.shape in NO_SHAPE:
         return np.empty((0, 3), FLOAT32)
@@ -30,7 +30,7 @@ def read_cloud(name: str, value: ArrayLike, allows_batch: bool = True) -> Array:
 
 
 def cloud_and_queries(points: ArrayLike, name: str, value: ArrayLike) -> tuple[Array, Array]:
-    """Give both with a batch axis, or both without."""
+    """Return the points and the queries, either both with a batch axis or both without."""
     cloud, queries = read_cloud("points", points), read_cloud(name, value)
     if cloud.shape == (0, 3):
         cloud = np.empty((*queries.shape[:-2], 0, 3), cloud.dtype)
@@ -47,7 +47,7 @@ def cloud_and_queries(points: ArrayLike, name: str, value: ArrayLike) -> tuple[A
 
 
 def check_distances_fit(name: str, cloud: Array) -> None:
-    """Beyond the limit, a squared distance would overflow. A point that is not finite takes no part."""
+    """Reject coordinates whose squared distances would overflow. Non-finite points are skipped."""
     if cloud.dtype == FLOAT32 or not ((cloud > _LARGEST).any() or (cloud < -_LARGEST).any()):
         return
     is_huge = (np.abs(cloud) > _LARGEST).any(axis=-1) & np.isfinite(cloud).all(axis=-1)
@@ -63,7 +63,7 @@ def as_frames(cloud: Array) -> Array:
 
 
 def square_of_radius(name: str, value: Any) -> float:
-    """Give the least square whose root is not below the radius, so that the squares decide as the distances do."""
+    """Return the smallest float whose root is >= the radius, so comparing squares matches comparing distances."""
     given = as_real(name, value)
     if value is None or given.ndim or not given >= 0:
         raise ValueError(f"{name} must be one number that is not negative, got {value!r}")
@@ -76,7 +76,7 @@ def square_of_radius(name: str, value: Any) -> float:
 
 @np.errstate(all="ignore")
 def voxel_grid(voxel_size: ArrayLike, bounds: ArrayLike | None, dtype: np.dtype[Any]) -> Array:
-    """Give the fields of the kernels' ``VoxelGrid``, as rows that are rounded to ``dtype``."""
+    """Return the fields of the kernels' ``VoxelGrid``, as rows that are rounded to ``dtype``."""
     size = as_real("voxel_size", voxel_size).astype(dtype)
     if size.shape not in ((), (3,)) or not all(0 < one < math.inf for one in size.ravel().tolist()):
         raise ValueError(f"voxel_size must be one positive number or three, finite in {dtype}, got {voxel_size!r}")

@@ -18,7 +18,7 @@ def _centre(axis: str) -> str:
     return f"c{axis} {axis}c {axis}center center{axis} {axis}centre centre{axis} {axis}ctr t{axis}m {axis}"
 
 
-#: The usual names of each field, the surest first. They are in lower case, with no spaces, hyphens or underscores.
+#: The usual names of each field, least ambiguous first, in lower case with no spaces, hyphens or underscores.
 _NAMES: Final = {
     field: names.split()
     for field, names in {
@@ -69,7 +69,7 @@ def has_names(value: object) -> bool:
 
 
 def by_name(name: str, value: Any, fields: str | tuple[str, ...]) -> Any:
-    """Pick the columns of a frame, of records, of one row of a frame, or of a list of those. Leave anything else."""
+    """Select columns by name from a DataFrame, records, a row, or a list of rows. Return other input unchanged."""
     if has_names(value):
         return read_columns(name, value, fields)
     if names := _names_of_row(value):
@@ -84,7 +84,7 @@ def by_name(name: str, value: Any, fields: str | tuple[str, ...]) -> Any:
 
 
 def _names_of_row(value: Any) -> tuple[str, ...]:
-    """A named tuple has them, and so has a pandas Series that was a row."""
+    """Return a row's field names, if it is a named tuple or a pandas Series."""
     index: Any = getattr(value, "_fields", value.index if hasattr(value, "iloc") else ())
     return tuple(map(str, index)) if len(index) and isinstance(index[0], str) else ()
 
@@ -119,7 +119,7 @@ def record_fields(name: str, dtype: np.dtype[Any], fields: str | tuple[str, ...]
 def places_of(
     name: str, given: tuple[str, ...], fields: str | tuple[str, ...], may_go_by_position: bool
 ) -> tuple[int, ...] | None:
-    """Return the column of each field, or None if the names say nothing against reading by position."""
+    """Return the column of each field, or None if the columns can be read by position."""
     names = _plain_names(given)
     wanted = _usual_names(fields, names)
     found = [next((one for one in usual if one in names), None) for usual in wanted]
@@ -145,7 +145,7 @@ def _plain(name: str) -> str:
 
 
 def _plain_names(given: Sequence[str]) -> list[str]:
-    """Beside ``bbox_width``, a ``width`` is the image's. Beside ``g``, an ``r`` or an ``a`` is a colour."""
+    """Normalise column names. Drop ``width`` if there is a ``bbox_width``, and ``r`` and ``a`` if there is a ``g``."""
     names = [_plain(one) for one in given]
     if sum(bool(_BOX_PREFIX.match(one)) for one in names) >= 4:
         bare = {_BOX_PREFIX.sub("", one) for one in names if _BOX_PREFIX.match(one)}
@@ -175,7 +175,7 @@ def _usual_names(fields: str | tuple[str, ...], names: Sequence[str]) -> list[li
 
 
 def _larger_shape(found: Sequence[str | None], names: Sequence[str]) -> str:
-    """Tell what the columns describe, if those that were found are only a part of it."""
+    """Name the shape that the columns describe, if the matched columns are only a part of it."""
     corners = {one for one in names if _CORNER.fullmatch(one)}
     if corners & set(found) and corners - set(found):
         return f"shapes of {len(corners)} corners"
@@ -186,7 +186,7 @@ def _larger_shape(found: Sequence[str | None], names: Sequence[str]) -> str:
 
 
 def _place_of(name: str, wanted: str, given: Sequence[str], names: Sequence[str]) -> int:
-    """Among names that differ in case the plain one wins, as a LAS file's scaled x does over its raw X."""
+    """Find a column. An exact match wins over another letter case, such as a LAS file's scaled x over its raw X."""
     places = [k for k, one in enumerate(names) if one == wanted]
     exact = [k for k in places if given[k] == wanted] or places
     if len(exact) > 1:
@@ -195,7 +195,7 @@ def _place_of(name: str, wanted: str, given: Sequence[str], names: Sequence[str]
 
 
 def _with_rising_y(rows: Array, names: Sequence[str]) -> Array:
-    """The top has the lower y on an image, and the higher on a map."""
+    """Order top and bottom by y: the top has the lower y in an image, and the higher y on a map."""
     if len(names) != 4 or _plain_names(names)[1::2] != ["top", "bottom"]:
         return rows
     return np.where(rows[..., 1:2] > rows[..., 3:], rows[..., [0, 3, 2, 1]], rows)

@@ -13,7 +13,7 @@ from fastgeom._typing import Array
 
 
 def as_point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
-    """Give all points as contiguous rows, the offsets of the sets among them, and the shape that the sets came in."""
+    """Return all points as contiguous rows, the offset of each set, and the batch shape of the sets."""
     points, sizes, shape = _read(value)
     points, offsets = np.require(points, requirements=("C", "A")), np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])

@@ -1,4 +1,4 @@
-"""What comes with a set of boxes: scores and a threshold."""
+"""Validation of scores, thresholds, indices and weights."""
 
 from typing import Any, Final, TypeVar
 
@@ -35,7 +35,7 @@ def padded_threshold(name: str, threshold: Any, maximum: float = 1) -> float:
 
 
 def as_indices(name: str, value: ArrayLike, minimum: int, count: int) -> Array:
-    """Give a checked int64 copy of some rows of ``count`` boxes."""
+    """Return a checked int64 copy of some rows of ``count`` boxes."""
     given = as_flat_column(as_array(name, value))
     if given.ndim != 1 or (given.dtype.kind not in "iu" and given.size):
         raise TypeError(f"{name} must be a list of indices, as NMS gives it, got {given.dtype} of shape {given.shape}")
@@ -47,7 +47,7 @@ def as_indices(name: str, value: ArrayLike, minimum: int, count: int) -> Array:
 
 
 def as_weights(value: ArrayLike, count: int) -> Array:
-    """Give float64 weights, scaled so that no sum of them overflows."""
+    """Return float64 weights, scaled so that no sum of them overflows."""
     weights = one_per_box("weights", as_real("weights", value), count).astype(FLOAT64)
     largest = weights.max(initial=0)
     if not 0 <= weights.min(initial=0) <= largest < np.inf:
@@ -57,7 +57,7 @@ def as_weights(value: ArrayLike, count: int) -> Array:
 
 
 def as_flat_column(values: _Values) -> _Values:
-    """Give the shape (n, 1), as a slice or a frame of one column has it, as (n,)."""
+    """Flatten the shape (n, 1), as from a slice or a one-column DataFrame, to (n,)."""
     flat: _Values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
     return flat
 
@@ -71,7 +71,7 @@ def one_per_box(name: str, values: _Values, count: int, other_forms: str = "") -
 
 
 def as_scores(value: ArrayLike, count: int) -> Array:
-    """Give a contiguous array that sorts as the scores do: the scores, or their ranks if no native dtype holds them."""
+    """Return a contiguous array that sorts like the scores: the scores, or their ranks if no native dtype fits."""
     given = one_per_box("scores", as_exact_array("scores", value), count)
     if given.dtype.kind in "iu" and given.itemsize == 8:
         return np.require(given, given.dtype.newbyteorder("="), ("C", "A"))

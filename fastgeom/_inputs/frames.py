@@ -14,7 +14,7 @@ def is_column(value: object) -> bool:
 
 
 def columns_of(frame: Any) -> list[Any]:
-    """Give each column with its own dtype. One dtype for all would round large integers that stand beside floats."""
+    """Return each column with its own dtype. A common dtype would round large integers if any column is float."""
     by_position = getattr(frame, "iloc", frame)
     # `columns` holds their names, or in Arrow the columns themselves.
     return [by_position[:, k] if isinstance(one, Hashable) else one for k, one in enumerate(frame.columns)]

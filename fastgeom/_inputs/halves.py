@@ -13,7 +13,7 @@ HALF2: Final = np.dtype([("x", FLOAT16), ("y", FLOAT16)])
 
 
 def as_halves(name: str, value: ArrayLike, allow_half2: bool = False) -> Array:
-    """Give a native float16 array, or half2 where that is allowed. Only Python numbers and sequences are rounded."""
+    """Return a native float16 array, or half2 if allowed. Only Python numbers and sequences are rounded."""
     if isinstance(value, int | float | list | tuple):
         with np.errstate(over="ignore"):
             return as_real(name, float(value) if isinstance(value, bool) else value).astype(FLOAT16)
@@ -38,7 +38,7 @@ def broadcast_shape(operands: Mapping[str, Array]) -> tuple[int, ...]:
 def check_elementwise_out(
     out: Array, shape: tuple[int, ...], dtype: np.dtype[Any], operands: Mapping[str, Array]
 ) -> None:
-    """Check ``out``, which may be the very memory of an operand."""
+    """Check ``out``, which may alias an operand exactly."""
     check_out(out, shape, (dtype,), {}, any_address=True)
     for name, array in operands.items():
         is_in_place = array.flags.c_contiguous and array.ctypes.data == out.ctypes.data

@@ -1,4 +1,4 @@
-"""The kinds of shape: one record for each, and the reading that a kind and its options give."""
+"""The kinds of shape, the operations that each supports, and the memory layout that its options select."""
 
 import itertools
 from collections.abc import Mapping
@@ -45,7 +45,7 @@ _JOB_NAMES: Final[dict[Job, str]] = {
 
 
 class RowShape(NamedTuple):
-    """The numbers in one row, or 0 for any; their names; and the shapes in which it may also come as corners."""
+    """The number of columns (0 for any), their names, and the shapes in which a row may be given as corners."""
 
     columns: int
     fields: str = ""
@@ -53,25 +53,25 @@ class RowShape(NamedTuple):
 
 
 class ShapeKind(NamedTuple):
-    """All that the Python layers know of one kind."""
+    """The properties of one kind of shape."""
 
     name: Kind
     row: RowShape
     axes: int
     jobs: frozenset[Job]
     layout: Layout
-    #: The layout under each option. None refuses the option.
+    #: The layout under each option. None means that the option is not supported.
     with_z_at_centre: Layout
     with_bev: Layout | None
     anticlockwise: Layout | None
-    #: The time for one pair, where that of two rotated boxes is 1.
+    #: The time to compute one pair, relative to a pair of rotated boxes.
     pair_cost: float = 1
     #: The columns that hold sizes.
     sizes: range = range(0)
 
 
 class BoxSpec(NamedTuple):
-    """A kind, and the layout that its options have picked."""
+    """How to read rows of boxes: their kind, and the layout selected by ``clockwise``, ``z_origin`` and ``bev``."""
 
     kind: ShapeKind
     layout: Layout
@@ -81,7 +81,7 @@ Reading: TypeAlias = BoxSpec  # the name that the compiled `Boxes` uses
 
 
 def _jobs(*more: Job) -> frozenset[Job]:
-    """Those that need only a geometry's overlap, bounds and inside test, and some more."""
+    """Return the jobs that need only an overlap, bounds and an inside test, plus ``more``."""
     return frozenset(("iou", "sparse_pairs", "nms", "soft_nms", "area", "metrics", "points", "dask", *more))
 
 
@@ -173,7 +173,7 @@ def require(kind: ShapeKind, job: Job) -> None:
 
 
 def spec_of(job: Job, kind: str, clockwise: bool = True, z_origin: str = "bottom", bev: bool = False) -> BoxSpec:
-    """Check that a kind has a job, and takes its options."""
+    """Return the spec of a kind and its options. Raise if the kind does not support the job or the options."""
     try:
         return _CACHED_SPECS[job, kind, clockwise, z_origin, bev]  # the checks would take as long as a small NMS
     except (KeyError, TypeError):

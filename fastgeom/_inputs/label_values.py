@@ -1,4 +1,4 @@
-"""What one label stands for: an integer, a string or bytes."""
+"""Conversion of one label to an integer, a string or bytes."""
 
 import datetime
 import enum
@@ -18,7 +18,7 @@ RULE: Final = "must hold integers, whole-valued floats, strings, enums, paths, U
 
 
 def plain_value(label: Any) -> Any:
-    """An enum's member stands for its value, and a path, a UUID or a time for its text. Others stay as they are."""
+    """Convert an enum member to its value, and a path, a UUID or a time to text. Return others unchanged."""
     if type(label) in (int, str):
         return label
     if isinstance(label, tuple):
@@ -54,7 +54,7 @@ def checked_value(name: str, label: Any) -> int | str | bytes:
 
 
 def check_spelled_alike(values_by_set: Mapping[str, Collection[Any]]) -> None:
-    """Refuse a label that one of two sets lacks, where that set has it in another spelling."""
+    """Reject a label that appears in the other set only with a different spelling."""
     for (name, values), (other_name, others) in itertools.permutations(values_by_set.items()):
         if lacked := set(values).difference(others):
             spellings = {_spelling(label): label for label in others}
@@ -67,7 +67,7 @@ def check_spelled_alike(values_by_set: Mapping[str, Collection[Any]]) -> None:
 
 
 def _spelling(label: int | str | bytes) -> int | str:
-    """Leave out case, outer spaces, the kind of separator and a file's suffix. Single letters differ by case."""
+    """Normalise case, outer spaces, separators and file suffixes. Single letters keep their case."""
     if isinstance(label, int):
         return label
     text = (label.decode(errors="surrogateescape") if isinstance(label, bytes) else label).strip().lstrip("\ufeff")

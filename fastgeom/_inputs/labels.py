@@ -20,13 +20,13 @@ def are_plain_integers(sets: Iterable[tuple[str, Any, int]]) -> bool:
 
 
 def as_labels(*sets: tuple[str, ArrayLike, int]) -> list[Array]:
-    """Give the codes for each (name, labels, count). Labels with several parts are equal if every part is."""
+    """Return the codes for each (name, labels, count). Multi-part labels are equal if all their parts are."""
     if are_plain_integers(sets):
         return [np.require(value, _INT64, ("C", "A")) for _, value, _ in sets]  # the usual case, which must be quick
     parts = {
         name: [_as_part(name, part, count) for part in label_parts(name, value, count)] for name, value, count in sets
     }
-    filled = {name: arrays for name, arrays in parts.items() if len(arrays[0])}  # `[]` suits any number of parts
+    filled = {name: arrays for name, arrays in parts.items() if len(arrays[0])}  # `[]` matches any number of parts
     if len(set(map(len, filled.values()))) > 1:
         counts = " and ".join(str(len(arrays)) for arrays in filled.values())
         raise ValueError(f"{' and '.join(filled)} must have equally many parts, got {counts}")
@@ -57,7 +57,7 @@ def label_parts(name: str, value: Any, count: int, read: Callable[[str, Any], An
 def labels_of_sets(
     labels1: ArrayLike | None, count1: int, labels2: ArrayLike | None, count2: int | None
 ) -> tuple[Array | None, Array | None]:
-    """Give the codes of one or two sets; ``count2`` is None where there is one."""
+    """Return the codes of one or two sets; ``count2`` is None where there is one."""
     if labels1 is None and labels2 is None:
         return None, None
     if labels1 is not None and labels2 is None and count2 is None:
@@ -69,7 +69,7 @@ def labels_of_sets(
 
 
 def dense_codes(codes: Array) -> tuple[Array, Array]:
-    """Renumber codes from 0 in rising order. Give the new codes, which may be the same array, and a row for each."""
+    """Renumber codes from 0, keeping their order. Return the new codes (maybe the same array) and a row for each."""
     if not len(codes):
         return codes, codes
     lowest = int(codes.min())
@@ -90,14 +90,14 @@ def small_codes(codes: Array, limit: int) -> Array:
 
 
 def labels_at(name: str, value: ArrayLike, count: int, rows: Array) -> list[Any]:
-    """Give the labels of some rows as plain values. One with several parts is a tuple."""
+    """Return the labels of some rows as plain values. One with several parts is a tuple."""
     parts = [_as_part(name, part, count)[rows].tolist() for part in label_parts(name, value, count)]
     parts = [[checked_value(name, label) for label in part] for part in parts]
     return parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
 
 
 def thresholds_by_row(thresholds: Mapping[Any, Any], labels: ArrayLike | None, codes: Array | None) -> Array:
-    """Give each row the padded threshold of its label."""
+    """Return the padded threshold of each row's label."""
     if labels is None or codes is None:
         raise ValueError("iou_threshold is a mapping from label to threshold, so labels must be given")
     dense, rows = dense_codes(codes)
@@ -106,7 +106,7 @@ def thresholds_by_row(thresholds: Mapping[Any, Any], labels: ArrayLike | None, c
 
 
 def thresholds_of_labels(name: str, thresholds: Mapping[Any, Any], labels: list[Any]) -> Iterator[tuple[str, Any]]:
-    """Give each label's entry: its name for an error, and its value."""
+    """Return each label's entry: its name for an error, and its value."""
     keys = {plain_value(key): key for key in thresholds}
     for label in labels:
         try:
@@ -126,7 +126,7 @@ def _as_part(name: str, part: ArrayLike, count: int) -> Array:
 
 
 def _combine(codes: list[list[Array]]) -> list[Array]:
-    """Give each set's joint codes, from each part's codes of each set. The parts are the digits of one number."""
+    """Combine the codes of a label's parts into one code per row, treating the parts as digits of a number."""
     if len(codes) == 1:
         return codes[0]
     joint, *others = (sets[0] if len(sets) == 1 else np.concatenate(sets) for sets in codes)

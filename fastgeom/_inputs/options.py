@@ -1,4 +1,4 @@
-"""Arguments that are one number or one word."""
+"""Validation of scalar options."""
 
 import operator
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ def integer(name: str, value: Any, minimum: int, maximum: int | None = None) -> 
 
 
 def flag(name: str, value: Any) -> bool:
-    """Refuse what is merely truthy, such as a mode in the place of ``aligned``."""
+    """Validate a bool. Reject values that are merely truthy, such as a mode passed as ``aligned``."""
     if type(value) is bool or value is None or isinstance(value, int | np.integer | np.bool_):
         return bool(value)
     raise TypeError(f"{name} must be True or False, got {value!r}")

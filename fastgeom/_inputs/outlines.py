@@ -1,4 +1,4 @@
-"""Polygons as users hold them: arrays, lists, COCO's segmentations, GeoJSON and shapely's geometries."""
+"""Polygon input formats: arrays, lists, COCO's segmentations, GeoJSON and shapely's geometries."""
 
 import itertools
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _IF_COLUMNS: Final = "pass np.column_stack of a ring's xs and ys, or a list of l
 
 
 def read_rings(name: str, value: Any) -> Rings:
-    """The corners are a copy, so that nothing can change them after they are checked."""
+    """Read polygons in any format. The corners are copied, so they cannot change after validation."""
     value = _members(name, value)
     if isinstance(value, Mapping | str) or is_shapely(value) or length_of(value) is None:
         raise TypeError(f"{name} must be a set of polygons, got {type(value).__name__}; pass [{name}] if it is one")
@@ -40,7 +40,7 @@ def read_rings(name: str, value: Any) -> Rings:
 
 
 def _as_geojson(value: Any) -> Any:
-    """Leave alone what has a quicker way: a GeoSeries would write out all its shapes."""
+    """Convert to GeoJSON, unless there is a faster path: a GeoSeries would serialise all its shapes."""
     is_plain = isinstance(value, list | tuple | Mapping) or hasattr(value, "__array__") or is_shapely(value)
     return value if is_plain else getattr(value, "__geo_interface__", value)
 

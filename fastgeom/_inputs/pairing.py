@@ -14,7 +14,7 @@ PAIR_NAMES: Final = "boxes1", "boxes2"
 def paired_axes(
     axes1: tuple[int, ...], axes2: tuple[int, ...], aligned: bool, names: tuple[str, str] = PAIR_NAMES
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """From two sets' axes before the columns, give the result's batch axes and the rest, as ``np.matmul`` does."""
+    """Return the result's batch axes and other axes, from both sets' leading axes, as ``np.matmul`` does."""
     rows1, rows2 = axes1[-1:], axes2[-1:]  # () for a single row
     if aligned and rows1 and rows2 and rows1 != rows2:
         # Within a batch one row broadcasts, as in `a[:, None]`. A plain set of one box is more often a mistake.
@@ -35,7 +35,7 @@ def paired_axes(
 def pair_up(
     boxes1: Boxes, boxes2: Boxes, aligned: bool, names: tuple[str, str]
 ) -> tuple[Boxes, Boxes, tuple[int, ...]]:
-    """Give views with equal batch axes, and the shape of the result."""
+    """Return views with equal batch axes, and the shape of the result."""
     first, second = boxes1.rows, boxes2.rows
     if first.ndim == 2 and second.ndim == 2 and not aligned:
         return boxes1, boxes2, (len(first), len(second))
@@ -52,7 +52,7 @@ def pair_up(
 
 
 def check_as_many(count1: int, count2: int, names: tuple[str, str]) -> None:
-    """For polygons, which have no single rows to broadcast."""
+    """Check that two sets of polygons have the same length. Polygons do not broadcast."""
     if count1 != count2:
         raise ValueError(f"aligned pairs need as many {names[0]} as {names[1]}, got {count1} and {count2}")
 

@@ -18,7 +18,7 @@ _MAX_FIELDS: Final = 32
 
 
 def points_and_boxes(points: ArrayLike, boxes: Boxes) -> tuple[Array, Boxes]:
-    """Give (P, 2 or 3) and (T, columns), or both with a batch axis. Points in a native float dtype are not copied."""
+    """Return (P, 2 or 3) points and (T, columns) boxes, or both batched. Native float points are not copied."""
     axes = boxes.reading.kind.axes
     cloud, rows = as_cloud(points, axes), boxes.rows
     if boxes.source is not None and cloud.ndim == 3:
@@ -41,7 +41,7 @@ def as_cloud(points: Any, axes: int, name: str = "points") -> Array:
 
 
 def check_not_transposed(name: str, shape: tuple[int, ...], axes: int) -> None:
-    """A few rows, each far longer than a point with its usual extras, are more likely the fields of many points."""
+    """Reject an array of a few very long rows, which is probably a transposed point cloud."""
     if len(shape) in (2, 3) and axes <= shape[-2] <= _MAX_FIELDS and shape[-1] > max(8 * shape[-2], _USUAL_FIELDS):
         transposed = f"{name}.T" if len(shape) == 2 else f"{name}.swapaxes(1, 2)"
         raise ValueError(
@@ -51,7 +51,7 @@ def check_not_transposed(name: str, shape: tuple[int, ...], axes: int) -> None:
 
 
 def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Check the shapes of points and boxes, and give them with the axes that an empty set may lack."""
+    """Validate the shapes of points and boxes, and return them with any axes that an empty set lacks."""
     if points in NO_SHAPE:
         points = (*boxes[:-2], 0, axes)
     if len(points) not in (2, 3) or points[-1] < axes:
@@ -73,7 +73,7 @@ def frame_shapes(points: tuple[int, ...], boxes: tuple[int, ...], axes: int) -> 
 
 
 def as_margin(margin: ArrayLike, kind: ShapeKind) -> list[float]:
-    """Give one for each of x, y and z."""
+    """Return the margin along x, y and z."""
     values, axes = as_real("margin", margin), kind.axes
     margins: list[float] = values.tolist() if values.ndim else [float(values)] * axes
     if values.shape not in ((), (axes,)) or not all(abs(value) <= 1e100 for value in margins):

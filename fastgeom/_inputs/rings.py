@@ -13,7 +13,7 @@ from fastgeom._typing import Array
 
 
 class Rings(NamedTuple):
-    """Contiguous float32 or float64 corners, where each ring's start, and where each polygon's rings start."""
+    """Contiguous float32 or float64 corners, the offset of each ring, and the offset of each polygon's rings."""
 
     points: Array
     ring_offsets: Array

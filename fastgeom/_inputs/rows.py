@@ -23,7 +23,7 @@ def no_rows(columns: int) -> Array:
 
 
 def as_valid_rows(name: str, value: ArrayLike, row: RowShape, max_rows: int = sys.maxsize) -> Array:
-    """Give checked float32 or float64 rows, C-contiguous and aligned, with any leading axes or none."""
+    """Return checked float32 or float64 rows, C-contiguous and aligned, with any leading axes or none."""
     rows = as_rows(name, value, row, max_rows)
     if (position := first_invalid(rows)) >= 0:
         number = position // row.columns
@@ -33,14 +33,14 @@ def as_valid_rows(name: str, value: ArrayLike, row: RowShape, max_rows: int = sy
 
 
 def invalid_rows(boxes: Array) -> Array | None:
-    """Give the mask of the rows that ``as_valid_rows`` would refuse, or None if there is none."""
+    """Return the mask of the rows that ``as_valid_rows`` would refuse, or None if there is none."""
     if first_invalid(boxes) < 0:
         return None
     return np.asarray(~(np.abs(boxes) <= min(1e100, float(np.finfo(boxes.dtype).max))).all(axis=-1))
 
 
 def as_rows(name: str, value: ArrayLike, row: RowShape, max_rows: int = sys.maxsize) -> Array:
-    """Do as ``as_valid_rows`` does, but let any number through."""
+    """Convert like ``as_valid_rows``, without validating the values."""
     given = as_array(name, in_order(name, value, row))
     if given.size > max_rows:  # refused before anything is copied or scanned
         check_row_count(name, rows_shape(name, given.shape, row), max_rows)
@@ -75,7 +75,7 @@ def check_row_count(name: str, shape: tuple[int, ...], max_rows: int) -> None:
 
 
 def rows_shape(name: str, shape: tuple[int, ...], row: RowShape) -> tuple[int, ...]:
-    """Check the shape of some boxes, and give it with each box as one row."""
+    """Check the shape of some boxes, and return it with each box flattened to one row."""
     if shape[-1:] == (row.columns,):
         return shape
     for corners in row.as_corners:
@@ -87,7 +87,7 @@ def rows_shape(name: str, shape: tuple[int, ...], row: RowShape) -> tuple[int, .
 
 
 def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
-    """Say how rows of this width are usually mended."""
+    """Return a hint on how to fix rows of this width."""
     given, rows = shape[-1] if shape else 0, f"{name}[{':' if len(shape) == 2 else '...'}, "
     trimmed = f"pass {rows}:{columns}] if"
     match columns, given:
@@ -138,7 +138,7 @@ def row_name(position: int, shape: tuple[int, ...]) -> str:
 
 
 def result_dtype(first: Array, second: Array) -> np.dtype[Any]:
-    """Give float32 if both are float32, and otherwise float64. ``[]`` does not count."""
+    """Return float32 if both are float32, and otherwise float64. ``[]`` does not count."""
     if first.itemsize == 8 or second.itemsize == 8:
         return FLOAT64
     return FLOAT64 if first is second and first is no_rows(first.shape[-1]) else FLOAT32

@@ -1,4 +1,4 @@
-"""What comes with detections and the truth: each side's images and classes, and the truth's marks and areas."""
+"""Validation of evaluation inputs: image ids, classes, and the ground truth's flags and areas."""
 
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from fastgeom._typing import Array, ArrayLike
 
 
 class Side(NamedTuple):
-    """The detections or the truth, less the rows of zeros that pad them."""
+    """The detections or the ground truth, without their all-zero padding rows."""
 
     boxes: Boxes
     #: The given rows that are left; None for all.
@@ -29,7 +29,7 @@ class Side(NamedTuple):
 
 
 def without_padding(boxes: Boxes, scores: ArrayLike | None = None) -> Side:
-    """A row of zeros with a score above 0 is a detection. The scores have been checked."""
+    """Drop all-zero rows, except those with a score above 0. The scores must already be validated."""
     is_padding = boxes.rows[:, 2] == 0  # one column rules out nearly every row, and far more quickly
     if is_padding.any():
         is_padding[is_padding] = ~boxes.rows[is_padding].any(axis=1)
@@ -55,7 +55,7 @@ def check_true_sizes(truth: Boxes) -> None:
 
 
 def check_some_in_common(name: str, codes: Array, found: Side, value: Any, true: Side, truth_value: Any) -> None:
-    """Take the codes of both sides, the detections first."""
+    """Raise if detections and ground truth share no value. The codes list the detections first."""
     count = len(found.boxes)
     if 0 < count < len(codes) and codes[0] not in codes[count:] and not np.isin(codes[:count], codes[count:]).any():
         examples = [
@@ -69,7 +69,7 @@ def check_some_in_common(name: str, codes: Array, found: Side, value: Any, true:
 
 
 def _joint_codes(name: str, found: Side, value: Any, true: Side, truth_value: Any) -> Array:
-    """Give new codes for both sides, the detections first. A side with no boxes may leave its labels out."""
+    """Return new codes for the detections and then the ground truth. A side with no boxes may omit its labels."""
     count, truth_count, truth_name = len(found.boxes), len(true.boxes), f"truth_{name}"
     if value is None and truth_value is None:
         return np.zeros(count + truth_count, np.int64)
@@ -91,7 +91,7 @@ def as_images(found: Side, images: ArrayLike | None, true: Side, truth_images: A
 def as_classes(
     found: Side, labels: ArrayLike | None, true: Side, truth_labels: ArrayLike | None
 ) -> tuple[Array, Array]:
-    """Give the sorted classes, and the place among them of each box of both sides. With no labels, the class is 0."""
+    """Return the sorted classes, and the class index of each box of both sides. With no labels, the class is 0."""
     codes, rows = dense_codes(_joint_codes("labels", found, labels, true, truth_labels))
     if labels is None and truth_labels is None:
         return np.zeros(1, np.int64), codes
@@ -119,7 +119,7 @@ def as_marks(name: str, value: ArrayLike | None, true: Side) -> Array:
 
 
 def marks_of(name: str, value: ArrayLike, count: int) -> Array:
-    """Give a new mask."""
+    """Return per-box flags as a new boolean mask."""
     given = one_per_box(name, as_array(name, value), count, " of truth, as a mask")
     if given.dtype.kind not in "biu" and np.isnan(given := as_real(name, given)).any():
         raise ValueError(f"{name} must not be NaN, but row {np.isnan(given).argmax()} is")
@@ -127,7 +127,7 @@ def marks_of(name: str, value: ArrayLike, count: int) -> Array:
 
 
 def stated_areas(value: ArrayLike, true: Side) -> Array:
-    """Give a float64 copy, with the padding's rows, which may hold anything."""
+    """Return a float64 copy of ``truth_areas``, including padding rows, whose values are not validated."""
     areas = one_per_box("truth_areas", as_real("truth_areas", value), true.given_count, " of truth").astype(float)
     if len(wrong := true.given_rows(np.flatnonzero(~(true.select(areas) >= 0)))):
         raise ValueError(f"truth_areas must not be negative or NaN, but row {wrong[0]} is {areas[wrong[0]]}")

@@ -104,7 +104,7 @@ def overlap_of(
     out: Array | None = None,
     given: dict[str, ArrayLike] | None = None,
 ) -> Array:
-    """``given`` holds the user's arrays, which ``out`` must not overlap."""
+    """Compute the overlap of validated sets. ``given`` holds the user's arrays, which ``out`` must not alias."""
     dtype = result_dtype(first.numbers, second.numbers)
     first, second, shape = pair_up(first, second, aligned, names)
     size = math.prod(shape)

@@ -63,7 +63,7 @@ def _stated_corners(no_polygons: Any) -> int:
 
 
 def _chain(shared: Array, a: Array, b: Array, measure: Measure) -> tuple[Array, Array, tuple[Array, Array], Array]:
-    """Give the value; its derivatives by the shared area and by the two others, times its denominator; and that."""
+    """Return the value, its derivatives by the three areas times the denominator, and the denominator."""
     ones, zeros = np.ones(len(a)), np.zeros(len(a))
     if measure == Measure.INTERSECTION:
         return shared, ones, (zeros, zeros), ones

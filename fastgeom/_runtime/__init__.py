@@ -1,3 +1,3 @@
-"""What the machine offers: an instruction set, and threads."""
+"""Runtime configuration: the instruction set and the thread count."""
 
 from fastgeom._runtime import isa as isa  # no driver may run before the kernels are loaded

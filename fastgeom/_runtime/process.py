@@ -1,4 +1,4 @@
-"""What the operating system says of this process: whether it is a fork, and its share of the processors."""
+"""Process information: whether this is a forked child, and its CPU quota."""
 
 import functools
 import itertools
@@ -8,7 +8,7 @@ import sys
 
 
 def read_pseudo_file(path: str) -> str:
-    """Give its text, or nothing where there is no such file."""
+    """Return a file's text, or an empty string if it cannot be read."""
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
             return file.read()
@@ -31,7 +31,7 @@ def _note_fork() -> None:
 
 @functools.cache
 def cgroup_quota(membership: str = "/proc/self/cgroup", root: str = "/sys/fs/cgroup") -> float:
-    """Give the processors' worth of time that this process's cgroup and all above it allow."""
+    """Return the CPU quota, in cores, that this process's cgroup and its ancestors allow."""
     processors = math.inf
     for line in read_pseudo_file(membership).splitlines() if sys.platform == "linux" else ():
         _, controllers, path = line.split(":", 2)

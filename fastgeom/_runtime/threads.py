@@ -15,7 +15,7 @@ _HAS_OMP_NUM_THREADS: Final = bool(os.environ.get("OMP_NUM_THREADS"))
 
 
 def team_size(threads: int | None, worth_splitting: bool = True) -> int:
-    """Check a ``threads`` argument, and give the number of threads to run on."""
+    """Check a ``threads`` argument, and return the number of threads to run on."""
     if threads is not None:
         threads = integer("threads", threads, 1)
     # In a forked child OpenMP waits for ever on threads that only the parent has.
@@ -23,14 +23,14 @@ def team_size(threads: int | None, worth_splitting: bool = True) -> int:
         return 1
     if threads is None:
         threads = team.max_threads()
-        # PyTorch sets OpenMP's maximum by itself, to the cores that it sees, so only a larger number shows a wish.
+        # PyTorch sets OpenMP's maximum to the cores that it sees, so only a larger number is the user's choice.
         if not _HAS_OMP_NUM_THREADS and threads <= _processors():
             threads = math.ceil(min(threads, team.usable_processors(), process.cgroup_quota()))
     return min(threads, _THREADS_PER_PROCESSOR * _processors())
 
 
 def team_for(threads: int | None, worth_splitting: bool = True, is_brief: bool = False) -> team.Team:
-    """Check a ``threads`` argument. A number is obeyed; the default team stands down while the machine is busy.
+    """Return the thread team for a call. An explicit count is obeyed; the default backs off on a busy machine.
 
     A call that ``is_brief``, a few milliseconds at most, is then also planned for one thread, which is cheaper.
     """

@@ -1,4 +1,4 @@
-"""The one reader of shapes. What it gives is what the drivers take."""
+"""Convert and validate shapes of any kind into the ``Boxes`` that the drivers take."""
 
 import sys
 from typing import Any, Final
@@ -14,7 +14,7 @@ _LARGEST_SET: Final = 2**31 - 1  # the index holds positions in 32 bits
 
 
 def read_boxes(name: str, value: Any, spec: BoxSpec, threads: int | None = None, max_rows: int = sys.maxsize) -> Boxes:
-    """Give checked shapes, with any leading axes or none. Clean input is not copied."""
+    """Return checked shapes, with any leading axes or none. Clean input is not copied."""
     if (boxes := clean_boxes(value, spec, max_rows)) is not None:
         return boxes
     if spec.kind is POLYGON:
@@ -28,14 +28,14 @@ def read_boxes(name: str, value: Any, spec: BoxSpec, threads: int | None = None,
 
 
 def read_containers(name: str, value: Any, spec: BoxSpec, threads: int | None, max_rows: int) -> Boxes:
-    """Give shapes to test points against, for which a polygon needs its own edges."""
+    """Return shapes to test points against, for which a polygon needs its own edges."""
     if spec.kind is POLYGON:
         return prepared(name, as_polygons(name, value, max_rows), spec, False, threads)
     return read_boxes(name, value, spec, threads, max_rows)
 
 
 def read_set(name: str, value: ArrayLike, spec: BoxSpec, threads: int | None = None) -> Boxes:
-    """Give one set of shapes, with no batch axes."""
+    """Return one set of shapes, with no batch axes."""
     boxes = read_boxes(name, value, spec, threads, _LARGEST_SET)
     check_set(name, boxes.rows.shape)
     return boxes

@@ -15,7 +15,7 @@ def _cells(places: Tensor, depth: int, height: int, width: int) -> Tensor:
 
 
 def bev_pool_forward(features: Tensor, places: Tensor, lengths: Tensor, starts: Tensor, *shape: int) -> Tensor:
-    """Sum the (N, C) features into a (B, D, H, W, C) grid. A place is its H, W, D and B."""
+    """Sum the (N, C) features into a (B, D, H, W, C) grid. Each row of ``places`` indexes H, W, D and B."""
     grid = features.new_zeros(*map(int, shape), features.shape[1])
     grid.flatten(0, 3).index_add_(0, _cells(places, *shape[1:]), features)
     return grid
@@ -34,7 +34,7 @@ def hard_voxelize(
     bounds: Sequence[float],
     *limits: Any,
 ) -> int:
-    """Its cells are x, y, z, where mmcv's are z, y, x."""
+    """Voxelize into the caller's tensors. Coordinates are x, y, z, unlike mmcv's z, y, x."""
     found, cells, filled = voxelization(points, size, bounds, *limits[:2])
     for target, result in [(voxels, found), (coors, cells.flip(1)), (counts, filled)]:
         target[: len(result)] = result
@@ -48,7 +48,7 @@ def dynamic_voxelize(
 
 
 POOLING: Final = {"bev_pool_forward": bev_pool_forward, "bev_pool_backward": bev_pool_backward}
-#: By how their names end, as a project may lie in any package.
+#: Keyed by module name suffix, because a project may live in any package.
 MODULES: Final[dict[str, dict[str, Any]]] = {
     "ops.bev_pool.bev_pool_ext": POOLING,
     "bevfusion.ops.voxel.voxel_layer": {

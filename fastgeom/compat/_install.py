@@ -74,7 +74,7 @@ def _serve_mmcv(ours: Any) -> None:
 
 
 def _serve_layers(ops: Any, ours: Any) -> None:
-    """Some layers call their autograd Function's ``apply``, or the compiled module, and not a public name."""
+    """Patch the layers that call an autograd Function's ``apply`` or the compiled module directly."""
     for name in WITHOUT_EXTENSION:
         if isinstance(owner := getattr(getattr(ops, name), "__self__", None), type):
             owner.apply = staticmethod(getattr(ours, name))  # type: ignore[attr-defined]
@@ -103,7 +103,7 @@ def _why_missing(name: str) -> str:
 
 
 def _needs_extension(operator: Any) -> bool:
-    """Many such functions would fail sooner, on a call to CUDA, and not say why."""
+    """Whether an operator needs ``mmcv._ext``. Many would otherwise fail on a CUDA call, with no explanation."""
     home = getattr(operator, "__self__", operator).__module__  # an autograd Function's `apply` belongs to its class
     has_fallback = home.rpartition(".")[2] in _WITH_FALLBACK
     return not isinstance(operator, type) and hasattr(sys.modules[home], "ext_module") and not has_fallback

@@ -1,8 +1,8 @@
-"""The functions of ``mmcv.ops`` that ``install`` replaces with their namesakes in ``fastgeom.compat.mmcv``."""
+"""The functions of ``mmcv.ops`` that ``install`` replaces with those of the same name in ``fastgeom.compat.mmcv``."""
 
 from typing import Final
 
-#: Also beside a compiled mmcv, as ours are exact, or run where mmcv's need CUDA.
+#: Replaced even in a compiled mmcv, because ours are exact, or run where mmcv's need CUDA.
 ALWAYS: Final = (
     "batched_nms",
     "bbox_overlaps",

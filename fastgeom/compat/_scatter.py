@@ -1,4 +1,4 @@
-"""The reductions of torch_scatter that OpenPCDet calls. A slot that nothing goes to is 0."""
+"""The reductions of torch_scatter that OpenPCDet calls. Outputs that receive no input are 0."""
 
 import functools
 from typing import Any, Final
@@ -20,14 +20,14 @@ def _combined(
     reduce: str, src: Tensor, index: Tensor, dim: int = -1, out: None = None, dim_size: int | None = None
 ) -> Tensor:
     index, shape = _prepared(src, index, dim, out, dim_size)
-    wide = src.float() if src.dtype in (torch.float16, torch.bfloat16) else src  # half cannot count far
+    wide = src.float() if src.dtype in (torch.float16, torch.bfloat16) else src  # half precision would lose large sums
     return wide.new_zeros(shape).scatter_reduce(dim, index, wide, reduce, include_self=False).to(src.dtype)
 
 
 def _chosen(
     reduce: str, src: Tensor, index: Tensor, dim: int = -1, out: None = None, dim_size: int | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Also return where each extreme came from, or the length of ``src``. The first of equals gets the gradient."""
+    """Return each max or min and its index, or the length of ``src`` if none. The first tie gets the gradient."""
     index, shape = _prepared(src, index, dim, out, dim_size)
     values, count = src.detach(), src.shape[dim]
     extremes = _combined(reduce, values, index, dim, None, shape[dim]).gather(dim, index)

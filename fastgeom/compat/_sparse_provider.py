@@ -1,4 +1,4 @@
-"""Putting one provider of sparse convolution behind the name ``spconv``."""
+"""Choose a sparse convolution backend, and make it importable as ``spconv``."""
 
 import functools
 import importlib

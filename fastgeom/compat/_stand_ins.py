@@ -1,4 +1,4 @@
-"""What both ``install`` functions need: a module in the place of a compiled one, and a way into spawned processes."""
+"""Helpers for both ``install`` functions: stubs for compiled modules, and patching of spawned processes."""
 
 import importlib
 import importlib.abc
@@ -19,7 +19,7 @@ def missing(name: str, message: Callable[[str], str]) -> Callable[..., NoReturn]
 
 
 class StandIn(ModuleType):
-    """Has every name that a client looks for. One that was not given raises when it is called."""
+    """A stub module that has every public name. Names that were not supplied raise when called."""
 
     def __init__(self, name: str, message: Callable[[str], str]) -> None:
         super().__init__(name)
@@ -33,7 +33,7 @@ class StandIn(ModuleType):
 
 
 def load_or_stand_in(name: str, message: Callable[[str], str]) -> bool:
-    """Tell whether a compiled module loads. If not, put a stand-in in its place."""
+    """Return whether a compiled module loads. If it does not, install a stub for it."""
     try:
         return not isinstance(importlib.import_module(name), StandIn)
     except ImportError as error:
@@ -53,7 +53,7 @@ def put_module(name: str, **members: Any) -> None:
 
 
 class FallbackFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """At the end of ``sys.meta_path``, it supplies modules that were never built, by how their names end."""
+    """The last finder in ``sys.meta_path``. It supplies modules that were never built, by name suffix."""
 
     def __init__(self, modules: dict[str, dict[str, Any]]) -> None:
         self.modules = modules
@@ -68,7 +68,7 @@ class FallbackFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def repeat_in_spawned_children(install: Callable[[], None]) -> None:
-    """A spawned process, such as a data loader's worker, unpickles this dictionary before its task."""
+    """Make spawned processes, such as DataLoader workers, call ``install``. They unpickle this dict at startup."""
     importlib.import_module("multiprocessing").current_process()._config[install.__module__] = _OnUnpickling(install)
 
 

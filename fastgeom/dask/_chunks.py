@@ -23,7 +23,7 @@ ROWS: Final = 2**20
 
 
 def _row_chunks(shape: tuple[int, ...], rows: int) -> tuple[int, ...]:
-    """Give chunks of about that many whole rows."""
+    """Return chunks of about that many whole rows."""
     lengths = [-1]
     for length in shape[-2::-1]:
         lengths.insert(0, max(min(length, rows), 1))
@@ -32,7 +32,7 @@ def _row_chunks(shape: tuple[int, ...], rows: int) -> tuple[int, ...]:
 
 
 def chunked(array: Array | da.Array, rows: int) -> da.Array:
-    """Give a Dask array whose last axis is one chunk. A NumPy array is cut into about that many rows."""
+    """Return a Dask array whose last axis is one chunk. A NumPy array is cut into about that many rows."""
     is_lazy = isinstance(array, da.Array)
     cut: da.Array = (
         da.rechunk(array, {array.ndim - 1: -1}) if is_lazy else da.from_array(array, _row_chunks(array.shape, rows))
@@ -59,7 +59,7 @@ def _is_stored(value: object) -> bool:
 
 
 def lazy_if_stored(value: Any, row_axes: int, rows: int) -> Any:
-    """Give a stored array as a Dask array, cut into about that many rows of ``row_axes`` axes. Leave others alone."""
+    """Wrap an on-disk array as a Dask array with about that many rows per chunk. Return others unchanged."""
     if not _is_stored(value):
         return value
     leading = value.shape[: len(value.shape) - row_axes]
@@ -68,7 +68,7 @@ def lazy_if_stored(value: Any, row_axes: int, rows: int) -> Any:
 
 
 def _check_not_other_collection(name: str, value: Any) -> None:
-    """NumPy would compute it at once, and hold all of it in memory."""
+    """Reject other Dask collections, which NumPy would compute eagerly and hold in memory."""
     if isinstance(value, list | tuple) and any(map(dask.is_dask_collection, value[:1])):
         raise TypeError(f"{name} must be one Dask array, got a list of lazy pieces; join them with da.concatenate")
     if dask.is_dask_collection(value) and not isinstance(value, da.Array):
@@ -96,7 +96,7 @@ def _lazy_or_array(name: str, value: Any, needs_sizes: bool = True) -> Array | d
 
 
 def first_set(boxes1: ArrayLike, boxes2: ArrayLike | None, columns: int) -> ArrayLike:
-    """``[]`` has no say in the dtype, but a chunk has one. Where nothing else has a say, it is float64."""
+    """Return ``boxes1``, or an empty float64 set if no input has a dtype. ``[]`` has none, but a chunk needs one."""
     is_untyped = _has_no_shape(boxes1) and (boxes2 is None or _has_no_shape(boxes2))
     return np.empty((0, columns)) if is_untyped else boxes1
 
@@ -137,7 +137,7 @@ def lazy_boxes(name: str, value: Any, row: RowShape, rows: int) -> da.Array:
 
 
 def lazy_points(value: Any, axes: int) -> Array | da.Array:
-    """Give the points as rows. Their number may be unknown, as after a filter."""
+    """Return the points as rows. Their number may be unknown, as after a filter."""
     _check_not_other_collection("points", value)
     is_structured = has_fields(value)
     value = lazy_if_stored(value, 0 if is_structured else 1, ROWS)
@@ -157,7 +157,7 @@ def _lazy_or_exact(name: str, value: Any) -> Array | da.Array:
 
 
 def lazy_labels(name: str, labels: Any, boxes: da.Array) -> list[tuple[Delayed, ...]]:
-    """Give the parts of the labels for each chunk of the boxes."""
+    """Return the parts of the labels for each chunk of the boxes."""
     for part in labels if isinstance(labels, tuple) else [labels]:
         _check_not_other_collection(name, part)
     count, chunks = len(boxes), boxes.chunks[:1]

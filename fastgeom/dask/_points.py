@@ -119,7 +119,7 @@ def points_in_boxes_indices(
 def _points_and_boxes(
     function: Callable[..., Any], points: ArrayLike, boxes: ArrayLike, kind: Kind
 ) -> tuple[da.Array, da.Array, str]:
-    """Give both as Dask arrays, and the name of the batch axis if there is one."""
+    """Return both as Dask arrays, and the name of the batch axis if there is one."""
     function((), ())  # bad options fail now, not on a worker
     axes = spec_of("dask", kind).kind.axes
     cloud, rows = lazy_points(points, axes), lazy_boxes("boxes", boxes, KINDS[kind].row, ROWS)
@@ -132,7 +132,7 @@ def _points_and_boxes(
 
 
 def _first_boxes(function: Callable[..., Array], points: Array, boxes: Array, indices: Array) -> Array:
-    """Unsigned, so that -1 is the largest, and the least over the chunks of boxes is the answer."""
+    """Return each point's first box as uint32, so that -1 is largest and the minimum over chunks is correct."""
     first: Array = np.append(indices, -1).astype(np.uint32)[function(points, boxes)]
     return first[..., np.newaxis]
 
@@ -152,7 +152,7 @@ def _lists(function: Callable[..., tuple[Array, Array]], points: Array, boxes: A
 
 
 def _joined(groups: list[list[_Lists]], max_pairs: int) -> tuple[Array, Array]:
-    """Each group is the chunks of points of the same frames, in order."""
+    """Concatenate the per-chunk results. Each group holds the point chunks of the same frames, in order."""
     counts = [sum(np.diff(chunk.offsets) for chunk in group) for group in groups]
     offsets = np.cumsum(np.concatenate([[0], *counts]), dtype=np.int64)
     if offsets[-1] > max_pairs:

@@ -53,7 +53,7 @@ def overlapping_pairs(
     second = first if boxes2 is None else _chunks("2", boxes2, labels2, spec)
     bands = []
     for i, rows in enumerate(first):
-        # Within one set a chunk meets itself as one set, and the earlier chunks only if the order matters.
+        # For a single set, compare a chunk with earlier chunks only if the mode is asymmetric.
         start = i if boxes2 is None and mode != "iof" else 0
         parts = [dask.delayed(_pairs)(function, rows, None if other is rows else other) for other in second[start:]]
         bands.append(dask.delayed(_merged)(parts, max_pairs, True))

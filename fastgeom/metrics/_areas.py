@@ -15,7 +15,7 @@ _DECIMALS: Final = 2  # of a size, in COCO's files
 
 
 class Areas:
-    """An area within rounding of a range's end is on it, as that of a 32 x 32 box should be at any position."""
+    """Box areas. One within rounding of a range's end counts as on it, so a 32 x 32 box does at any position."""
 
     def __init__(self, shapes: Boxes, stated: Array | None = None) -> None:
         self._shapes = shapes if stated is None else None

@@ -1,4 +1,4 @@
-"""One image's detections and truth, as checked copies; and many images, stacked."""
+"""Validated copies of one image's detections and ground truth, and their concatenation over images."""
 
 import sys
 from collections.abc import Sequence
@@ -78,7 +78,7 @@ def _holds_tensors(value: Any) -> bool:
 
 
 def kept_shapes(name: str, value: Any, spec: BoxSpec, threads: int | None) -> tuple[Array | Polygons, Boxes]:
-    """Give what is kept, and the same as the drivers read it."""
+    """Return the copy to store, and the same shapes as ``Boxes``."""
     if spec.kind is POLYGON:
         polygons = as_polygons(name, value, sys.maxsize)
         return Polygons(polygons), read_set(name, polygons, spec, threads)  # the copy is not kept prepared
@@ -87,13 +87,13 @@ def kept_shapes(name: str, value: Any, spec: BoxSpec, threads: int | None) -> tu
 
 
 def kept_scores(value: Any, count: int) -> Array:
-    """They are kept as given, as the ranks that ``as_scores`` may give mean nothing in another image."""
+    """Copy the raw scores. The ranks that ``as_scores`` may return are not comparable across images."""
     checked = as_scores(value, count)
     return (checked if checked is value else as_exact_array("scores", value).reshape(-1)).copy()
 
 
 def kept_labels(name: str, value: Any, side: Side) -> tuple[Array | None, type | None]:
-    """Give int64 or plain objects; and their type, which is NoneType if they are left out, or None with no boxes."""
+    """Return int64 or object labels, and their type: NoneType if they are omitted, or None if there are no boxes."""
     if value is None:
         return None, type(None) if len(side.boxes) else None
     count = side.given_count
@@ -110,7 +110,7 @@ def kept_labels(name: str, value: Any, side: Side) -> tuple[Array | None, type |
 
 
 def stacked(parts: Sequence[Any]) -> Any:
-    """An image with no rows has no say in the dtype."""
+    """Concatenate per-image arrays. Empty images do not affect the dtype."""
     filled = [part for part in parts if part is not None and len(part)]
     if not filled:
         return []

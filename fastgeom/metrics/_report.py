@@ -22,7 +22,7 @@ _LONGEST_LEGEND: Final = 20
 
 # Pickles from version 0.2.0 name this class, in this module.
 class Ranking(NamedTuple):
-    """The detections by class and falling score, where each class starts, and its number of counted true boxes."""
+    """The detections by class and descending score, each class's offset, and its ground-truth count."""
 
     verdicts: Array
     scores: Array
@@ -130,7 +130,7 @@ class Report:
         )
 
     def _table(self) -> list[list[str]]:
-        """Give the header, a row for each class, and the means over all and over each range of areas."""
+        """Return the header, a row for each class, and the means over all and over each range of areas."""
         counts = {"truths": self._ranking.label_counts, "detections": self._ranking.in_range}
         counted = {name: np.diff(self._ranking.starts) if one is None else one for name, one in counts.items()}
         columns = [["class", *map(str, self.classes), "all"]]

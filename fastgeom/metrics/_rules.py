@@ -20,7 +20,7 @@ class Protocol(NamedTuple):
     thresholds: Array
     #: Whether an IoU of exactly the threshold matches.
     is_inclusive: bool
-    #: Each is computed as its own kit does: the fourth of VOC's is a little over 0.3.
+    #: Each is computed as its own devkit does: the fourth of VOC's is a little over 0.3.
     recall_levels: Array
     #: For each image and class.
     max_detections: int | None = None
@@ -51,14 +51,14 @@ class Rules(NamedTuple):
         return None if factory is None else threshold_number("the default of thresholds", factory())
 
     def thresholds_for(self, classes: list[Any]) -> Array:
-        """Give the shape (T,), or where each class has its own threshold (C, 1)."""
+        """Return the thresholds, with shape (T,), or (C, 1) if they are per class."""
         if isinstance(self.thresholds, list):
             return np.array(self.thresholds)
         given = thresholds_of_labels("thresholds", copy(self.thresholds), classes)  # a lookup may fill a defaultdict
         return np.array([_threshold(name, value, self.protocol) for name, value in given]).reshape(-1, 1)
 
     def limits(self, thresholds: Array) -> Array:
-        """Give what an overlap must exceed."""
+        """Return the values that an overlap must exceed to match."""
         return thresholds / THRESHOLD_PADDING if self.protocol.is_inclusive else thresholds * THRESHOLD_PADDING
 
 

@@ -1,4 +1,4 @@
-"""The order in which one side of a greedy matching chooses, and what it chooses from."""
+"""Greedy matching: the order in which boxes pick their match, and the candidates for each."""
 
 from typing import Final, NamedTuple
 
@@ -15,7 +15,7 @@ SMALLEST_SPLIT: Final = 2048  # boxes
 
 
 class Turns(NamedTuple):
-    """Rows by group, each one's group, and its place in the order that they came in."""
+    """The rows sorted by group, the group of each, and its position in the original order."""
 
     rows: Array
     groups: Array

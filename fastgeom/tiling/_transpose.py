@@ -165,7 +165,7 @@ def _plan(key: PackedKey) -> TransposePlan:
 
 
 def _cut(shape: Sequence[int], axes: Sequence[int], room: int, input_room: int) -> tuple[list[int], bool]:
-    """Fill a tile along the input's innermost axes, then the output's. Say whether that left two axes cut."""
+    """Fill a tile along the input's innermost axes, then the output's. Also return whether that left two axes cut."""
     tile = [1] * len(shape)
     input_cut = _take_axes(shape, tile, reversed(range(len(shape))), input_room)
     output_cut = _take_axes(shape, tile, reversed(axes), room // math.prod(tile))
@@ -175,7 +175,7 @@ def _cut(shape: Sequence[int], axes: Sequence[int], room: int, input_room: int) 
 
 
 def _take_axes(shape: Sequence[int], tile: list[int], order: Iterable[int], budget: int) -> int | None:
-    """Grow the tile by a factor of at most ``budget``, and give the axis at which that ran out."""
+    """Grow the tile by a factor of at most ``budget``, and return the axis at which that ran out."""
     for axis in order:
         pieces = ceil_div(shape[axis], tile[axis])
         if pieces > budget:
@@ -199,7 +199,7 @@ def _axis_to_halve(shape: Sequence[int], axes: Sequence[int], tile: list[int]) -
 
 
 def cache_info() -> "functools._CacheInfo":
-    """Give the ``hits``, ``misses``, ``maxsize`` and ``currsize`` of the cache of transpose plans.
+    """Return the ``hits``, ``misses``, ``maxsize`` and ``currsize`` of the cache of transpose plans.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""From the gradients of aligned pairs to those of the boxes as they were given."""
+"""Backpropagation from per-pair gradients to the input boxes."""
 
 from typing import Any, NoReturn
 

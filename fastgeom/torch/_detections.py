@@ -34,7 +34,7 @@ def kept_by_nms(
     labels_name: str = "labels",
     min_score: float | None = None,
 ) -> Tensor:
-    """The 2D kinds ignore a trailing column."""
+    """Return the indices that NMS keeps. The 2D kinds ignore a trailing column."""
     check_tensor(name, boxes)
     check_tensor("scores", scores)
     rows = lenient_rows(name, boxes, spec.kind.row.columns, spec is not FOOTPRINT and boxes.ndim == 2)
@@ -62,7 +62,7 @@ def nms_of_shapes(
     kept = kept_by_nms(name, boxes, scores, threshold, labels, spec, max_keep, labels_name)
     columns = spec.kind.row.columns
     if boxes.ndim > 2:
-        boxes = boxes.flatten(1)[:, :columns]  # less a ring's fifth corner
+        boxes = boxes.flatten(1)[:, :columns]  # drop a closed ring's fifth corner
     if boxes.ndim < 2 or width_of(boxes) < columns:
         boxes = boxes.reshape(0, columns)
     return with_scores(boxes, scores, kept)
@@ -78,7 +78,7 @@ def nms_of_xyxy(
     score_threshold: float,
     max_keep: int | None,
 ) -> tuple[Tensor, Tensor]:
-    """A ``score_threshold`` counts only if it is positive."""
+    """Run mmcv's NMS on ``x1, y1, x2, y2`` boxes. ``score_threshold`` applies only if it is positive."""
     boxes = plain_rows("boxes", boxes, columns, IF_ROTATED if columns == 4 else "")
     shapes, min_score = as_shapes("boxes", boxes, columns, offset), score_threshold if score_threshold > 0 else None
     try:
@@ -115,7 +115,7 @@ def _best_rows(boxes: Tensor, scores: Tensor, max_count: int | None) -> Tensor:
 
 
 def sort_by_score(boxes: Tensor, scores: Tensor, max_count: int | None = None) -> tuple[Tensor, Tensor]:
-    """Return the best boxes, or with None all, as NMS would if it suppressed none."""
+    """Return the ``max_count`` top-scoring boxes, or all of them, in the form of an NMS result."""
     rows = _best_rows(boxes, scores, max_count)
     return with_scores(boxes if boxes.ndim > 1 else boxes.reshape(0, 0), scores, rows)
 
@@ -123,14 +123,14 @@ def sort_by_score(boxes: Tensor, scores: Tensor, max_count: int | None = None) -
 def nms_of_top_k(
     nms: Callable[[Tensor, Tensor], Tensor], boxes: Tensor, columns: int, scores: Tensor, max_count: int | None
 ) -> Tensor:
-    """Return the rows that an NMS keeps, if only the ``max_count`` best boxes take part."""
+    """Run ``nms`` on the ``max_count`` top-scoring boxes, and return the kept indices into ``boxes``."""
     if max_count is None:
         return nms(boxes, scores)
     rows = _best_rows(boxes, scores, max_count)
     best = plain_rows("boxes", boxes, columns)[rows]
     if may_skip_dispatch(boxes, scores):
         check_finite(boxes.reshape(-1, columns), columns)
-    elif boxes.is_floating_point():  # so that NMS raises for a bad row among the others too, with no further wait
+    elif boxes.is_floating_point():  # so that NMS raises for a bad row among the others too, with no extra device sync
         best = torch.where(boxes.isfinite().all(), best, torch.nan)
     try:
         return rows[nms(best, scores[on_device_of(rows, scores)])]

@@ -15,7 +15,7 @@ ANTICLOCKWISE: Final = spec_of("iou", "rotated", clockwise=False)
 QUADRI: Final = spec_of("iou", "quadri")
 CENTRED: Final = spec_of("iou", "3d", z_origin="center")
 FOOTPRINT: Final = spec_of("iou", "3d", bev=True)
-#: By the columns of a 2D shape: what a row with two more, or over, is likely to be.
+#: By a 2D shape's column count: the hint for rows with at least two extra columns.
 _OTHER_SHAPES: Final = {
     5: "quadrilaterals and 3D boxes have functions of their own",
     8: "for more corners use fastgeom.torch with kind='polygon'",
@@ -45,7 +45,7 @@ def width_of(boxes: Tensor) -> int:
 
 
 def lenient_rows(name: str, boxes: Tensor, columns: int, drops_trailing: bool = True) -> Tensor:
-    """Let through what mmcv does: an empty set of any width and, in some functions, more columns such as a score."""
+    """Accept what mmcv accepts: an empty set of any width and, in some functions, extra columns such as a score."""
     is_traced = is_tracing()
     if not is_traced and type(boxes) is Tensor and (shape := boxes.shape) and shape[-1] == columns:
         return boxes

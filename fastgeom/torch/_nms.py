@@ -157,7 +157,7 @@ def box_nms(
 
 
 def _as_lists(iou_threshold: Threshold) -> tuple[list[float], list[int] | None]:
-    """An operator takes no mapping, so give its thresholds, and all the parts of their labels in one list."""
+    """Flatten a threshold mapping into lists of thresholds and label parts, as operators cannot take mappings."""
     if type(iou_threshold) is float or not isinstance(iou_threshold, Mapping):
         return [as_float("iou_threshold", iou_threshold)], None
     labels = [label if isinstance(label, tuple) else (label,) for label in map(plain_value, iou_threshold)]

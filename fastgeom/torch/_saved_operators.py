@@ -1,4 +1,4 @@
-"""The operators that only saved models call. Each is a wrapper round those in ``_ops``."""
+"""The operators that only saved models call. Each is a wrapper around those in ``_ops``."""
 
 from typing import Any, Final
 

@@ -44,7 +44,7 @@ def from_array(name: str, value: Any) -> Any:
 
 
 def dtype_on(dtype: torch.dtype, like: Tensor) -> torch.dtype:
-    """Give float32 for float64 on a device that may have none, such as Apple's."""
+    """Return float32 for float64 on a device that may have none, such as Apple's."""
     may_lack_it = like.dtype != torch.float64 and like.device.type not in ("cpu", "cuda")
     return torch.float32 if dtype == torch.float64 and may_lack_it else dtype
 
@@ -57,12 +57,12 @@ def widened(name: str, tensor: Tensor) -> Tensor:
 
 
 def convert_and_move(tensor: Tensor, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    """Move a tensor to the device of another. It is converted first, as that device may not take its present dtype."""
+    """Convert a tensor to ``dtype``, then move it to the device of ``like``, which may not support its old dtype."""
     return on_device_of(tensor.to(dtype_on(dtype or tensor.dtype, like)), like)
 
 
 def on_device_of(tensor: Tensor, like: Tensor) -> Tensor:
-    """A needless ``to`` would tie a traced model to the device of its example."""
+    """Move a tensor to the device of ``like`` only if needed: ``to`` would tie a trace to its example's device."""
     return tensor if tensor.device == like.device else tensor.to(like.device)
 
 
@@ -74,18 +74,18 @@ def to_tensor(array: Array, like: Tensor, dtype: torch.dtype | None = None) -> T
 
 
 def zeroed_if_invalid(rows: Array) -> tuple[Array, Array | None]:
-    """Give the rows with the non-finite ones made empty, and the mask of those if there are any."""
+    """Return the rows with non-finite ones zeroed, and a mask of those, or None if there are none."""
     is_invalid = invalid_rows(rows)
     return rows if is_invalid is None else np.where(is_invalid[..., None], 0, rows), is_invalid
 
 
 def finite_3d_boxes(boxes: Any) -> Array:
-    """As in mmcv, a box that is not finite holds no point."""
+    """Make non-finite boxes empty, so that they contain no points, as in mmcv."""
     return zeroed_if_invalid(as_rows("boxes", boxes, BOX_3D.row))[0]
 
 
 def tolerant_boxes(name: str, array: Array, spec: BoxSpec) -> tuple[Boxes, Array | None]:
-    """Do as ``read_boxes`` does, but let non-finite rows through as empty ones, with their mask."""
+    """Read boxes like ``read_boxes``, but treat non-finite rows as empty, and also return their mask."""
     if (boxes := clean_boxes(array, spec)) is not None:
         return boxes, None
     rows, is_invalid = zeroed_if_invalid(as_rows(name, array, spec.kind.row))
@@ -100,7 +100,7 @@ def label_parts(name: str, labels: Labels) -> list[Tensor]:
 
 
 def label_arrays(parts: list[Tensor]) -> Any:
-    """Give the labels as the NumPy functions take them."""
+    """Return the labels as the NumPy functions take them."""
     return None if not parts else to_array(parts[0]) if len(parts) == 1 else tuple(map(to_array, parts))
 
 
@@ -115,7 +115,7 @@ def as_float(name: str, value: Any) -> float:
 
 
 def thread_count(threads: Any) -> int | None:
-    """An operator's integers have 64 bits."""
+    """Validate ``threads``, and fit it into an operator's 64-bit integer."""
     return None if threads is None else min(integer("threads", threads, 1), sys.maxsize)
 
 
@@ -143,7 +143,7 @@ def column_count(boxes: Tensor, row: RowShape) -> int:
 
 
 def computed_dtype(first: Tensor, second: Tensor) -> torch.dtype:
-    """Give the dtype of NumPy's result, as the first tensor's device holds it."""
+    """Return the dtype of NumPy's result, as the first tensor's device holds it."""
     if first.dtype is torch.float32 and second.dtype is torch.float32 and first.ndim > 1 and first.shape[-1]:
         return torch.float32
     typed = [tensor for tensor in (first, second) if not has_no_shape(tensor)]
@@ -170,5 +170,5 @@ def finite_float64(name: str, rows: Tensor) -> tuple[Array, Array | None]:
 
 
 def is_on_host(tensor: Tensor) -> bool:
-    """Whether a check of its values is free. On another device it would have to wait."""
+    """Whether a tensor's values can be checked cheaply. On another device it would synchronise."""
     return not is_compiling() and tensor.device.type == "cpu"

@@ -1,4 +1,4 @@
-"""Overlaps by mmcv's rules: a non-finite row is no error, and the result has the first set's dtype."""
+"""Overlaps by mmcv's rules: a non-finite row does not raise, and the result has the first set's dtype."""
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ from fastgeom.torch._xyxy import SPECS, as_shapes
 
 
 def overlap(first: Tensor, second: Tensor, names: tuple[str, str], spec: BoxSpec, mode: str, aligned: bool) -> Tensor:
-    """The sets are tensors of rows. The result is detached."""
+    """Compute the detached overlap of two tensors of boxes."""
     measure, aligned = measure_of(spec, mode), aligned is not False and flag("aligned", aligned)
     try:
         if may_skip_dispatch(first, second):
@@ -65,7 +65,7 @@ def iou_of_3d_boxes(boxes_a: Tensor, boxes_b: Tensor, spec: BoxSpec, aligned: bo
     iou = overlap(first, second, names, spec, "iou", aligned)
     if spec is FOOTPRINT or min(first.ndim, second.ndim) < 2 or not may_need_gradient(first, second):
         return iou
-    # mmcv and OpenPCDet work out the heights and volumes in PyTorch, so those pass on a gradient.
+    # mmcv and OpenPCDet compute the heights and volumes in PyTorch, so gradients flow through those.
     area = overlap(first, second, names, FOOTPRINT, "intersection", aligned)
     one, other = (boxes.to(area).nan_to_num(0, 0, 0) for boxes in (first, second))
     one, other = (one, other) if aligned else (one[..., :, None, :], other[..., None, :, :])

@@ -1,4 +1,4 @@
-"""What PyTorch is doing with a call: compiling it, recording it, or following it for a gradient."""
+"""Detect whether a call is being compiled, traced, exported or tracked by autograd."""
 
 import functools
 from collections.abc import Callable
@@ -16,7 +16,7 @@ is_compiling: Final[Callable[[], bool]] = torch.compiler.is_compiling if CAN_COM
 
 
 def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """After a graph break the compiler would follow the call inside, and read NumPy's steps as tensor code."""
+    """Hide a function from ``torch.compile``, which would otherwise trace its NumPy code after a graph break."""
 
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
@@ -26,7 +26,7 @@ def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def is_tracing() -> bool:
-    """A trace takes any decision on a shape for a constant, and warns of it."""
+    """Whether ``torch.jit.trace`` is active. It freezes any branch on a shape, and warns about it."""
     return torch._C._get_tracing_state() is not None  # as torch.jit.is_tracing, in less time
 
 
@@ -39,7 +39,7 @@ def is_recorded() -> bool:
 
 
 def may_skip_dispatch(first: Any, second: Any) -> bool:
-    """Whether these are plain CPU tensors that nothing traces, transforms or watches. The dispatcher takes 10 µs."""
+    """Whether to skip the dispatcher's 10 µs: true for plain CPU tensors with no tracing, transform or profiler."""
     return (
         not is_compiling()
         and type(first) is Tensor
@@ -55,7 +55,7 @@ def may_skip_dispatch(first: Any, second: Any) -> bool:
 
 
 def is_forward_mode() -> bool:
-    """It marks no tensor."""
+    """Whether forward-mode AD is active, which ``requires_grad`` does not show."""
     return forward_ad._current_level >= 0
 
 
@@ -64,5 +64,5 @@ def needs_gradient(first: Tensor, second: Tensor) -> bool:
 
 
 def may_need_gradient(first: Tensor, second: Tensor) -> bool:
-    """A recorded graph may be trained, whatever its example was."""
+    """Whether a gradient is needed now, or may be later: a recorded graph can be trained whatever its example was."""
     return needs_gradient(first, second) or is_recorded()

@@ -44,5 +44,5 @@ def _shapes(fields: Fields, offset: int) -> Fields:
 
 
 def check_finite(boxes: Tensor, columns: int) -> None:
-    """Check rows on the host apart from any change or sort, so that an error shows them as they were given."""
+    """Validate the original CPU rows, before any conversion or sort, so that an error shows them as given."""
     as_valid_rows("boxes", to_array(boxes), RowShape(columns))

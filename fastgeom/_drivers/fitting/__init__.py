@@ -1,1 +1,1 @@
-"""Rectangles round points, and boxes merged from several."""
+"""The drivers of minimum-area rectangles, box fusion and tile merging."""

@@ -1,1 +1,1 @@
-"""Matching detections to labels, and average precision."""
+"""Matching detections to ground truth, and average precision."""

@@ -1,4 +1,4 @@
-"""Arguments as mmcv spells them, and checks that its operators on features share."""
+"""mmcv's argument conventions, and shape checks shared by its operators."""
 
 import functools
 import math
@@ -16,7 +16,7 @@ _NUMBERS: Final = {2: "two", 3: "three", 4: "four"}
 
 
 def with_new_names(options: dict[str, Any], **new_names: str) -> dict[str, Any]:
-    """An old name stays if its new one is given too, so that the call refuses it."""
+    """Rename deprecated keywords. If both names are given, the old one is kept so that the call raises."""
     renamed = {old: new for old, new in new_names.items() if new not in options}
     return {renamed.get(name, name): value for name, value in options.items()}
 
@@ -35,7 +35,7 @@ def also_named(**new_names: str) -> Callable[[Function], Function]:
 
 
 def per_axis(name: str, value: Any, axes: int, minimum: int) -> list[int]:
-    """Return an integer for each axis, from all of them or from one."""
+    """Return one integer per axis, broadcasting a single integer."""
     values = value if isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0 else (value,) * axes
     if len(values) != axes:
         raise ValueError(f"{name} must be one integer or {_NUMBERS.get(axes, axes)}, got {value!r}")
@@ -55,7 +55,7 @@ def scale_of(value: Any) -> float:
 
 
 def check_shape(name: str, tensor: Tensor, *shape: int | str) -> None:
-    """A word in ``shape`` names an axis that may have any length."""
+    """Validate a tensor's shape. A string in ``shape`` names an axis of any length."""
     check_tensor(name, tensor)
     sizes = zip(tensor.shape, shape, strict=False)
     if tensor.ndim != len(shape) or any(not isinstance(right, str) and size != right for size, right in sizes):

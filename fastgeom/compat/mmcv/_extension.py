@@ -57,7 +57,7 @@ ms_deform_attn_forward = ms_deform_attn
 
 
 def ms_deform_attn_backward(*tensors: Tensor, im2col_step: int = 64) -> None:
-    """The last three tensors are for the gradients."""
+    """Write the gradients into the last three tensors."""
     value, shapes, starts, locations, weights, grad_output = tensors[:6]
     for target, gradient in zip(
         tensors[6:9], attention_gradients(value, shapes, starts, locations, weights, grad_output), strict=True

@@ -65,7 +65,7 @@ def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
     check_shape("features", features, "b", "c", "n")
     frames, channels, count = features.shape
     check_integers("indices", indices, frames, *axes)
-    if is_on_host(indices) and indices.numel():  # elsewhere, PyTorch's own check has to do
+    if is_on_host(indices) and indices.numel():  # on a GPU, rely on PyTorch's check
         lowest, highest = map(int, indices.aminmax())
         if lowest < 0 or highest >= count:
             raise ValueError(f"indices must be those of the {count} points, got {lowest} to {highest}")

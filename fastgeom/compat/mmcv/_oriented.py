@@ -55,6 +55,6 @@ def active_rotated_filter(input: Tensor, indices: Tensor) -> Tensor:
     check_shape("indices", indices, orientations, height, width, "rotations")
     entries, rotations = orientations * height * width, indices.shape[3]
     places = indices.reshape(entries, rotations).T.long() - 1
-    if is_on_host(places) and ((places < 0) | (places >= entries)).any():  # elsewhere, PyTorch's own check has to do
+    if is_on_host(places) and ((places < 0) | (places >= entries)).any():  # on a GPU, rely on PyTorch's check
         raise ValueError(f"indices must be from 1 to {entries}, got {int(indices.min())} to {int(indices.max())}")
     return rotated_filters(input, places)

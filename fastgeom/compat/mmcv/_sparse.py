@@ -1,4 +1,4 @@
-"""mmcv's own sparse layers, on whichever provider has the name ``spconv``. They keep their classes and weights."""
+"""mmcv's own sparse layers, on whichever backend is importable as ``spconv``. They keep their classes and weights."""
 
 import functools
 import importlib
@@ -22,8 +22,8 @@ def _convolving(theirs: Callable[..., Any]) -> Callable[..., Any]:
             return theirs(layer, input)
         window = [tuple(one) for one in (layer.kernel_size, layer.stride, layer.padding, layer.dilation)]
         if layer.subm and layer.indice_key is not None:
-            # mmcv reuses a key's neighbours whatever the kernel, with the first of the weights. Cylinder3D's published
-            # weights were trained so.
+            # mmcv reuses a key's neighbours even for a different kernel, and applies the leading weights.
+            # Cylinder3D's published weights were trained that way.
             window = input.indice_dict.setdefault(("window", layer.indice_key), window)
         kind = layer.subm, tuple(layer.output_padding), layer.transposed, layer.inverse, layer.indice_key
         inner = _provided(layer.ndim, layer.in_channels, layer.out_channels, *window, *kind).train(layer.training)

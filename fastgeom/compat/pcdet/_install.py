@@ -33,8 +33,8 @@ _GEOMETRY: Final = {
     "roiaware_pool3d.roiaware_pool3d_utils": (_boxes.points_in_boxes_cpu, _boxes.points_in_boxes_gpu),
 }
 
-#: For each folder of ``pcdet.ops``: its compiled module, and our functions. They go into the module that is named next,
-#: unless their own name has another.
+#: For each folder of ``pcdet.ops``: its compiled module, the Python module to patch, and our functions.
+#: A dotted function name selects a different module to patch.
 _OPERATORS: Final[dict[str, tuple[str, str, dict[str, Any]]]] = {
     "bev_pool": ("bev_pool_ext", "bev_pool_ext", _bev_fusion.POOLING),
     "ingroup_inds": ("ingroup_inds_cuda", "ingroup_inds_cuda", {"forward": _neighbourhoods.ingroup_inds}),

@@ -72,7 +72,7 @@ def vector_pool(
     neighbor_type: int = 0,
     pooling_type: int = 0,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Of wider features, a mean adds up each run of output channels, and a first point gives its last run."""
+    """Run PV-RCNN++'s vector pooling. Extra channel groups are summed for a mean; a first point uses the last."""
     check_frames(("support_xyz", support_xyz), ("new_xyz", new_xyz), xyz_batch_cnt, new_xyz_batch_cnt)
     check_floats("support_features", support_features, len(support_xyz), "c")
     width = divisor("num_c_out_each_grid", num_c_out_each_grid, support_features.shape[1])

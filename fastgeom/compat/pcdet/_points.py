@@ -32,7 +32,7 @@ def stacked_grouping(features: Tensor, features_batch_cnt: Tensor, idx: Tensor, 
 
 
 def stacked_farthest_points(xyz: Tensor, xyz_batch_cnt: Tensor, npoint: int | Sequence[int] | Tensor) -> Tensor:
-    """The indices count from the start of the stack."""
+    """The returned indices are into the stacked points, not relative to each frame."""
     check_shape("xyz", xyz, "n", 3)
     check_shape("xyz_batch_cnt", xyz_batch_cnt, "b")
     if isinstance(npoint, Sequence | Tensor):
@@ -47,7 +47,7 @@ def stacked_farthest_points(xyz: Tensor, xyz_batch_cnt: Tensor, npoint: int | Se
 def stacked_three_nn(
     unknown: Tensor, unknown_batch_cnt: Tensor, known: Tensor, known_batch_cnt: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """The indices count from the start of the stack."""
+    """The returned indices are into the stacked points, not relative to each frame."""
     check_frames(("known", known), ("unknown", unknown), known_batch_cnt, unknown_batch_cnt)
     indices, distances = NEAREST_POINTS(known, unknown, 3, known_batch_cnt, unknown_batch_cnt)
     starts = known_batch_cnt.cumsum(0) - known_batch_cnt

@@ -94,7 +94,7 @@ class PointToVoxel:
 
 
 class ArrayView(NamedTuple):
-    """What clients use of a tensor of cumm, the library under spconv."""
+    """A minimal stand-in for a tensor of cumm, the library under spconv."""
 
     array: Array
 

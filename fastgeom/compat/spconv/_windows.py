@@ -1,4 +1,4 @@
-"""What convolution and pooling share: the output's sites, and the pairs that are kept under an ``indice_key``."""
+"""Shared by sparse convolution and pooling: the output sites, and the pairs cached under an ``indice_key``."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -21,7 +21,7 @@ class Grid(NamedTuple):
 
 
 class Link(NamedTuple):
-    """How a layer's outputs hang on its inputs."""
+    """The mapping between a layer's input sites and output sites."""
 
     rules: Rules
     is_reversed: bool  # the rules lead from the output to the input
@@ -59,7 +59,7 @@ class WindowLayer(SparseModule):
             raise ValueError(f"a submanifold layer's kernel_size must be odd, got {self.kernel_size}")
 
     def link(self, input: SparseConvTensor) -> tuple[Link, SparseConvTensor]:
-        """Also return the output, which still has the input's features."""
+        """Return the link, and an output tensor that has the new sites but still the input's features."""
         if not isinstance(input, SparseConvTensor) or len(input.spatial_shape) != self.ndim:
             found = f"the spatial shape {input.spatial_shape}" if isinstance(input, SparseConvTensor) else type(input)
             raise TypeError(f"{type(self).__name__} takes a SparseConvTensor of {self.ndim} axes, got {found}")

@@ -11,7 +11,7 @@ from fastgeom._inputs.label_values import checked_value
 from fastgeom._inputs.labels import as_labels, dense_codes, labels_at
 from fastgeom._typing import Array, ArrayLike
 
-_BLOCK: Final = 2**18  # names; as Python's strings, all of a data set's would take gigabytes
+_BLOCK: Final = 2**18  # names at a time; a whole data set of Python strings would take gigabytes
 
 
 class Vocabulary(NamedTuple):
@@ -53,7 +53,7 @@ class Names:
         self.numbers = {alias: self.numbers[key_of(one)] for alias, one in vocabulary.aliases.items()} | self.numbers
 
     def numbered(self, name: str, labels: ArrayLike | None, count: int, rows: Array | None) -> Array:
-        """Return the number of each of these rows' class, or of every row's."""
+        """Return the class index of each of the given rows, or of all rows."""
         if labels is None:
             if count and len(self._classes) > 1:
                 raise ValueError(f"{name} must be given, unless classes names only one class")

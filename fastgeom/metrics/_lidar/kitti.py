@@ -1,4 +1,4 @@
-"""KITTI's AP in the image, from above and in 3D, and its orientation similarity."""
+"""KITTI's AP in the image, in bird's-eye view and in 3D, and its orientation similarity."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,9 +27,9 @@ _KITTI: Final = Vocabulary(
     ["Van", "Truck", "Person_sitting", "Tram", "Misc", "DontCare"],
     {"person": "Person_sitting"},  # as the tracking files write it
 )
-#: A match with the second class is neither right nor wrong.
+#: A match with the neighbouring class is ignored: neither a true nor a false positive.
 _NEIGHBOURS: Final = {"car": "van", "pedestrian": "person_sitting"}
-#: The least height in the image, and the greatest occlusion and truncation.
+#: The minimum height in the image, and the maximum occlusion and truncation.
 _DIFFICULTIES: Final = {"easy": (40, 0, 0.15), "moderate": (25, 1, 0.3), "hard": (25, 2, 0.5)}
 _VIEWS: Final = "image", "bev", "3d"
 _RECALLS: Final = 41
@@ -177,7 +177,7 @@ def evaluate_kitti(
     for number, (name, by_view) in enumerate(curves.items()):
         neighbour = names.numbers.get(_NEIGHBOURS.get(key_of(name)), number)
         rows = np.flatnonzero((true.classes == number) | (true.classes == neighbour))
-        columns = np.flatnonzero((found.classes == number) | is_ever_small)[::-1]  # so that the first of equals wins
+        columns = np.flatnonzero((found.classes == number) | is_ever_small)[::-1]  # so that ties go to the first
         turns = turns_of(true.frames[rows], None, None, scene.team)
         for view, (detections, labelled) in views.items():
             limit = limits[name][view] * THRESHOLD_PADDING
@@ -233,7 +233,7 @@ def _image_boxes(name: str, value: ArrayLike | None, objects: Objects) -> Boxes 
 
 
 def _alphas(name: str, value: ArrayLike | None, objects: Objects) -> Array:
-    """Only their differences matter, so those from the origin lack KITTI's quarter turn."""
+    """Return the observation angles. Only differences matter, so the default omits KITTI's offset of pi / 2."""
     x, y, *_, yaw = objects.boxes.rows.astype(float).T
     return np.asarray(np.arctan2(y, x) - yaw if value is None else objects.numbers(name, value), float)
 
@@ -261,7 +261,7 @@ def _difficulties(
 
 
 def _lie_in(boxes: Boxes, frames: Array, regions: Boxes, region_frames: Array, limit: float, scene: Scene) -> Array:
-    """Return the mask of the boxes that have more than this share in some region."""
+    """Return a mask of the boxes with more than ``limit`` of their area inside some region."""
     turns, are_crowds = turns_of(frames, None, None, scene.team), np.ones(len(regions), bool)
     rows = candidates_of(boxes, turns, regions, region_frames, are_crowds, limit, MAX_PAIRS, scene.team).pairs()[0]
     return np.bincount(rows, minlength=len(boxes)) > 0

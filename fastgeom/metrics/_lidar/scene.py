@@ -1,4 +1,4 @@
-"""The detections and the ground truth of a LiDAR data set, checked, less their padding."""
+"""The detections and the ground truth of a LiDAR data set, validated and without padding."""
 
 from typing import Any, Final, NamedTuple
 
@@ -21,7 +21,7 @@ REGION: Final = "dontcare"
 
 
 class Objects(NamedTuple):
-    """One side. The classes are numbered as by ``Names``."""
+    """The detections or the ground truth. Classes are numbered by ``Names``."""
 
     side: Side
     frames: Array
@@ -82,7 +82,7 @@ def read_scene(
 
 
 def _with_regions(true: Side, given: Boxes, labels: Any) -> Side:
-    """A region of the image may have zeros for its 3D box, and is then no padding."""
+    """Restore DontCare regions whose 3D box is all zeros, which would otherwise be dropped as padding."""
     if true.rows is None:
         return true
     names = one_per_box("truth_labels", as_exact_array("truth_labels", labels), len(given)).tolist()

@@ -1,1 +1,1 @@
-"""Work on point clouds. Operators turn coordinates into indices, and the features stay on their device."""
+"""Point-cloud operators. Operators turn coordinates into indices, and the features stay on their device."""

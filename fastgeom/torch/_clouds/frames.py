@@ -20,7 +20,7 @@ def frame_ends(name: str, counts: Tensor, total: int) -> Array:
 def frames_of(
     points: Tensor, queries: Tensor, point_counts: Tensor | None, query_counts: Tensor | None
 ) -> Iterator[tuple[Array, Array]]:
-    """Give a whole batch at once, or each stacked frame."""
+    """Iterate over (points, queries): a whole batch at once, or each stacked frame."""
     cloud, places = read_cloud("the points", to_array(points)), read_cloud("the centres", to_array(queries))
     if point_counts is None or query_counts is None:
         return iter([(cloud, places)])

@@ -15,7 +15,7 @@ def stacked_groups(features: Tensor, indices: Tensor, feature_counts: Tensor, in
 
 
 def scored_differences(scores: Tensor, point_features: Tensor, center_features: Tensor, knn_idx: Tensor) -> Tensor:
-    """PAConv's features: each neighbour's less its centre's, summed over the kernels by their scores."""
+    """PAConv's features: neighbour minus centre, summed over the kernels weighted by their scores."""
     frames, count, kernels, _ = point_features.shape
     is_inside = (knn_idx >= 0) & (knn_idx < count)
     rows, frame = torch.where(is_inside, knn_idx, 0).long(), torch.arange(frames, device=knn_idx.device)[:, None, None]

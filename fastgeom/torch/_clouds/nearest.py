@@ -30,7 +30,7 @@ def nearest(points: Tensor, centres: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
 
 def _nearest_of_all(points: Tensor, centres: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """By default ``cdist`` expands the square, which cancels the digits, and ``topk`` breaks ties in any order."""
+    """Run a brute-force kNN. ``cdist``'s default mode loses precision, and ``topk`` breaks ties arbitrarily."""
     distances = torch.cdist(centres, points, compute_mode="donot_use_mm_for_euclid_dist").nan_to_num(
         torch.inf, torch.inf
     )

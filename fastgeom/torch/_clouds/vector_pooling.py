@@ -1,4 +1,4 @@
-"""PV-RCNN++'s vector pooling: the points round each centre, by the cell of a small grid."""
+"""PV-RCNN++'s vector pooling: the points around each centre, by the cell of a small grid."""
 
 import math
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ def members_of(
 
 
 def three_nearest(points: Tensor, places: Tensor, members: Members) -> tuple[Tensor, Tensor]:
-    """For (M, G, 3) places round each centre, find the distances and the indices of its three nearest members.
+    """For (M, G, 3) positions around each centre, find the distances and the indices of its three nearest members.
 
     The nearest repeats where there are fewer. With none, they are infinity and -1.
     """
@@ -95,7 +95,7 @@ def pool_cells(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return each cell's mean features, its mean offset from the centre, and its number of points.
 
-    A cell ``takes_first`` of its points, or all. A centre then takes up to ``limit`` of those, if that is positive.
+    With ``takes_first``, a cell uses only its first point. A positive ``limit`` caps the points per centre.
     """
     offsets, cell_count = points[members.points] - centres[members.centres], math.prod(grid)
     x, y, z = (((offsets[:, axis] + reach) / (2 * reach / size)).floor().long() for axis, size in enumerate(grid))

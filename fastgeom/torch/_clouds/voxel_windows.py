@@ -1,4 +1,4 @@
-"""Voxel R-CNN's search for points in the voxels round a centre."""
+"""Voxel R-CNN's search for points in the voxels around a centre."""
 
 from collections.abc import Sequence
 from typing import Final

@@ -1,4 +1,4 @@
-"""Tensors and options as the kernels take them. Nothing here reads a value, so the host never waits."""
+"""Tensors and options as the kernels take them. Nothing here reads a value, so the host never synchronises."""
 
 import functools
 import math

@@ -1,6 +1,6 @@
 """Whether a call on CUDA tensors runs its kernel, or goes through the host.
 
-No card can be tried ahead of time. So each variant of an operator must first agree with the host route on that device.
+GPUs cannot be tested ahead of time, so each variant of an operator is compared with the CPU result on first use.
 """
 
 import os
@@ -32,7 +32,7 @@ class Cuda(NamedTuple):
     takes: Callable[..., bool] | None = None
     #: Whether it fetches a size from the device, which a CUDA graph cannot capture.
     waits: bool = False
-    #: What else chooses the kernel, beside the options that are strings or flags.
+    #: What else chooses the kernel, besides the options that are strings or flags.
     variant: Callable[..., Hashable] | None = None
 
     def serves(self, arguments: tuple[Any, ...]) -> bool:
@@ -44,7 +44,7 @@ class Cuda(NamedTuple):
 
 
 def why_off() -> str:
-    """Return why no kernel is used, or nothing if they may be."""
+    """Return why CUDA kernels are disabled, or an empty string if they are enabled."""
     if not choice("FASTGEOM_GPU", os.environ.get("FASTGEOM_GPU") or "1", _SWITCH):
         return "FASTGEOM_GPU is 0"
     return "this PyTorch is for ROCm" if torch.version.hip else ""
@@ -70,7 +70,7 @@ def routed(name: str, cuda: Cuda, default: Callable[..., Any]) -> Callable[..., 
 
 
 def _is_readable(value: Tensor | list[Any], device: torch.device) -> bool:
-    """The host route takes tensors from several devices, and of rarer dtypes, or refuses them. A list holds labels."""
+    """Whether a kernel can read an argument. Other devices and rare dtypes go through the CPU. A list holds labels."""
     if isinstance(value, Tensor):
         return value.device == device and value.dtype in _DTYPES
     parts = [one for one in value if isinstance(one, Tensor)]
@@ -79,7 +79,7 @@ def _is_readable(value: Tensor | list[Any], device: torch.device) -> bool:
 
 def _first_use(key: tuple[Any, ...], cuda: Cuda, default: Callable[..., Any], arguments: tuple[Any, ...]) -> str:
     name, device = key[:2]
-    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():  # the comparison would have to wait
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():  # the comparison would synchronise
         return _PASSED
     example = cuda.example(*arguments)
     expected = default(*example)

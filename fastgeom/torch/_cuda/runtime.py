@@ -15,7 +15,7 @@ from fastgeom.torch._cuda import nvrtc
 
 THREADS: Final = 128  # of a block, as in rows.cuh
 WARP: Final = 32
-#: About so many blocks keep a large card busy.
+#: About this many blocks keep a large GPU busy.
 FULL_GRID: Final = 1024
 #: Far below CUDA's limit. A kernel loops over any further tasks.
 MAX_BLOCKS: Final = 2**20
@@ -131,7 +131,7 @@ def wide_block_for(count: int) -> int:
 
 
 def tile_size_for(count: int, other_tasks: int) -> int:
-    """Return how many of ``count`` shapes a block should share: the most that still leaves enough blocks."""
+    """Return how many of ``count`` shapes a block should share: the largest that leaves enough blocks."""
     return min(max(count * other_tasks // FULL_GRID, 8), THREADS)
 
 

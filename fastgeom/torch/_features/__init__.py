@@ -1,1 +1,1 @@
-"""What the operators on features share: their two back ends, and the sampler."""
+"""Shared by the feature-map operators: the CPU and CUDA backends, and the sampler."""

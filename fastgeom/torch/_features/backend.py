@@ -1,4 +1,4 @@
-"""What an operator on features asks of a device. Each operator is written once, over this."""
+"""The backend interface of the feature-map operators. Each operator is written once against it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -99,7 +99,7 @@ class Backend(ABC):
 
 
 def working_dtype(*tensors: Tensor) -> torch.dtype:
-    """Half cannot tell pixels apart in a large map."""
+    """Return the dtype for coordinates, at least float32: half cannot tell pixels apart in a large map."""
     return torch.float64 if any(one.dtype == torch.float64 for one in tensors) else torch.float32
 
 

@@ -1,4 +1,4 @@
-"""The CUDA kernels on features. They read every dtype in place, and never wait for the device."""
+"""The CUDA kernels on features. They read every dtype in place, and never synchronise with the device."""
 
 import contextlib
 import math
@@ -51,7 +51,7 @@ class _Cuda(Backend):
 
     @contextlib.contextmanager
     def summing(self, gradient: Tensor | None, terms: int, *factors: Tensor | None) -> Iterator[Sums]:
-        """Atomic sums of floats depend on their order, and those of integers do not."""
+        """Accumulate a gradient. Atomic float sums depend on their order, while fixed-point sums do not."""
         if gradient is None or not torch.are_deterministic_algorithms_enabled():
             yield Sums(gradient)
             return
@@ -64,10 +64,10 @@ class _Cuda(Backend):
         gradient += totals.to(gradient.dtype).div_(root).div_(root)
 
     def check_rois(self, rois: Tensor, images: int) -> None:
-        """A RoI whose index is no map's gets NaN."""
+        """Skip the check: the kernel gives NaN for a RoI with an invalid batch index."""
 
     def check_levels(self, shapes: Tensor, starts: Tensor, pixels: int) -> None:
-        """A level that does not fit makes the result NaN."""
+        """Skip the check: the kernel gives NaN if a level does not fit."""
 
     def pool(self, job: Job, pooled: Tensor) -> None:
         blocks, slices = _pooling_grid(pooled)

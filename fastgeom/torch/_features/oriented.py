@@ -1,4 +1,4 @@
-"""Features and filters that turn with a box, as in R3Det, S2ANet and ReDet."""
+"""Features and filters that rotate with a box, as in R3Det, S2ANet and ReDet."""
 
 import math
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from fastgeom.torch._cuda.arguments import DTYPE_CODES
 from fastgeom.torch._features.backend import Backend, Job, maps_struct
 
-#: The struct Window, for places that are no offsets from a convolution's taps.
+#: The struct Window, for positions that are not offsets from a convolution's taps.
 NO_WINDOW: Final = 0, 1, 1, (0, 0), (0, 0), (0, 0)
 
 

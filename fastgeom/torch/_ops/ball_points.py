@@ -1,4 +1,4 @@
-"""The points round each centre, in rows of one length."""
+"""The points around each centre, in rows of one length."""
 
 import sys
 from typing import Any, Final
@@ -50,7 +50,7 @@ def _example(points: Tensor, centres: Tensor, *options: Any) -> tuple[Any, ...]:
     return *frames[:2], 1.0, 2.5, 4, *frames[2:]
 
 
-#: Gives each ball's first points, padded with the first of them. An empty ball has -1.
+#: Returns each ball's first points, padded with the first of them. An empty ball has -1.
 BALL_POINTS: Final = define(
     "ball_points(Tensor points, Tensor centres, float inner, float radius, int k, Tensor? point_counts,"
     " Tensor? centre_counts) -> Tensor",

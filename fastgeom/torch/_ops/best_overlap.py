@@ -1,4 +1,4 @@
-"""For each shape of one set, the shape of another that overlaps it the most. The matrix is never held."""
+"""For each shape of one set, the shape of another that overlaps it the most. The matrix is never materialised."""
 
 import math
 from typing import Any, Final
@@ -94,12 +94,12 @@ def _cuda(
     program = shapes_program("best_overlap.cu", spec, False)
     launch(program, "find_best", first, slices * tiles_for(count), sets, slice_size, measure, index, as_values(value))
     for is_broken in map(has_broken_label, (columns1, columns2)):
-        if is_broken is not None:  # it cannot raise without waiting
+        if is_broken is not None:  # raising would need a device sync
             index.masked_fill_(is_broken.any(), -1)
             value.masked_fill_(is_broken.any(), math.nan)
     if slices == 1:
         return index[0], value[0]
-    best = value.argmax(0, keepdim=True)  # the first among equals, or a NaN
+    best = value.argmax(0, keepdim=True)  # the first tie, or a NaN
     return index.gather(0, best)[0], value.gather(0, best)[0]
 
 

@@ -82,7 +82,7 @@ def _default(
     spec, groups = spec_of("nms", kind, clockwise, z_origin, bev), label_arrays(labels)
     result = nms_of(to_array(boxes), spec, to_array(scores), threshold, groups, mode, max_keep, return_owner, threads)
     kept, owner = result if isinstance(result, tuple) else (result, np.empty(0, np.int64))
-    if min_score is not None:  # no box depends on a worse one, so the filter may come last
+    if min_score is not None:  # no box depends on a lower-scoring one, so the filter may come last
         is_wanted = to_array(as_flat_column(scores) > min_score)
         kept, owner = kept[is_wanted[kept]], np.where(is_wanted, owner, -1) if return_owner else owner
     return to_tensor(kept, boxes), to_tensor(owner, boxes)

@@ -38,7 +38,7 @@ def _example(points: Tensor, boxes: Tensor, count: int, *options: Any) -> tuple[
     return example_numbers(1, 1, 200, 3), example_boxes("3d", 9, 2)[None], 7, *options
 
 
-#: Gives each box's first points, over and over. An empty box has -1.
+#: Returns each box's first points, repeated to fill the row. An empty box has -1.
 BOX_POINTS: Final = define(
     "box_points(Tensor points, Tensor boxes, int count, bool z_is_centre, float side_margin) -> Tensor",
     _fake,

@@ -1,6 +1,6 @@
 """Deformable convolution: sample the input where the offsets say, and multiply those columns by the filters.
 
-The columns are made a chunk at a time, and again in the backward pass, so they are never all held.
+The columns are made a chunk at a time, and again in the backward pass, so they are never all in memory.
 """
 
 from collections.abc import Iterator, Sequence

@@ -29,5 +29,5 @@ def _fake(cells: Tensor) -> Any:
     return cells.new_empty(count, cells.shape[1]), voxel, counts
 
 
-#: Gives the distinct cells that have no negative number, sorted; each point's, or -1; and each one's number of points.
+#: Returns the sorted distinct non-negative cells, each point's cell index or -1, and each cell's number of points.
 GROUP_CELLS: Final = define("group_cells(Tensor cells) -> (Tensor, Tensor, Tensor)", _fake, _default)

@@ -1,4 +1,4 @@
-"""The corners of the minimum-area rectangle round each set of points, in mmcv's order."""
+"""The corners of the minimum-area rectangle around each set of points, in mmcv's order."""
 
 from typing import Final
 

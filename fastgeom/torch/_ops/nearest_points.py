@@ -45,7 +45,7 @@ def _example(points: Tensor, queries: Tensor, *options: Any) -> tuple[Any, ...]:
     return *frames[:2], 3, *frames[2:]
 
 
-#: Gives indices into each frame, padded with -1, and distances.
+#: Returns indices into each frame, padded with -1, and distances.
 NEAREST_POINTS: Final = define(
     "nearest_points(Tensor points, Tensor queries, int k, Tensor? point_counts, Tensor? query_counts)"
     " -> (Tensor, Tensor)",

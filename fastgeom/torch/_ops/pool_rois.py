@@ -1,4 +1,4 @@
-"""Every way to pool a RoI, and its gradient. Only a maximum keeps the features for the backward pass."""
+"""All RoI pooling modes, and their gradients. Only a maximum keeps the features for the backward pass."""
 
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple

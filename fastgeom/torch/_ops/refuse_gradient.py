@@ -1,4 +1,4 @@
-"""The error of a backward pass with no gradient to give. An operator raises when that runs, not when it compiles."""
+"""The error for backpropagating through a non-differentiable result. It is raised at run time, not compile time."""
 
 from typing import Final
 

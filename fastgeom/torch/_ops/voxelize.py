@@ -87,7 +87,7 @@ def _has_keys(points: Tensor, size: list[float], bounds: list[float], *_: Any) -
     return math.prod((bounds[axis + 3] - bounds[axis]) / size[axis] + 1 for axis in range(3)) < 2**62
 
 
-#: Gives each voxel's rows, which count from 1 and are padded with 0; its cell as z, y, x; and its number of points.
+#: Returns each voxel's rows, which count from 1 and are padded with 0; its cell as z, y, x; and its number of points.
 VOXELIZE: Final = define(
     "voxelize(Tensor points, float[] size, float[] bounds, int max_points, int max_voxels) -> (Tensor, Tensor, Tensor)",
     _fake,

@@ -1,4 +1,4 @@
-"""Results that depend on their input, but have no gradient. Training on one is an error, and never silently nothing."""
+"""Results that depend on their input, but have no gradient. Backpropagating through one raises an error."""
 
 from typing import Any, Final
 

@@ -1,4 +1,4 @@
-"""Sparse convolution and pooling of features, once their pairs are known. No sum uses atomics, so the bits repeat."""
+"""Sparse convolution and pooling of features, given their pairs. No atomics are used, so it is deterministic."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from fastgeom.torch._sparse.rules import Listing, Pairs, Rules
 
 
 def _buffers(listing: Listing, like: Tensor, *widths: int) -> list[Tensor]:
-    """The chunks share them: on a CPU, new memory takes longer to touch than to fill."""
+    """Allocate buffers that all chunks reuse: on a CPU, page faults cost more than filling the memory."""
     longest = max((sum(pairs.counts) for pairs in listing.chunks), default=0)
     return [like.new_empty(longest, width) for width in widths]
 
