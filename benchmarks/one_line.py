@@ -1,4 +1,4 @@
-"""The lines of docs/migration.rst that replace a call of supervision, boxmot or AB3DMOT, beside those packages."""
+"""The lines of docs/formats.rst that replace a call of supervision, boxmot or AB3DMOT, beside those packages."""
 
 from functools import partial
 

@@ -1,6 +1,7 @@
 """Sphinx settings."""
 
 import importlib.util
+import re
 import sys
 from pathlib import Path
 
@@ -25,6 +26,7 @@ extensions = [
 exclude_patterns = ["_build"]
 html_theme = "furo"
 html_title = "fastgeom"
+default_role = "py:obj"  # `fastgeom.box_iou` links to its entry
 
 # These modules use PyTorch as they are imported, and have no page.
 need_torch = [
@@ -56,3 +58,13 @@ intersphinx_mapping = {
     "numpy": ("https://numpy.org/doc/stable/", "inventories/numpy.txt"),
     "torch": ("https://docs.pytorch.org/docs/stable/", "inventories/torch.txt"),
 }
+
+
+def convert_links(app, name, source):
+    """Turn relative links into Sphinx's checked roles. The pages use plain links, so that they work on GitHub too."""
+    source[0] = re.sub(r"`([^`<]+) <(\w+)\.rst>`__", r":doc:`\1 <\2>`", source[0])
+    source[0] = re.sub(r"`([^`<]+) <([\w./]+\.(?:csv|py))>`__", r":download:`\1 <\2>`", source[0])
+
+
+def setup(app):
+    app.connect("source-read", convert_links)
