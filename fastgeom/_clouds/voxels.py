@@ -58,7 +58,7 @@ class Voxels(_Fields):
         given = as_array("values", values)
         given = as_real("values", given) if given.dtype == object else given
         if given.dtype.hasobject:
-            raise TypeError(f"values must hold plain data, got dtype {given.dtype}")
+            raise TypeError(f"values must not contain Python objects, got dtype {given.dtype}")
         width = self._max_points or int(np.diff(self._lists()[0]).max(initial=0))
         return self._gather(given, (width,), threads)
 

@@ -51,7 +51,7 @@ def greatest(values: Fields, axis: int | tuple[int, ...] = 0) -> Fields:
 
 
 def as_numbers(mask: Fields) -> Fields:
-    """A tensor of bools times a number would be float32."""
+    """Convert a mask to numbers explicitly: a tensor of bools times a number would be float32."""
     return mask.astype(np.float64) if isinstance(mask, np.ndarray) else mask.double()
 
 

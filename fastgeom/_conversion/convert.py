@@ -118,7 +118,7 @@ def cuboids_from_corners(name: str, rows: Array, fmt: str = "corners") -> Array:
         )
         raise ValueError(
             f"{name} must be the corners of cuboids, {order if fmt == 'corners' else f'in the order of {fmt!r}'}, but "
-            f"{row_name(row, rows.shape[:-1])} {fault}{''.join(f'; it suits the format {one!r}' for one in fitting)}"
+            f"{row_name(row, rows.shape[:-1])} {fault}{''.join(f'; it matches the format {one!r}' for one in fitting)}"
         )
     return np.transpose(cuboids)
 
@@ -145,5 +145,5 @@ def _rows(fields: ArrayLike, given: Array) -> Array:
     if rows.shape[-1] != EIGHT_CORNERS.columns:
         return rows.reshape(*given.shape[:-1], rows.shape[-1])
     if given.ndim >= MAX_RANK:
-        raise ValueError(f"boxes has {given.ndim} axes, which leaves NumPy none for the corners")
+        raise ValueError(f"boxes has {given.ndim} axes, so the corners would exceed NumPy's limit on axes")
     return rows.reshape(*given.shape[:-1], 8, 3)

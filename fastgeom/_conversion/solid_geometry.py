@@ -61,7 +61,7 @@ def _axes_of(quaternion: Fields) -> Fields:
 
 
 def _quaternion_of(axes: Fields) -> Fields:
-    """Each row of the table is a multiple of the quaternion. The one with the largest factor is the most precise."""
+    """Convert a rotation to a quaternion. Each row of the table is a multiple of it; the largest is most precise."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = axes
     table = stack(
         [
@@ -110,7 +110,7 @@ def to_outline(cuboids: Fields) -> Fields:
 
 
 def from_euler(boxes: Fields) -> Fields:
-    """The rotation is Rz(a) Rx(b) Ry(c)."""
+    """Convert from Euler angles, where the rotation is Rz(a) Rx(b) Ry(c)."""
     xp = library_of(boxes)
     (ca, cb, cc), (sa, sb, sc) = xp.cos(boxes[6:] / 2), xp.sin(boxes[6:] / 2)
     w, x = ca * cb * cc - sa * sb * sc, ca * sb * cc - sa * cb * sc
@@ -128,7 +128,7 @@ def to_euler(cuboids: Fields) -> Fields:
 
 
 def to_corners(cuboids: Fields) -> Fields:
-    """The result has the shape (8, 3, n)."""
+    """Return the corners of cuboids, with shape (8, 3, n)."""
     sizes, quaternion = _sizes_and_turn(cuboids)
     return cuboids[:3] + weighted_sums(_SIGNS, _axes_of(quaternion) * at_least_zero(sizes)[:, None] / 2)
 
@@ -162,7 +162,7 @@ def _is_shuffled(points: Fields, offsets: Fields, thinnest: Fields) -> Fields:
 
 
 def _nearest_axes(sides: Fields) -> Fields:
-    """Return the right-handed unit axes along which three nearly perpendicular vectors reach the furthest."""
+    """Return the right-handed unit axes that best fit three nearly perpendicular vectors."""
     xp, sides = library_of(sides), sides / _largest(sides, (0, 1)).clip(1e-300, None)
     order = rising_order(-(sides**2).sum(1))[:, None]
     longest, second, _ = take_along(sides, order)

@@ -39,7 +39,7 @@ def _format(name: str, value: str) -> Format:
 def formats_of(in_fmt: str, out_fmt: str) -> tuple[Format, Format]:
     source, target = _format("in_fmt", in_fmt), _format("out_fmt", out_fmt)
     if source.kind == "rotated" and target.kind != "rotated":
-        raise ValueError(f"a 2D format cannot become a 3D one, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
+        raise ValueError(f"a 2D format cannot be converted to 3D, got in_fmt={in_fmt!r} and out_fmt={out_fmt!r}")
     return source, target
 
 

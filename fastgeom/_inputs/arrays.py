@@ -51,7 +51,7 @@ def as_array(name: str, value: ArrayLike) -> Array:
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array{_ragged_hint(value)}: {error}") from error
     except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one that requires grad
-        raise TypeError(f"{name} must be something that np.asarray takes: {error}") from error
+        raise TypeError(f"{name} must be convertible by np.asarray: {error}") from error
 
 
 def _check_not_traced(name: str, value: Any) -> None:
@@ -63,7 +63,7 @@ def _check_not_traced(name: str, value: Any) -> None:
         value = value[0]
     if isinstance(value, torch.Tensor):
         raise TypeError(
-            f"{name} is a tensor that torch.jit.trace is following, and a function on arrays would leave its result "
+            f"{name} is being traced by torch.jit.trace, and a NumPy function would leave its result "
             "in the model as a constant; use fastgeom.torch or fastgeom.compat.mmcv, or call this outside the model"
         )
 

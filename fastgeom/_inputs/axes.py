@@ -14,7 +14,7 @@ MAX_RANK: Final = 64  # NumPy's
 def as_movable(x: ArrayLike) -> Array:
     array = as_array("x", x)
     if array.dtype.hasobject:
-        raise TypeError(f"x must have a dtype that holds no references, got {array.dtype}; use np.transpose for it")
+        raise TypeError(f"x must have a dtype without Python objects, got {array.dtype}; use np.transpose for it")
     return array
 
 

@@ -66,7 +66,7 @@ def square_of_radius(name: str, value: Any) -> float:
     """Return the smallest float whose root is >= the radius, so comparing squares matches comparing distances."""
     given = as_real(name, value)
     if value is None or given.ndim or not given >= 0:
-        raise ValueError(f"{name} must be one number that is not negative, got {value!r}")
+        raise ValueError(f"{name} must be one non-negative number, got {value!r}")
     radius = float(given)
     square = radius * radius
     while square and math.sqrt(math.nextafter(square, 0)) >= radius:
@@ -84,10 +84,10 @@ def voxel_grid(voxel_size: ArrayLike, bounds: ArrayLike | None, dtype: np.dtype[
         return grid_rows(low=np.finfo(dtype).min, high=np.inf, origin=0, size=size, last=np.inf, reach=np.inf)
     ends = as_real("bounds", bounds).astype(dtype)
     if ends.shape not in ((6,), (2, 3)):
-        raise ValueError(f"bounds must be the lower x, y, z and then the upper, got shape {ends.shape}")
+        raise ValueError(f"bounds must be x_min, y_min, z_min, x_max, y_max, z_max, got shape {ends.shape}")
     low, high = ends.reshape(2, 3)
     if not all(-math.inf < one < other for one, other in zip(low.tolist(), high.tolist(), strict=True)):
-        raise ValueError(f"bounds must be finite lower x, y, z and then higher ones, in {dtype}, got {bounds!r}")
+        raise ValueError(f"bounds must be finite in {dtype}, with each minimum below its maximum, got {bounds!r}")
     count = ((high - low) / size).astype(FLOAT64)
     slack = np.minimum(_ROUNDING * np.finfo(dtype).eps * (np.abs(low) + np.abs(high)) / size, 0.5)
     last = np.maximum(np.ceil(count - slack) - 1, 0)

@@ -42,7 +42,7 @@ def _read(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
 
 
 def _unnested(row: Any) -> Array:
-    """A column of nested lists comes to NumPy as arrays of arrays."""
+    """Unpack object arrays of arrays, which is how NumPy reads a column of nested lists."""
     array = as_array("points", row)
     if array.dtype == object and array.ndim == 1:
         return as_array("points", [_unnested(item) if np.ndim(item) else item for item in array])

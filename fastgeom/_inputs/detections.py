@@ -38,11 +38,11 @@ def as_indices(name: str, value: ArrayLike, minimum: int, count: int) -> Array:
     """Return a checked int64 copy of some rows of ``count`` boxes."""
     given = as_flat_column(as_array(name, value))
     if given.ndim != 1 or (given.dtype.kind not in "iu" and given.size):
-        raise TypeError(f"{name} must be a list of indices, as NMS gives it, got {given.dtype} of shape {given.shape}")
+        raise TypeError(f"{name} must be a list of indices, as NMS returns, got {given.dtype} of shape {given.shape}")
     given = given.copy()
     for index in (given.min(), given.max()) if given.size else ():
         if not minimum <= int(index) < count:
-            raise ValueError(f"{name} must hold rows of the {count:,} boxes{' or -1' * (minimum < 0)}, got {index}")
+            raise ValueError(f"{name} must be indices into the {count:,} boxes{' or -1' * (minimum < 0)}, got {index}")
     return given.astype(np.int64, copy=False)
 
 

@@ -37,7 +37,7 @@ def plain_value(label: Any) -> Any:
 
 
 def times_as_text(times: Array) -> Array:
-    """The shortest text that loses nothing, so that equal times are equal whatever their unit."""
+    """Format times as the shortest lossless text, so that equal times compare equal whatever their unit."""
     return np.datetime_as_string(times, "auto")
 
 
@@ -62,7 +62,7 @@ def check_spelled_alike(values_by_set: Mapping[str, Collection[Any]]) -> None:
                 label = min(twins)
                 raise ValueError(
                     f"{name} has {label!r} where {other_name} has {spellings[_spelling(label)]!r}, so they could never "
-                    "match; spell them alike, or pass numbers if they do differ"
+                    "match; spell them the same way, or pass numbers if they really differ"
                 )
 
 

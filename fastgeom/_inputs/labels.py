@@ -29,7 +29,7 @@ def as_labels(*sets: tuple[str, ArrayLike, int]) -> list[Array]:
     filled = {name: arrays for name, arrays in parts.items() if len(arrays[0])}  # `[]` matches any number of parts
     if len(set(map(len, filled.values()))) > 1:
         counts = " and ".join(str(len(arrays)) for arrays in filled.values())
-        raise ValueError(f"{' and '.join(filled)} must have equally many parts, got {counts}")
+        raise ValueError(f"{' and '.join(filled)} must have the same number of parts, got {counts}")
     codes = [_codes(dict(zip(filled, arrays, strict=True))) for arrays in zip(*filled.values(), strict=True)]
     joint = dict(zip(filled, _combine(codes) if codes else [], strict=True))
     return [joint[name] if name in joint else np.empty(0, _INT64) for name in parts]

@@ -100,7 +100,9 @@ def _from_array(name: str, given: Array) -> Rings:
     if given.ndim == 2 and (given.itemsize == 1 or given.shape[1] > 16) and _is_mask(given):  # else unit squares
         raise TypeError(f"{name} must be a set of polygons, got a mask of shape {given.shape}; {_TRACE_IT}")
     if given.ndim == 2 and given.shape[1] % 2:
-        raise ValueError(f"polygon 0 of {name} has an odd count of numbers, {given.shape[1]}; drop any score or class")
+        raise ValueError(
+            f"polygon 0 of {name} has an odd number of coordinates, {given.shape[1]}; drop any score or class"
+        )
     if given.ndim == 2 and given.shape[1] == 4:
         raise ValueError(f"{name} must have three corners or more, got shape {given.shape}; {_IF_BOXES}")
     if given.ndim == 3 and given.shape[1] > 2 and given.shape[2] == 3:
@@ -140,7 +142,7 @@ def _parts_of_polygon(name: str, number: int, item: Any) -> _Parts:
 
 
 def _united(members: list[Array | _Parts]) -> _Parts:
-    """The rings of corners in one list are one part. Every other member brings its own parts."""
+    """Collect a polygon's parts. The corner rings in one list form one part; other members add their own."""
     rings = [member for member in members if isinstance(member, np.ndarray)]
     return [rings] * bool(rings) + [part for member in members if isinstance(member, list) for part in member]
 
@@ -221,7 +223,7 @@ def _regular_array(where: str, item: Any) -> Array | None:
 
 
 def _check_flat_rings(where: str, item: Any, array: Array) -> None:
-    """COCO's come in a list. A tuple of two is what shapely's ``xy`` gives, and one array may be a mask."""
+    """Reject ambiguous flat rings. COCO's are a list, but a 2-tuple may be shapely's ``xy``, and an array a mask."""
     is_listed = isinstance(item, list) or getattr(item, "dtype", None) == np.dtype(object)
     is_closed = bool(np.isclose(array[:, 0], array[:, -1]).all() and np.ptp(array[0]))  # if they are xs and ys
     if len(array) == 2 and (not is_listed or is_closed or array.shape[1] < 6 or hasattr(item[0], "typecode")):
@@ -234,7 +236,7 @@ def _check_flat_rings(where: str, item: Any, array: Array) -> None:
 
 def _split(where: str, array: Array) -> Array | _Parts:
     if array.ndim == 1 and array.size % 2:
-        raise ValueError(f"{where} has an odd count of numbers, {array.size}")
+        raise ValueError(f"{where} has an odd number of coordinates, {array.size}")
     if array.shape[1:] in ((2,), (1, 2)) or not array.size:
         return array
     if array.ndim == 1:
@@ -249,7 +251,7 @@ def _split(where: str, array: Array) -> Array | _Parts:
 
 
 def has_form_of_polygons(value: Any) -> bool:
-    """Whether the items are flat rings, lists of rings or shapely's, which no set of points is."""
+    """Whether the items are flat rings, lists of rings or shapely's, and so cannot be point sets."""
     if _is_geometry(value) or (is_frame(value) and "geometry" in names_of(value)):
         return True
     if not length_of(value) or isinstance(value, Mapping):
@@ -268,7 +270,7 @@ def _is_no_point_set(item: Any) -> bool:
 
 
 def looks_like_polygons(value: Any) -> bool:
-    """Whether something that is no set of boxes has the form of outlines."""
+    """Whether input that is not a set of boxes looks like polygons."""
     if hasattr(value, "ring_offsets"):
         return True
     if getattr(value, "ndim", 0) > 1 and not is_frame(value):  # its rows are all alike, and may be too many to copy

@@ -65,7 +65,9 @@ def _as_offsets(name: str, value: Any, total: int, items: str, owner: str) -> Ar
     offsets = given.astype(np.int64)
     if (falls := offsets[1:] < offsets[:-1]).any():
         place = falls.argmax()
-        raise ValueError(f"{name} must not fall, but {owner} {place} runs from {given[place]} to {given[place + 1]}")
+        raise ValueError(
+            f"{name} must not decrease, but {owner} {place} runs from {given[place]} to {given[place + 1]}"
+        )
     if offsets[0] != 0 or offsets[-1] != total:
         raise ValueError(f"{name} must run from 0 to the number of {items}, {total}, got {given[0]} to {given[-1]}")
     return offsets

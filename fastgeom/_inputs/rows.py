@@ -18,7 +18,7 @@ NO_SHAPE: Final = ((0,), (0, 0))
 
 @functools.cache
 def no_rows(columns: int) -> Array:
-    """What `[]` becomes. `result_dtype` recognises this array, and ignores it."""
+    """Return the empty array that ``[]`` becomes. ``result_dtype`` recognises it, and ignores it."""
     return np.empty((0, columns), FLOAT32)
 
 
@@ -108,7 +108,7 @@ def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
             return f"; box_convert makes cuboids from other formats, such as {source!r}"
         case 5 | 8, 4:
             target = "rotated" if columns == 5 else "quadri"
-            return f"; upright boxes are the kind 'xyxy', or convert them with box_convert({name}, 'xyxy', {target!r})"
+            return f"; axis-aligned boxes are the kind 'xyxy', or convert with box_convert({name}, 'xyxy', {target!r})"
         case 4, 5:
             return f"; {trimmed} the last column is a score, but an angle needs the kind 'rotated'"
     if len(shape) == 2 and shape[0] == columns and given > 10:
@@ -116,7 +116,7 @@ def _hint(name: str, shape: tuple[int, ...], columns: int) -> str:
     if given == columns + 1:
         return f"; {trimmed} the last column is a score"
     return next(
-        (f", which suits the kind {kind!r}" for kind in KINDS if given > 0 and KINDS[kind].row.columns == given), ""
+        (f", which matches the kind {kind!r}" for kind in KINDS if given > 0 and KINDS[kind].row.columns == given), ""
     )
 
 

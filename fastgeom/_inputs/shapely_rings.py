@@ -43,7 +43,7 @@ def from_shapely(name: str, items: Any, first_number: int) -> Rings:
 
 
 def _polygons_in(shape: Any) -> list[Any]:
-    """The lines and points of a collection have no area."""
+    """Return the polygons in a geometry, skipping the lines and points of a collection."""
     if hasattr(shape, "geoms"):
         return [polygon for member in shape.geoms for polygon in _polygons_in(member)]
     return [shape] if shape.geom_type == "Polygon" else []

@@ -63,8 +63,8 @@ def check_some_in_common(name: str, codes: Array, found: Side, value: Any, true:
             for labels, side in [(value, found), (truth_value, true)]
         ]
         raise ValueError(
-            f"{name} and truth_{name} have no value in common, so nothing can match; write them alike, as they start "
-            f"with {examples[0]} and {examples[1]}"
+            f"{name} and truth_{name} have no value in common, so nothing can match; use one format for both, "
+            f"as they start with {examples[0]} and {examples[1]}"
         )
 
 

@@ -64,7 +64,7 @@ def _point_sets(value: Any) -> tuple[Array, Array, tuple[int, ...]]:
             if not is_column(value):
                 raise ValueError(
                     f"points could be {shape[0]} polygons of {shape[1]} rings, or a batch of {shape} sets; pass "
-                    "Polygons(points) for a rectangle round each polygon, or np.array(points) for one round each set"
+                    "Polygons(points) for one rectangle per polygon, or np.array(points) for one per set"
                 )
     polygons = as_polygons("points", value, sys.maxsize)
     return polygons.points, polygons.ring_offsets[polygons.polygon_offsets], (len(polygons),)

@@ -127,7 +127,7 @@ class Evaluator:
             self._check_thresholds(true, truth_classes)
         if new.image in self._by_id and new.differs_from(self._by_id[new.image], (*_OF_TRUTH, "boxes", "scores")):
             raise ValueError(
-                f"image {image!r} was added before, with other boxes; give each image its own id, and make a new "
+                f"image {image!r} was added before, with different boxes; give each image its own id, and make a new "
                 "evaluator for each epoch"
             )
         self._label_type = joint_type
@@ -160,8 +160,9 @@ class Evaluator:
                 raise ValueError("merge needs each image's id, or one could count twice; pass image= to every update")
             if (first := by_id.setdefault(one.image, one)) is not one and one.differs_from(first, _OF_TRUTH):
                 raise ValueError(
-                    f"two images with other truth have the id {one.image[0] if len(one.image) == 1 else one.image!r}; "
-                    "pass each one's id in the data set, and not its place in a process's loop"
+                    "two images with different ground truth have the id "
+                    f"{one.image[0] if len(one.image) == 1 else one.image!r}; "
+                    "pass each one's id in the data set, not its index within one process"
                 )
         self._label_type = label_type
         self._add(by_id.values())
@@ -230,9 +231,10 @@ class Evaluator:
 def _joint_type(name: str, new: type | None, before: type | None) -> type | None:
     if new is not before and new and before:
         if type(None) in (new, before):
-            raise TypeError(f"{name} must be given on every side and image that has boxes, or on none")
+            raise TypeError(f"{name} must be given for all detections and ground truth, or for none")
         raise TypeError(
-            f"{name} must be like the other labels, which are {_LABEL_TYPES[before]}, got {_LABEL_TYPES[new]}"
+            f"{name} must have the same type as the other labels, which are {_LABEL_TYPES[before]}, "
+            f"got {_LABEL_TYPES[new]}"
         )
     return new or before
 
@@ -242,7 +244,7 @@ def _is_given(parts: Sequence[Array | None]) -> bool:
 
 
 def _filled(parts: Sequence[Array | None], shapes: Sequence[Any], default: Callable[[Any], Array]) -> Any:
-    """Stack what some images gave for their shapes, with the default for the others."""
+    """Concatenate an optional per-box argument, using the default for images that omitted it."""
     return stacked([default(one) if part is None else part for part, one in zip(parts, shapes, strict=True)])
 
 

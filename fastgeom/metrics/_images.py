@@ -45,14 +45,14 @@ def _are_equal(one: Any, other: Any) -> bool:
 
 
 def kept_id(value: Any) -> Id:
-    """An id may have several parts, and a DataLoader puts each into a list or a tensor."""
+    """Normalise an image id. It may have several parts, and a DataLoader wraps each in a list or a tensor."""
     if length_of(value := on_host(value)) is None:
         return (checked_value("image", value[()] if isinstance(value, np.ndarray) else value),)
     return tuple(part for item in value for part in kept_id(item))
 
 
 def ranks_of(ids: Sequence[Id | None]) -> Array:
-    """Return each image's place in the order of the ids, or its own place if some have none."""
+    """Return each image's rank by id, or its insertion index if some images have no id."""
     keys = [[(type(part).__name__, part) for part in one or ()] for one in ids]
     order = np.arange(len(ids)) if None in ids else sorted(range(len(ids)), key=keys.__getitem__)
     return np.argsort(order)
@@ -71,7 +71,7 @@ def on_host(value: Any) -> Any:
 
 
 def _holds_tensors(value: Any) -> bool:
-    """Judge by the first item, as plain lists may be long."""
+    """Whether a list holds tensors. Only the first item is checked, as plain lists may be long."""
     if isinstance(value, list | tuple):
         return bool(value) and _holds_tensors(value[0])
     return hasattr(value, "detach")

@@ -24,7 +24,7 @@ class Protocol(NamedTuple):
     recall_levels: Array
     #: For each image and class.
     max_detections: int | None = None
-    #: Whether equal scores go by their images' order, and only then by their rows'.
+    #: Whether ties in score are broken by image first, and then by row.
     breaks_ties_by_image: bool = False
 
 
@@ -64,7 +64,7 @@ class Rules(NamedTuple):
 
 def rules_of(protocol: str, thresholds: Any, max_detections: int | None, area_ranges: Any, max_pairs: int) -> Rules:
     if str(protocol) == "hmean":
-        raise ValueError("protocol 'hmean' takes no scores, so it is a function of its own: fastgeom.metrics.hmean")
+        raise ValueError("protocol 'hmean' takes no scores, so it is a separate function: fastgeom.metrics.hmean")
     chosen = choice("protocol", protocol, _PROTOCOLS)
     return Rules(
         chosen,
@@ -100,6 +100,6 @@ def _area_ranges(value: Any) -> dict[Any, tuple[float, float]]:
     for name, given in value.items():
         ends = as_real(f"area_ranges[{name!r}]", given)
         if ends.shape != (2,) or not ends[0] <= ends[1]:
-            raise ValueError(f"area_ranges[{name!r}] must be a least and a greatest area, got {given!r}")
+            raise ValueError(f"area_ranges[{name!r}] must be a (min, max) pair of areas, got {given!r}")
         ranges[name] = float(ends[0]), float(ends[1])
     return ranges

@@ -20,12 +20,12 @@ class Turns(NamedTuple):
     rows: Array
     groups: Array
     places: Array
-    #: Only this many of a group get a turn.
+    #: Only this many rows of each group are matched.
     most_per_group: int
 
 
 def turns_of(groups: Array, order: Array | None, most_per_group: int | None, team: Team) -> Turns:
-    """Groups are numbers from 0 up. Within one, the rows keep their order."""
+    """Sort rows by group, keeping their order within each. Groups are non-negative integers."""
     count = len(groups)
     sorted_groups, places = np.empty((2, count), np.int64)
     rows = sorted_rows(groups, order, team, sorted_groups, places)

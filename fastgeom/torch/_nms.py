@@ -162,6 +162,6 @@ def _as_lists(iou_threshold: Threshold) -> tuple[list[float], list[int] | None]:
         return [as_float("iou_threshold", iou_threshold)], None
     labels = [label if isinstance(label, tuple) else (label,) for label in map(plain_value, iou_threshold)]
     if len({len(label) for label in labels}) > 1:
-        raise ValueError(f"the labels in iou_threshold must have equally many parts, got {list(iou_threshold)}")
+        raise ValueError(f"the labels in iou_threshold must have the same number of parts, got {list(iou_threshold)}")
     parts = [integer("a label in iou_threshold", part, -sys.maxsize - 1, sys.maxsize) for one in labels for part in one]
     return [as_float("iou_threshold", threshold) for threshold in iou_threshold.values()], parts

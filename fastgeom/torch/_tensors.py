@@ -19,7 +19,7 @@ from fastgeom._inputs.rows import as_rows, invalid_rows, rows_shape
 from fastgeom._typing import Array
 from fastgeom.torch._tracing import is_compiling
 
-Labels: TypeAlias = "Tensor | tuple[Tensor, ...] | None"  # in quotes, as the docs are built with a mock of PyTorch
+Labels: TypeAlias = "Tensor | tuple[Tensor, ...] | None"  # quoted, as the docs are built with a mock of PyTorch
 
 
 def check_tensor(name: str, value: object) -> None:

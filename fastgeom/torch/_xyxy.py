@@ -30,7 +30,7 @@ def as_shapes(name: str, boxes: Tensor, columns: int, offset: int) -> Tensor:
 
 
 def _shapes(fields: Fields, offset: int) -> Fields:
-    """A centre and a size would be rounded, so the ends stay as they are."""
+    """Convert boxes to shapes, keeping the corner coordinates exact: a centre and a size would be rounded."""
     xp, (left, top, right, bottom, *angle) = library_of(fields[0]), fields
     # Ends in the wrong order stay empty, and infinite ones stay invalid.
     right, bottom = xp.maximum(right + offset, left) + 0 * right, xp.maximum(bottom + offset, top) + 0 * bottom

@@ -195,7 +195,7 @@ def test_bad_arrays():
     x = np.ones((3, 3))
     with_references = [object, [("a", object)], *(["T"] if np.__version__ >= "2" else [])]
     for dtype in with_references:
-        with pytest.raises(TypeError, match="holds no references"):
+        with pytest.raises(TypeError, match="a dtype without Python objects"):
             fastgeom.transpose(np.empty(3, dtype))
     with pytest.raises(ValueError, match="out must not share memory with x"):
         fastgeom.transpose(x, out=x)

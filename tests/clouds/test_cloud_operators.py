@@ -323,12 +323,12 @@ CLOUD, COUNTS = torch.ones(1, 4, 3), torch.tensor([3, 2]).int()
     ("call", "error", "words"),
     [
         (lambda: ops.voxelization(CLOUD[0], 0.5, GRID[1]), ValueError, "voxel_size must be 3 finite numbers"),
-        (lambda: ops.voxelization(CLOUD[0], GRID[0], GRID[1][::-1]), ValueError, "must cut coors_range"),
+        (lambda: ops.voxelization(CLOUD[0], GRID[0], GRID[1][::-1]), ValueError, "must divide coors_range"),
         (lambda: ops.dynamic_scatter(CLOUD[0], CLOUD[0]), TypeError, "coors must have an integer dtype"),
         (lambda: ops.furthest_point_sample(CLOUD.mT, 2), ValueError, r"points_xyz must have shape \(b, n, 3\)"),
-        (lambda: ops.ball_query(2, 1, 2, CLOUD, CLOUD), ValueError, "below max_radius"),
+        (lambda: ops.ball_query(2, 1, 2, CLOUD, CLOUD), ValueError, "less than max_radius"),
         (lambda: ops.ball_query(0, 1, 2, CLOUD[0], CLOUD[0], COUNTS, COUNTS), ValueError, "add up to its 4 rows"),
-        (lambda: ops.gather_points(CLOUD, COUNTS[None]), ValueError, "those of the 3 points, got 2 to 3"),
+        (lambda: ops.gather_points(CLOUD, COUNTS[None]), ValueError, "in range for 3 points, got 2 to 3"),
     ],
 )
 @pytest.mark.host_only

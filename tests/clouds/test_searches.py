@@ -178,8 +178,16 @@ SPOILT = [[0, 0, 0], [np.nan, 0, 0], [1, 0, 0]]
         (lambda: fastgeom.nearest_points([SPOILT], SPOILT, 1), ValueError, r"shape \(1, q, 3 or more\)"),
         (lambda: fastgeom.nearest_points(SPOILT, SPOILT, -1), ValueError, "k must be at least 0"),
         (lambda: fastgeom.nearest_points(SPOILT, SPOILT, 2**50), MemoryError, "points_in_balls"),
-        (lambda: fastgeom.points_in_balls(SPOILT, SPOILT, np.nan), ValueError, "radius must be one number"),
-        (lambda: fastgeom.points_in_balls(SPOILT, SPOILT, [1, 2, 3]), ValueError, "radius must be one number"),
+        (
+            lambda: fastgeom.points_in_balls(SPOILT, SPOILT, np.nan),
+            ValueError,
+            "radius must be one non-negative number",
+        ),
+        (
+            lambda: fastgeom.points_in_balls(SPOILT, SPOILT, [1, 2, 3]),
+            ValueError,
+            "radius must be one non-negative number",
+        ),
         (lambda: fastgeom.points_in_balls(SPOILT, [["a"] * 3], 1), TypeError, "centres must hold real numbers"),
     ],
 )

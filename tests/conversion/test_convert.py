@@ -140,7 +140,7 @@ def test_bad_arguments():
         box_convert([], "xywhr", "rotated")
     with pytest.raises(ValueError, match="in_fmt 'polygon' is no format; min_area_rect"):
         box_convert([], "polygon", "rotated")
-    with pytest.raises(ValueError, match="a 2D format cannot become a 3D one"):
+    with pytest.raises(ValueError, match="a 2D format cannot be converted to 3D"):
         box_convert([], "rotated", "lidar")
     with pytest.raises(ValueError, match=r"boxes must have shape \(n, 4\), got \(2, 5\)"):
         box_convert(np.ones((2, 5)), "xyxy", "rotated")
@@ -322,7 +322,7 @@ def test_open3d_corners(rng):
     ours = box_convert(corners, "open3d_corners", "corners")
     np.testing.assert_allclose(ours, corners[:, [0, 1, 7, 2, 3, 6, 4, 5]], atol=1e-12)
     for rows, given, right in [(corners, "corners", "open3d_corners"), (ours, "open3d_corners", "corners")]:
-        with pytest.raises(ValueError, match=f"row 0 .*; it suits the format '{right}'"):
+        with pytest.raises(ValueError, match=f"row 0 .*; it matches the format '{right}'"):
             box_convert(rows, given, "cuboid")
 
 

@@ -89,7 +89,7 @@ def test_labels_of_several_parts(rng):
     rows = list(zip(image[150:].tolist(), kind[150:].tolist(), strict=True))
     found = fastgeom.overlapping_pairs(boxes[:150], boxes[150:], labels1=(image[:150], kind[:150]), labels2=rows)
     assert_identical(found, expected)
-    with pytest.raises(ValueError, match="labels1 and labels2 must have equally many parts, got 2 and 1"):
+    with pytest.raises(ValueError, match="labels1 and labels2 must have the same number of parts, got 2 and 1"):
         fastgeom.best_overlap(boxes, boxes, labels1=(image, kind), labels2=image)
 
 
@@ -151,7 +151,7 @@ def test_max_pairs():
         ({"kind": "2d"}, ValueError, "kind must be one of"),
         ({"kind": "quadri"}, ValueError, r"boxes1 must have shape \(n, 8\)"),
         ({"threshold": -0.1}, ValueError, "threshold must lie in"),
-        ({"boxes2": np.ones((2, 7))}, ValueError, "which suits the kind '3d'"),
+        ({"boxes2": np.ones((2, 7))}, ValueError, "which matches the kind '3d'"),
         ({"boxes2": 0.5}, TypeError, "pass it as threshold=0.5"),
         ({"threshold": 50}, ValueError, "threshold must lie in"),
         ({"labels1": [1, 2]}, ValueError, "must be given for each set"),

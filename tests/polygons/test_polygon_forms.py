@@ -87,7 +87,7 @@ def test_rings_of_equal_length_never_get_a_rectangle_each():
     ):
         assert fastgeom.box_area(fastgeom.min_area_rect(polygons)).tolist() == [16]
     assert fastgeom.box_area(fastgeom.min_area_rect(np.array(holed))).tolist() == [[16, 4]]
-    with pytest.raises(ValueError, match=r"pass Polygons\(points\) for a rectangle round each polygon"):
+    with pytest.raises(ValueError, match=r"pass Polygons\(points\) for one rectangle per polygon"):
         fastgeom.min_area_rect(holed)
 
 
@@ -160,8 +160,8 @@ def test_polygons_is_a_sequence_that_owns_its_corners():
     ("polygons", "error", "words"),
     [
         ([RINGS[0], [[0, 0], [1, np.nan], [2, 2]]], ValueError, r"polygon 1 has \[1.0, nan\]"),
-        ([FLAT[0], FLAT[1][:-1]], ValueError, "polygon 1 of boxes has an odd count"),
-        (np.ones((2, 9)), ValueError, "polygon 0 of boxes has an odd count"),
+        ([FLAT[0], FLAT[1][:-1]], ValueError, "polygon 1 of boxes has an odd number of coordinates"),
+        (np.ones((2, 9)), ValueError, "polygon 0 of boxes has an odd number of coordinates"),
         ([[FLAT[0]], {"counts": "b", "size": [9, 9]}], TypeError, "polygon 1 of boxes is a run-length mask"),
         ([SHAPES[0], SHAPES[1].exterior], TypeError, "polygon 1 of boxes must be a Polygon .* LinearRing"),
         ([RINGS[0], shapely.LineString(RINGS[1])], TypeError, "polygon 1 of boxes must be a Polygon .* LineString"),

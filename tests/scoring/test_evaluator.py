@@ -111,8 +111,8 @@ def test_it_copies_what_it_keeps(rng, kind):
         ({"truth": [[np.nan] * 5]}, "truth must be finite"),
         ({"scores": [np.nan]}, "scores must not be NaN"),
         ({"scores": [1, 2]}, "scores must have shape"),
-        ({"labels": ["car"]}, "labels must be like the other labels, which are numbers, got str"),
-        ({"truth_labels": None}, "truth_labels must be given on every side and image"),
+        ({"labels": ["car"]}, "labels must have the same type as the other labels, which are numbers, got str"),
+        ({"truth_labels": None}, "truth_labels must be given for all detections and ground truth"),
         ({"labels": [0.5]}, "labels must hold integers"),
         ({"labels": [[1, 2]]}, "one class for each box"),
         ({"crowd": [1, 1]}, "crowd must have shape"),
@@ -159,7 +159,7 @@ def test_merging(rng):
     for wrong, message in [
         (Evaluator(), "the same protocol"),
         (collected(images), "needs each image's id"),
-        (collected(images[3:], first_id=0), "two images with other truth have the id 0"),
+        (collected(images[3:], first_id=0), "two images with different ground truth have the id 0"),
         (3, "takes evaluators, got int"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
@@ -204,7 +204,7 @@ def test_an_image_counts_once():
     evaluator = Evaluator(protocol="voc12")
     for image, boxes in [("a", [BOX]), ("b", []), (Path("c"), []), (["a"], [BOX]), ("c", [])]:
         evaluator.update(boxes, [1] * len(boxes), [BOX], image=image)
-    with pytest.raises(ValueError, match="image 'b' was added before, with other boxes"):
+    with pytest.raises(ValueError, match="image 'b' was added before, with different boxes"):
         evaluator.update([BOX], [1], [BOX], image="b")
     assert evaluator.compute().mean_ap == pytest.approx(1 / 3)
 

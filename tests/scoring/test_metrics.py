@@ -171,7 +171,7 @@ def test_the_table_and_the_plot():
         ({"thresholds": {"car": 50}}, r"thresholds\['car'\] must lie in"),
         ({"crowd": [0, 1]}, r"crowd must have shape \(1,\)"),
         ({"area_ranges": [(0, 9)]}, "area_ranges must map names to ranges"),
-        ({"area_ranges": {"small": (9, 0)}}, r"area_ranges\['small'\] must be a least and a greatest"),
+        ({"area_ranges": {"small": (9, 0)}}, r"area_ranges\['small'\] must be a \(min, max\) pair"),
         ({"truth_areas": [np.nan]}, "truth_areas must not be negative or NaN, but row 0"),
         ({"protocol": "dota"}, "protocol must be one of"),
         ({"max_detections": -1}, "max_detections must be at least 0"),

@@ -75,8 +75,8 @@ def test_merging_at_the_edges():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (([0], [0, 2]), "owner must hold rows of the 2 boxes or -1, got 2"),
-        (([-1], [0, 0]), "kept must hold rows of the 2 boxes, got -1"),
+        (([0], [0, 2]), "owner must be indices into the 2 boxes or -1, got 2"),
+        (([-1], [0, 0]), "kept must be indices into the 2 boxes, got -1"),
         (([0, 0], [0]), r"owner must have shape \(2,\)"),
         (([1], [0, 0]), r"must be its own owner, but owner\[1\] is 0"),
         (([True, False], [0, 0]), "kept must be a list of indices"),

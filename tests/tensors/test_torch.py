@@ -190,17 +190,17 @@ def test_min_area_polygons(rng):
 def test_bad_arguments():
     with pytest.raises(ValueError, match=r"nms_cfg\['type'\] must be one of 'nms', .*, got 'nms_match'"):
         mmcv.batched_nms(torch.ones(1, 4), torch.ones(1), torch.ones(1), {"type": "nms_match"})
-    with pytest.raises(ValueError, match="nms_cfg must hold iou_threshold"):
+    with pytest.raises(ValueError, match="nms_cfg must contain iou_threshold"):
         mmcv.batched_nms(torch.ones(1, 5), torch.ones(1), torch.ones(1), {"type": "nms_rotated", "sigma": 0.1})
     with pytest.raises(ValueError, match=r"scores must have shape \(2,\)"):
         mmcv.batched_nms(torch.ones(2, 5), torch.ones(1), torch.ones(2), None)
     with pytest.raises(ValueError, match=r"pass boxes\[:, :7\]"):
         mmcv.nms3d(torch.ones(1, 8), torch.ones(1), 0.5)
-    with pytest.raises(ValueError, match="suits the kind '3d'"):
+    with pytest.raises(ValueError, match="matches the kind '3d'"):
         ops.iou_loss(torch.ones(1, 7), torch.ones(1, 7))
     with pytest.raises(TypeError, match="bboxes2 must be a tensor, got list"):
         mmcv.box_iou_rotated(torch.tensor(BOXES), BOXES)
-    with pytest.raises(TypeError, match=r"boxes1 must be something that np.asarray takes.*grad"):
+    with pytest.raises(TypeError, match=r"boxes1 must be convertible by np.asarray.*grad"):
         fastgeom.box_iou_rotated(torch.tensor(BOXES, requires_grad=True), BOXES)
 
 

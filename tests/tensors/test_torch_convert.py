@@ -72,7 +72,7 @@ def test_dtypes_and_bad_input(refuses):
         assert (result.dtype, result.tolist()) == (expected, [1, 2, 3, 6])
     refuses(lambda: ops.box_convert(torch.tensor([0, 0, np.inf, 1]), "xyxy", "le90"), "must be finite")
     refuses(lambda: ops.box_convert(torch.arange(24.0).view(8, 3) ** 2 % 7, "corners", "3d"), "corners of cuboids")
-    with pytest.raises(ValueError, match="a 2D format cannot become a 3D one"):
+    with pytest.raises(ValueError, match="a 2D format cannot be converted to 3D"):
         ops.box_convert(torch.ones(5), "rotated", "3d")
     with pytest.raises(ValueError, match=r"boxes must have shape \(n, 5\), got \(2, 4\)"):
         ops.box_convert(torch.ones(2, 4), "rotated", "xyxy")

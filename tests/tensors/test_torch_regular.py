@@ -63,7 +63,7 @@ def test_nms_options(rng, count):
     [
         ({"iou_threshold": {0: 0.5}}, "has none for 1"),
         ({"iou_threshold": {"car": 0.5}}, "a label in iou_threshold must be an integer"),
-        ({"iou_threshold": {0: 0.5, (1, 1): 0.5}}, "equally many parts"),
+        ({"iou_threshold": {0: 0.5, (1, 1): 0.5}}, "the same number of parts"),
         ({"labels": [0, 1]}, "labels must be a tensor"),
         ({"mode": 3}, "mode must be one of"),
         ({"kind": None}, "kind must be one of"),

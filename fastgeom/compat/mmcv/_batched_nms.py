@@ -71,7 +71,7 @@ def batched_nms(
     options.pop("split_thr", None)
     options = {**defaults, **options}
     if len(options) > len(defaults) or options["iou_threshold"] is None:
-        raise ValueError(f"nms_cfg must hold iou_threshold, and no key that {name} lacks, got {sorted(nms_cfg)}")
+        raise ValueError(f"nms_cfg must contain iou_threshold, and only arguments of {name}, got {sorted(nms_cfg)}")
 
     if name == "nms":
         return suppress_xyxy(boxes, scores, labels, max_num=max_keep, **options)

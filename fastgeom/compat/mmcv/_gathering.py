@@ -68,7 +68,7 @@ def _gather(features: Tensor, indices: Tensor, *axes: int | str) -> Tensor:
     if is_on_host(indices) and indices.numel():  # on a GPU, rely on PyTorch's check
         lowest, highest = map(int, indices.aminmax())
         if lowest < 0 or highest >= count:
-            raise ValueError(f"indices must be those of the {count} points, got {lowest} to {highest}")
+            raise ValueError(f"indices must be in range for {count} points, got {lowest} to {highest}")
     columns = indices.flatten(1).long()[:, None].expand(-1, channels, -1)
     return features.gather(2, columns).view(frames, channels, *indices.shape[1:])
 

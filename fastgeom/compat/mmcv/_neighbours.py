@@ -89,7 +89,7 @@ def ball_query(
     """
     inner, radius = as_float("min_radius", min_radius), as_float("max_radius", max_radius)
     if not 0 <= inner < radius:
-        raise ValueError(f"min_radius must be from 0 to below max_radius, got {inner} and {radius}")
+        raise ValueError(f"min_radius must be at least 0 and less than max_radius, got {inner} and {radius}")
     counts, k = (xyz_batch_cnt, center_xyz_batch_cnt), integer("sample_num", sample_num, 1)
     is_stacked = check_frames(("xyz", xyz), ("center_xyz", center_xyz), *counts)
     found: Tensor = BALL_POINTS(xyz, center_xyz, 0.0 if is_stacked else inner, radius, k, *counts)

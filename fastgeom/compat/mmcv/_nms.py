@@ -281,7 +281,7 @@ def decay_xyxy(
 
 
 def max_keep_of(max_num: Any) -> int | None:
-    """In mmcv, a ``max_num`` of 0 or less means no limit."""
+    """Convert mmcv's ``max_num``, where 0 or less means no limit, to ``max_keep``."""
     return integer("max_num", max_num, 1) if max_num is not None and max_num > 0 else None
 
 

@@ -29,7 +29,9 @@ def _convolving(theirs: Callable[..., Any]) -> Callable[..., Any]:
         inner = _provided(layer.ndim, layer.in_channels, layer.out_channels, *window, *kind).train(layer.training)
         taps = layer.weight.flatten(0, -3)
         if len(taps) < math.prod(window[0]):
-            raise ValueError(f"a kernel of {layer.kernel_size} cannot share the indice_key of one of {list(window[0])}")
+            raise ValueError(
+                f"a kernel of {layer.kernel_size} cannot share an indice_key with a kernel of {list(window[0])}"
+            )
         weight = taps[: math.prod(window[0])].permute(2, 0, 1).unflatten(1, window[0]).contiguous()
         output = _run(functools.partial(_with_weight, inner, weight), input)
         if layer.bias is not None:
@@ -58,7 +60,7 @@ def _pool(layer: Any, input: Any) -> Any:
 
 
 def _run(layer: Callable[[Any], Any], input: Any) -> Any:
-    """In mmcv, all the tensors of one pass share one dictionary of neighbours."""
+    """Run a backend layer on an mmcv tensor. In mmcv, all tensors of a forward pass share one ``indice_dict``."""
     arguments = input.features, input.indices.int().contiguous(), input.spatial_shape, input.batch_size
     result = layer(
         importlib.import_module("spconv.pytorch").SparseConvTensor(*arguments, indice_dict=dict(input.indice_dict))

@@ -56,7 +56,9 @@ def voxelization(
         raise ValueError(f"points must have shape (p, 3 or more), got {tuple(points.shape)}")
     size, bounds = _numbers("voxel_size", voxel_size, 3), _numbers("coors_range", coors_range, 6)
     if min(size) <= 0 or not all(0 < (bounds[axis + 3] - bounds[axis]) / size[axis] < 2**31 for axis in range(3)):
-        raise ValueError(f"voxel_size must cut coors_range into 1 to 2**31 cells on each axis, got {size} and {bounds}")
+        raise ValueError(
+            f"voxel_size must divide coors_range into 1 to 2**31 cells on each axis, got {size} and {bounds}"
+        )
     if -1 in (max_points, max_voxels):
         return POINT_CELLS(points.detach()[:, :3], size, bounds)
     limits = integer("max_points", max_points, 1), integer("max_voxels", max_voxels, 0)

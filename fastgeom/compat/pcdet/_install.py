@@ -135,7 +135,7 @@ def install() -> None:
 
 
 def _is_built(package: Path, folder: str, extension: str) -> bool:
-    """A folder's own ``__init__`` may import its compiled module, so one that is not there is not even tried."""
+    """Whether a compiled module loads. A missing one is stubbed first, as its package's ``__init__`` may import it."""
     name = f"pcdet.ops.{folder}.{extension}"
     if not any(package.joinpath("ops", *folder.split(".")).glob(f"{extension}.*")):
         sys.modules[name] = StandIn(name, functools.partial(_why_missing, name))

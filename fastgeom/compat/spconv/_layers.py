@@ -72,7 +72,7 @@ class SparseConvolution(WindowLayer):
         self.output_padding = per_axis("output_padding", output_padding, ndim, 0)
         self.conv1x1 = max(self.kernel_size) == 1 and (subm or max(self.stride) == 1)
         if self.conv1x1 and any(self.padding) and not subm:
-            raise ValueError(f"a kernel of one cell with a stride of 1 takes no padding, got {self.padding}")
+            raise ValueError(f"padding must be 0 for a kernel of size 1 with stride 1, got {self.padding}")
         self.weight = torch.nn.Parameter(torch.empty(self.out_channels, *self.kernel_size, self.in_channels))
         self.bias = torch.nn.Parameter(torch.empty(self.out_channels)) if bias else None
         self.reset_parameters()

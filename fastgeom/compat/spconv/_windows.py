@@ -104,11 +104,11 @@ class WindowLayer(SparseModule):
         if self.inverse:
             link = link._replace(is_reversed=not link.is_reversed, source=link.target, target=link.source)
         elif not (self.subm and link.subm):
-            raise ValueError(f"{key} is taken; only submanifold layers can share one")
+            raise ValueError(f"{key} is already in use; only submanifold layers can share one")
         if self.kernel_size != link.window.size or (self.subm and self.dilation != link.window.dilation):
             raise ValueError(
-                f"layers that share {key} must have one kernel, got a size of {self.kernel_size} and a dilation of "
-                f"{self.dilation} after {link.window.size} and {link.window.dilation}"
+                f"layers that share {key} must have the same kernel, got a size of {self.kernel_size} and a "
+                f"dilation of {self.dilation} after {link.window.size} and {link.window.dilation}"
             )
         is_same = input.indices is link.source.indices or torch.equal(input.indices.long(), link.source.indices.long())
         if not is_same or len(input.features) != len(input.indices):

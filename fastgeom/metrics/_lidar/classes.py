@@ -34,12 +34,12 @@ def settings_by_class(vocabulary: Vocabulary, classes: Sequence[Any] | None, nam
         checked_value("classes", one) for one in ((by_class or vocabulary.classes) if classes is None else classes)
     ]
     if not names or len(set(map(key_of, names))) < len(names):
-        raise ValueError(f"classes must be some names that differ by more than their letter case, got {names}")
+        raise ValueError(f"classes must be one or more names that are distinct, ignoring case, got {names}")
     if given is not None and not isinstance(given, Mapping):
         return dict.fromkeys(names, given)
     known = {key_of(one): value for one, value in [*vocabulary.classes.items(), *by_class.items()]}
     if lacking := [one for one in names if key_of(one) not in known]:
-        raise ValueError(f"{lacking[0]!r} is no class of {vocabulary.benchmark}'s, so {name} must have an entry for it")
+        raise ValueError(f"{lacking[0]!r} is not a {vocabulary.benchmark} class, so {name} must have an entry for it")
     return {one: known[key_of(one)] for one in names}
 
 
@@ -73,7 +73,7 @@ class Names:
             return number
         advice = "add it to classes, or drop its rows"
         if isinstance(label, int) and isinstance(self._classes[0], str):
-            advice = "pass the names in the place of their numbers, as np.array(names)[labels] gives them"
+            advice = "pass class names instead of indices, such as np.array(names)[labels]"
         raise ValueError(
             f"{name} has {label!r}, which is none of the classes {self._classes}, nor one that "
             f"{self._vocabulary.benchmark} ignores; {advice}"

@@ -156,7 +156,7 @@ def evaluate_kitti(
         _image_boxes("truth_image_boxes", truth_image_boxes, true),
     )
     if (flat is not None and true_flat is None) or (alphas is None) != (truth_alphas is None):
-        raise ValueError("image_boxes needs truth_image_boxes, and alphas and truth_alphas need each other")
+        raise ValueError("image_boxes needs truth_image_boxes, and alphas and truth_alphas must be given together")
     difficulties = _difficulties(scene, flat, true_flat, truncation, occlusion)
     views = {
         "bev": (Boxes(found.boxes.rows, from_above), Boxes(true.boxes.rows, from_above)),
@@ -213,7 +213,7 @@ def evaluate_kitti(
 def _limits(name: Any, value: Any) -> dict[str, float]:
     if np.shape(value) not in ((), (3,)):
         raise ValueError(
-            f"thresholds[{name!r}] must be one IoU, or those of the image, bird's-eye view and 3D, got {value!r}"
+            f"thresholds[{name!r}] must be one IoU, or three (image, bird's-eye view and 3D), got {value!r}"
         )
     return {
         view: iou_threshold(f"thresholds[{name!r}]", one)
@@ -290,7 +290,7 @@ class _ClassMatching:
         _, self._candidates, self._overlaps = near.pairs()
 
     def _taken(self, preferences: Array, is_withheld: Array) -> Array:
-        """Return each row's column, at each cut-off."""
+        """Return the detection that each ground-truth box matches, at each score cut-off."""
         self._near.prefer(preferences)
         limits, nothing = np.full((1, is_withheld.shape[1]), -np.inf), np.zeros(len(is_withheld), bool)
         return match(
@@ -326,7 +326,7 @@ class _ClassMatching:
 
 
 def _cutoffs(falling_scores: Array, true_count: int) -> Array:
-    """For each recall in turn, take the next score whose recall is nearest to it; and in any case the last score."""
+    """Return the score cut-offs: for each recall point, the next score nearest to it, and always the last score."""
     places: list[int] = []
     place, last, recall = 0, len(falling_scores) - 1, 0.0
     while place <= last:

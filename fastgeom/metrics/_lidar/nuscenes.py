@@ -175,7 +175,8 @@ def evaluate_nuscenes(
     limits = [*distances, *rising_distances("error_threshold", threshold_number("error_threshold", error_threshold))]
     if not distances or math.inf in limits:
         raise ValueError(
-            f"thresholds and error_threshold must be some finite distances, got {thresholds!r} and {error_threshold!r}"
+            "thresholds and error_threshold must be one or more finite distances, "
+            f"got {thresholds!r} and {error_threshold!r}"
         )
     groups = images, labels, truth_images, truth_labels
     scene = read_scene(Names(_NUSCENES, list(settings)), boxes, scores, truth, *groups, z_origin, threads)
@@ -229,7 +230,7 @@ def _check_frames(frames: Array, max_detections: int | None) -> None:
     limit = math.inf if max_detections is None else integer("max_detections", max_detections, 0)
     if (fullest := np.bincount(dense_codes(frames)[0]).max(initial=0)) > limit:
         raise ValueError(
-            f"nuScenes allows {limit} detections to a frame, but one has {fullest}; keep each frame's best, "
+            f"nuScenes allows {limit} detections per frame, but one has {fullest}; keep each frame's best, "
             "pass images, or pass max_detections=None"
         )
 

@@ -99,5 +99,5 @@ def iou_threshold(name: str, value: Any) -> float:
 def rising_distances(name: str, value: ArrayLike) -> list[float]:
     given = as_real(name, value).astype(float)
     if given.ndim > 1 or not (np.diff(given.reshape(-1), prepend=0) > 0).all():
-        raise ValueError(f"{name} must be positive distances in rising order, got {value!r}")
+        raise ValueError(f"{name} must be positive distances in ascending order, got {value!r}")
     return [float(one) for one in given.reshape(-1)]

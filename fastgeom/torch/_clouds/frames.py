@@ -13,7 +13,7 @@ from fastgeom.torch._tensors import to_array
 def frame_ends(name: str, counts: Tensor, total: int) -> Array:
     given = to_array(counts)
     if given.min(initial=0) < 0 or given.sum() != total or (given % 1).any():
-        raise ValueError(f"the counts of {name} must be whole and add up to its {total} rows, got {given.tolist()}")
+        raise ValueError(f"the counts of {name} must be integers that add up to its {total} rows, got {given.tolist()}")
     return given.astype(np.int64).cumsum()
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def stacked_groups(features: Tensor, indices: Tensor, feature_counts: Tensor, index_counts: Tensor) -> Tensor:
-    """The indices count within their frames, and one that is outside its frame gives zeros."""
+    """Gather groups from stacked frames. Indices are relative to the frame, and out-of-range ones give zeros."""
     counts = feature_counts.long()
     frame = torch.repeat_interleave(index_counts.long(), output_size=indices.shape[0])[:, None]
     is_inside = (indices >= 0) & (indices < counts[frame])

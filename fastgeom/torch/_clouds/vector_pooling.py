@@ -34,7 +34,7 @@ def ranks_in_runs(sorted_values: Tensor) -> Tensor:
 
 
 def ranks_in_groups(groups: Tensor) -> Tensor:
-    """The same, for values in any order."""
+    """Return how many equal values come before each, for unsorted values."""
     values, order = groups.sort(stable=True)
     return torch.empty_like(order).index_copy_(0, order, ranks_in_runs(values))
 

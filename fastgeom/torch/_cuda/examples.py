@@ -13,6 +13,6 @@ def example_numbers(seed: int, *shape: int) -> Tensor:
 
 
 def example_boxes(kind: str, count: int, seed: int) -> Tensor:
-    """About half of their pairs overlap."""
+    """Return example boxes, about half of whose pairs overlap."""
     cuboids = example_numbers(seed, count, 10).numpy() + np.array([0, 0, 0, 1, 1, 1, -4, -4, -4, -4])
     return torch.from_numpy(box_convert(cuboids * [2, 2, 0.5, 1, 1, 1, 1, 1, 1, 1], "cuboid", kind))

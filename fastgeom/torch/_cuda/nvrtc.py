@@ -25,7 +25,7 @@ def source_of(file: str) -> str:
 
 class Compiler:
     def __init__(self, path: Path) -> None:
-        """A bare name is left to the system's loader."""
+        """Load the library. A bare name is resolved by the system's loader."""
         # NVRTC looks for its builtins by name alone, so it finds them only if they are loaded.
         builtins = path.parent.glob("*nvrtc-builtins*") if path.is_absolute() else ()
         self._builtins = [ctypes.CDLL(str(one)) for one in builtins if re.search(r"(\.so[.\d]*|\.dll)$", one.name)]
@@ -52,7 +52,7 @@ class Compiler:
             if architecture in self.architectures:
                 return f"sm_{architecture}"
         if capability < self.architectures[0]:
-            raise RuntimeError(f"NVRTC {self.version} cannot compile for a card as old as sm_{capability}")
+            raise RuntimeError(f"NVRTC {self.version} cannot compile for a GPU as old as sm_{capability}")
         return f"compute_{max(one for one in self.architectures if one < capability)}"
 
     def compile(self, source: str, target: str, *more_options: str) -> tuple[bytes, str]:

@@ -51,7 +51,7 @@ def why_off() -> str:
 
 
 def may_be_on() -> bool:
-    """As ``why_off``, but a bad setting is left for the first use to report."""
+    """Whether CUDA kernels may be enabled. Unlike ``why_off``, it does not raise for an invalid setting."""
     return os.environ.get("FASTGEOM_GPU") != "0" and not torch.version.hip
 
 

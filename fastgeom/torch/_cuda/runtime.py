@@ -51,7 +51,7 @@ def _call(name: str, *arguments: Any) -> None:
 
 
 def _call_in(context: c_void_p, name: str, *arguments: Any) -> None:
-    """A new thread has no context, and the current one may be another device's."""
+    """Call the driver in a given context. A new thread has none, and the current one may be another device's."""
     _call("cuCtxPushCurrent_v2", context)
     try:
         _call(name, *arguments)

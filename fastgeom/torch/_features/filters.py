@@ -9,7 +9,7 @@ from fastgeom.torch._features.backend import working_dtype
 
 
 def reassembled(features: Tensor, masks: Tensor, kernel: int, groups: int, scale: int) -> Tensor:
-    """CARAFE, a tap at a time. Each tap is a view, so the backward pass keeps no more than the arguments."""
+    """Apply CARAFE, one kernel position (tap) at a time. Taps are views, so autograd saves only the inputs."""
     (batch, channels, height, width), dtype = features.shape, working_dtype(features)
     padded = pad(features.to(dtype), (kernel // 2,) * 4).unflatten(1, (groups, channels // groups, 1, 1))
     # The phases of the upsampling come before the pixels, so that the rows of every operand are contiguous.

@@ -34,7 +34,7 @@ class _Host(Backend):
         return numbers.to(dtype)
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype, like: Tensor) -> Tensor:
-        """NumPy asks Linux for huge pages, which are several times as quick to fill."""
+        """Allocate through NumPy, which asks Linux for huge pages. Those are several times faster to fill."""
         return (
             torch.from_numpy(np.empty(shape, _NUMPY_DTYPES[dtype]))
             if all(shape)

@@ -86,7 +86,9 @@ def _cuda(
     if not (count and others):
         return first.new_full((count,), -1, dtype=torch.int64), first.new_zeros(count, dtype=dtype)
     if len(columns1) != len(columns2):
-        raise ValueError(f"labels1 and labels2 must have equally many parts, got {len(columns1)} and {len(columns2)}")
+        raise ValueError(
+            f"labels1 and labels2 must have the same number of parts, got {len(columns1)} and {len(columns2)}"
+        )
     slice_size = THREADS * tiles_for(tiles_for(others), slices_for(others, tiles_for(count)))
     slices = tiles_for(others, slice_size)
     index, value = first.new_empty((slices, count), dtype=torch.int64), first.new_empty((slices, count), dtype=dtype)

@@ -41,7 +41,7 @@ class _Set:
         self.rows = np.arange(len(self.shapes)).reshape(self.axes or (1,))
 
     def bounds(self) -> Array:
-        """A little too wide, as shapes that only touch have a gradient too."""
+        """Return slightly enlarged bounds, because shapes that only touch have a gradient too."""
         if self.kind is POLYGON:
             corners = fastgeom.Polygons(self.shapes).points.reshape(len(self.shapes), -1, 2)
             ends = np.hstack([corners.min(axis=1), corners.max(axis=1)])
@@ -51,7 +51,7 @@ class _Set:
         return widened.clip(-1e100, 1e100).reshape(*self.rows.shape, 4)
 
     def add(self, rows: Array, gradients: Array, weights: Array) -> None:
-        """The last corner of a closed ring is not read, and nor is a polygon's z."""
+        """Accumulate gradients. The last corner of a closed ring and a polygon's z get none."""
         target = self.total[..., :2] if gradients.ndim == 3 and self.total.ndim > 2 else self.total.flatten(1)
         terms = torch.from_numpy(gradients.reshape(len(rows), -1) * weights[:, None]).view(
             len(rows), -1, *target.shape[2:]

@@ -167,7 +167,7 @@ def _example(
     max_keep: Any,
     *options: Any,
 ) -> tuple[Any, ...]:
-    """It is longer than a stripe, so that every kernel runs."""
+    """Return example arguments with more boxes than one stripe, so that every kernel runs."""
     count = _STRIPE + 100
     groups = [(4 * example_numbers(3, count)).long()]
     return (

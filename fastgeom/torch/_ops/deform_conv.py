@@ -64,7 +64,7 @@ class _Convolution:
 
 
 def _product(first: Tensor, second: Tensor) -> Tensor:
-    """Autocast leaves a call with ``out`` alone."""
+    """Multiply matrices with ``out``, which autocast does not affect."""
     return torch.bmm(first, second, out=first.new_empty((*first.shape[:2], second.shape[2])))
 
 

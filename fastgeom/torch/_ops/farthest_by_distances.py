@@ -14,7 +14,7 @@ from fastgeom.torch._library import define
 
 
 def _default(distances: Tensor, count: int) -> Tensor:
-    """The distances may be between features, and there are many, so they stay on their device."""
+    """Sample on the distances' own device, as the matrix is too large to copy."""
     distances = distances.detach()
     frames, points, _ = distances.shape
     samples = distances.new_zeros((frames, count), dtype=torch.int64)

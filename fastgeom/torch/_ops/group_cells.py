@@ -9,7 +9,7 @@ from fastgeom.torch._library import define
 
 
 def _default(cells: Tensor) -> Any:
-    """It stays on their device, and fetches only the number of voxels."""
+    """Group the cells on their own device. Only the number of voxels is copied to the host."""
     is_valid, keys = (cells >= 0).all(1), list(cells.long().unbind(1))
     if cells.element_size() <= 4:  # two columns then make one key
         keys = [keys[k] * 2**32 + keys[k + 1] if k + 1 < len(keys) else keys[k] for k in range(0, len(keys), 2)]

@@ -13,7 +13,7 @@ from fastgeom.torch._library import Backward, define
 
 
 def _runs(voxel: Tensor, counts: Tensor) -> Runs:
-    """The points with no voxel sort first."""
+    """Return the points of each voxel as runs. Points with no voxel sort first."""
     counts = counts.long().contiguous()
     return Runs(voxel.argsort(stable=True), counts.cumsum(0) - counts + (voxel < 0).sum(), counts)
 

@@ -15,7 +15,7 @@ _MESSAGES: Final = {
 
 
 def _refuse(weights: Tensor, job: str) -> Tensor:
-    """A compiled backward pass also runs, on zeros, for the results that the loss did not use."""
+    """Raise unless the gradient is zero: a compiled backward pass also runs, on zeros, for unused results."""
     if weights.any():
         raise RuntimeError(_MESSAGES[job])
     return weights.new_zeros(())

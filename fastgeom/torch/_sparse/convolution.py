@@ -30,7 +30,7 @@ def _summed_products(gathered: Tensor, matrices: tuple[Tensor, ...], pairs: Pair
 
 
 class _Convolution(torch.autograd.Function):
-    """It keeps only its arguments. The weight is (taps, input channels, output channels)."""
+    """Sparse convolution that saves only its inputs. The weight is (taps, input channels, output channels)."""
 
     @staticmethod
     def forward(ctx: Any, features: Tensor, weight: Tensor, rules: Rules, is_reversed: bool) -> Tensor:

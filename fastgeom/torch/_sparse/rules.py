@@ -44,7 +44,7 @@ class Rules:
         self._listings: dict[tuple[bool, bool, torch.device], Listing] = {}
 
     def listing(self, is_reversed: bool, device: torch.device, lists_centres: bool = False) -> Listing:
-        """The centres are the outputs; or, if ``is_reversed``, the inputs."""
+        """Return the pairs grouped by output site, or by input site if ``is_reversed``."""
         key = is_reversed, lists_centres, device
         if key not in self._listings:
             self._listings[key] = self._list(*key)

@@ -49,7 +49,7 @@ def _check_shape(shape: Sequence[int]) -> None:
 
 
 def read_sites(given: Array, shape: Sequence[int]) -> Sites:
-    """The rows are copied, as a backward pass reads them later."""
+    """Validate and index the sites. The rows are copied, as the backward pass reads them later."""
     _check_shape(shape)
     rows = np.array(
         given if given.dtype == np.int32 else given.astype(np.int64).clip(-1, 2**31 - 1), np.int32, order="C"
