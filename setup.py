@@ -3,6 +3,7 @@
 A second build in the same folder translates and compiles only what has changed.
 """
 
+import itertools
 import os
 import runpy
 import sys
@@ -74,6 +75,7 @@ class BuildExtensions(build_ext):
         self.build_temp = f"build/objects.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
         if self.editable_mode:
             self.build_lib = f"build/lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"  # as for a wheel
+        show_progress("translating Cython to C++; a first build takes about three minutes on two cores")
         formulas = translate(self.extensions, self.parallel)
         write_if_changed(Path("" if self.inplace or self.editable_mode else self.build_lib, CUDA_FORMULAS), formulas)
         super().run()
@@ -104,7 +106,12 @@ class BuildExtensions(build_ext):
             stamp = Path(self.build_temp, f"{extension.name}.flags")
             write_if_changed(stamp, f"{settings} {extension.extra_compile_args}")
             extension.depends.append(str(stamp))
+        self.finished = itertools.count(1)
         super().build_extensions()
+
+    def build_extension(self, extension: Extension) -> None:
+        super().build_extension(extension)
+        show_progress(f"compiled {next(self.finished)} of {len(self.extensions)} modules")
 
     def can_build(self, program: str, compile_flags: list[str], link_flags: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
@@ -116,6 +123,11 @@ class BuildExtensions(build_ext):
             except (CompileError, LinkError):
                 return False
         return True
+
+
+def show_progress(text: str) -> None:
+    """pip shows this with -v, and tools/run.py picks it out by its first word."""
+    print(f"fastgeom: {text}\n", end="", flush=True)  # in one write, as threads compile side by side
 
 
 def openmp_is_wanted() -> bool:

@@ -45,16 +45,20 @@ def fingerprint(*patterns: str) -> str:
 
 
 def install(name: str, state: Callable[[], str], *arguments: str) -> None:
-    """Run pip, unless `state` is what it was after the last time. pip's output is shown only if it fails."""
+    """Run pip, unless `state` is as after the last time. Show the build's progress, and all output if pip fails."""
     stamp = ENVIRONMENT / f"installed {name}.txt"
     if stamp.exists() and stamp.read_text() == state():
         return
     print(f"Installing {name} into {ENVIRONMENT}...", flush=True)
-    command = [PYTHON, "-m", "pip", "install", *arguments]
-    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    if done.returncode:
-        sys.stderr.buffer.write(done.stdout)
-        sys.exit(done.returncode)
+    command, lines = [PYTHON, "-m", "pip", "install", *arguments], []
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as pip:
+        for line in pip.stdout or ():
+            lines.append(line)
+            if line.lstrip().startswith(b"fastgeom: "):
+                print(line.decode().rstrip(), flush=True)
+    if pip.returncode:
+        sys.stderr.buffer.writelines(lines)
+        sys.exit(pip.returncode)
     stamp.write_text(state())
 
 
@@ -73,7 +77,7 @@ def main() -> int:
     install("pip", lambda: PIP, PIP)
     # In an environment of its own, each build would have new headers, and so compile everything again.
     install("the build tools", lambda: fingerprint("pyproject.toml"), "--group", "build")
-    install("fastgeom", build_state, "--no-build-isolation", "--editable", ".")
+    install("fastgeom", build_state, "--verbose", "--no-build-isolation", "--editable", ".")
     for group in GROUPS[options.job]:
         install(f"the group {group}", lambda: fingerprint("pyproject.toml"), "--group", group)
     return subprocess.call([PYTHON, *JOBS[options.job], *options.arguments], cwd=ROOT)
