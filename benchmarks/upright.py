@@ -44,6 +44,7 @@ def suppression():
         ("100 detections", workloads.detections(100), 0.3),
         ("20,000 detections", workloads.detections(), 0.3),
         ("5,000 proposals", [one[:5000] for one in workloads.proposals()], 0.7),
+        ("10,000 crowded boxes, at 0.9", workloads.crowded_detections(), 0.9),
     ]:
         arrays = workloads.ends(boxes), scores
         calls = {"fastgeom": partial(fastgeom.box_nms, *arrays, threshold, kind="xyxy")}

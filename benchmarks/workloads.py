@@ -27,6 +27,10 @@ def crowded(n=1000, m=1000):
     return boxes(1, n, 20, (20, 100)), boxes(2, m, 20, (20, 100))
 
 
+def crowded_detections(count=10_000):
+    return crowded(count, 0)[0], np.random.default_rng(54).random(count, np.float32)
+
+
 def scene(count=4000):
     span = 4000 * np.sqrt(count / 4000)
     return boxes(3, count, span, (10, 80)), boxes(4, count, span, (10, 80))

@@ -18,6 +18,7 @@ from fastgeom._inputs.options import integer
 from fastgeom._kernels.enums import Measure
 from fastgeom._runtime.threads import team_for
 from fastgeom._shapes.reader import read_set
+from fastgeom._suppression.crowded import is_crowded, suppress_crowded
 from fastgeom._typing import Array, ArrayLike, Kind, NmsMode, ZOrigin
 
 Threshold: TypeAlias = float | Mapping[Any, float]
@@ -226,6 +227,8 @@ def _suppress_many(
                 owner[kept] = kept
                 suppress(boxes, scores, codes, measure, threshold, max_keep, owner, team, kept_are_known=True)
             return kept
+    if codes is None and owner is None and isinstance(threshold, float) and is_crowded(boxes):
+        return suppress_crowded(boxes, scores, measure, threshold, max_keep, team)
     return suppress(boxes, scores, codes, measure, threshold, max_keep, owner, team)
 
 

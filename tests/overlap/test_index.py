@@ -72,6 +72,17 @@ def test_a_threshold_narrows_the_search_without_losing_a_pair(rng, kind, origin)
         )
 
 
+def test_a_high_threshold_keeps_the_pairs_of_diamonds(rng):
+    """A square on its corner has the least of its area near its bounds. These are slid along the axes and scaled."""
+    sides = rng.uniform(7, 10, (800, 1))
+    boxes = np.hstack(
+        [rng.normal(0, 1, (800, 2)) * rng.integers(2, size=(800, 2)), sides, sides, 0 * sides + np.pi / 4]
+    )
+    matrix = fastgeom.box_iou(boxes, boxes)
+    for threshold in (0.52, 0.6, 0.8, 0.95, 0.999):
+        np.testing.assert_equal(fastgeom.overlapping_pairs(boxes, boxes, threshold)[:2], np.nonzero(matrix > threshold))
+
+
 def test_a_threshold_keeps_the_pairs_that_meet_only_at_an_edge():
     """Neither a triangle nor the smaller of two boxes has to reach far into the other's bounds."""
     triangle, its_base = [0, 0, 10, 5, 0, 10, 0, 10], [0, 0, 3, 1.5, 3, 8.5, 0, 10]

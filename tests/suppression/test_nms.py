@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import fastgeom
+from fastgeom._inputs.kinds import spec_of
+from fastgeom._shapes.reader import read_set
+from fastgeom._suppression.crowded import is_crowded
 from helpers import oracles, scenes
 from helpers.kinds import IOU, NMS
 
@@ -50,6 +53,22 @@ def test_threads(rng, kind):
     overlaps = IOU[kind](boxes, boxes, out=np.empty((7000, 7000)))
     for threads, labels in [(1, None), (2, None), (5, rng.integers(0, 3, 7000))]:
         check(kind, boxes, scores, overlaps, 0.4, labels, threads=threads)
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("xyxy", "iou"), ("rotated", "giou"), ("3d", "iou"), ("quadri", "ios")])
+def test_a_pile_with_ties_among_scattered_boxes(rng, kind, mode):
+    """At 0.2 the pile is gone after one round of the route for crowded boxes. At 0.9 it takes several."""
+    make = getattr(scenes, {"3d": "boxes_3d"}.get(kind, kind))
+    boxes = rng.permutation(np.vstack([make(rng, 2700, 5, (30, 60)), make(rng, 300, 3000)])).astype(np.float32)
+    scores = rng.integers(500, size=3000)
+    assert is_crowded(read_set("boxes", boxes, spec_of("nms", kind, True, "bottom", False), None))
+    overlaps = fastgeom.box_iou(boxes, boxes, kind=kind, mode=mode, out=np.empty((3000, 3000)))
+    for threshold in (0.2, 0.9):
+        expected = oracles.greedy_nms(overlaps, scores, threshold)[0]
+        for max_keep in (None, 0, 400):
+            kept = fastgeom.box_nms(boxes, scores, threshold, kind=kind, mode=mode, max_keep=max_keep)
+            assert kept.dtype == np.int64
+            np.testing.assert_array_equal(kept, expected[:max_keep])
 
 
 def test_awkward_layouts(rng):

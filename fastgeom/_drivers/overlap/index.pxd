@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from fastgeom._drivers.common.boxes cimport Boxes
@@ -10,7 +11,7 @@ from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.enums cimport Measure
 from fastgeom._kernels.overlap.table cimport FAN_OUT, Node, Tree, TurnedBox, doubles_at
 from fastgeom._kernels.ranges cimport Range
-from fastgeom._kernels.shapes.table cimport POLYGON, QUADRILATERAL, Shapes, slice_shapes
+from fastgeom._kernels.shapes.table cimport AXIS_BOX, CUBOID, POLYGON, QUADRILATERAL, Shapes, slice_shapes
 
 
 # A copy of the shapes, sorted by label and then along a Hilbert curve. A "position" is a place in that order, and a
@@ -35,11 +36,17 @@ cdef inline double inset_for(const Shapes* shapes, Measure measure, double thres
     """How far into a shape's bounds another's must reach, as a share of them, to overlap it above the threshold.
 
     A box is thickest in its middle. So the outer 30% of its bounds, on any one side, holds at most 30% of it, and a
-    neighbour that stays there cannot pass an IoU of 0.3. The same is true of any share up to a half.
+    neighbour that stays there cannot pass an IoU of 0.3. The same is true of any share up to a half, and of any share
+    at all for an axis-aligned box. A rotated rectangle has at least 2 r^2 of its area in the outer share r.
     """
     if shapes.format.geometry in (QUADRILATERAL, POLYGON) or measure not in (Measure.IOU, Measure.GIOU):
         return 0
-    return max(min(threshold, 0.5) - 1.0 / 64, 0)  # room for the rounding error of shapes with an aspect below 1e12
+    cdef double share = max(threshold - 1.0 / 64, 0)  # room for the rounding error of shapes with an aspect below 1e12
+    if shapes.format.geometry == AXIS_BOX:
+        return share
+    if shapes.format.geometry == CUBOID or share <= 0.5:
+        return min(share, 0.5 - 1.0 / 64)
+    return 1 - sqrt((1 - share) / 2)
 
 
 cdef inline Py_ssize_t find_near(

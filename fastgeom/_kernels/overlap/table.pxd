@@ -97,7 +97,8 @@ cdef struct OverlapKernels:
 
     # List the tree's shapes at the positions `within` whose bounds meet those of shape `query` in the tree `queries`.
     # The search stops early when `found` is nearly full, or after many nodes. `within` becomes the unsearched rest.
-    # `inset` is the share of their width and height that each side of the query's bounds is moved in by.
+    # `inset` is the share of their width and height that each side of the query's bounds is moved in by. Above a
+    # half the sides pass each other, and the query's bounds must reach as far into the shape's too.
     # `turned` is NULL, or a rectangle round the query by which more shapes are ruled out.
     Py_ssize_t (*search_tree)(
         const Tree* tree, const Tree* queries, Py_ssize_t query, double inset, const TurnedBox* turned, Range* within,

@@ -130,6 +130,25 @@ cdef inline void set_inner_range(vec* inner_low, vec* inner_high, double low, do
     inner_low[0], inner_high[0] = splat(low + step), splat(high - step)
 
 
+cdef inline mask reaches_into(double query_low, double query_high, vec low, vec high, double inset) noexcept nogil:
+    """The test that `set_inner_range` prepares, with the roles swapped."""
+    cdef vec step = splat(inset) * (high - low) - splat(2 * DBL_EPSILON) * (magnitude(low) + magnitude(high))
+    return at_most(low + step, splat(query_high)) & at_most(splat(query_low), high - step)
+
+
+cdef inline unsigned shapes_reached(const Node* leaf, const Node* queries, int slot, double inset) noexcept nogil:
+    """This rules out the shapes that are much larger than the query."""
+    cdef unsigned met = 0
+    cdef int vector, i
+    for vector in range(FAN_OUT // LANES):
+        i = vector * LANES
+        met |= lane_bits(
+            reaches_into(queries.left[slot], queries.right[slot], load(leaf.left + i), load(leaf.right + i), inset)
+            & reaches_into(queries.bottom[slot], queries.top[slot], load(leaf.bottom + i), load(leaf.top + i), inset)
+        ) << i
+    return met
+
+
 cdef inline Py_ssize_t search_tree(
     const Tree* tree, const Tree* queries, Py_ssize_t query, double inset, const TurnedBox* turned, Range* within,
     int64_t* found, Py_ssize_t capacity,
@@ -172,6 +191,8 @@ cdef inline Py_ssize_t search_tree(
                 &tree.levels[level][node], &bounds, ancestor(first, level) - node * FAN_OUT,
                 ancestor(last, level) - node * FAN_OUT,
             )
+            if inset > 0.5 and level == 0:
+                met &= shapes_reached(&tree.levels[0][node], leaf, slot, inset)
             if tests_heights:
                 met &= ranges_met(tree.heights[level][node].low, tree.heights[level][node].high, low, high)
             if turned:
