@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from benchmarks import report
+from benchmarks import report, summary
 
 # Each group is a module of its name, imported only if it runs: a machine with a GPU may lack the others' peers.
 GEOMETRY_GROUPS = ["iou", "lidar", "cuboids", "sparse", "upright", "training", "scoring", "layouts", "busy", "faults"]
@@ -53,7 +53,7 @@ def main() -> None:
 
     for name in options.groups or USUAL_GROUPS:
         report.write_table(options.output / f"{name}.csv", lines_of(name))
-    report.draw_chart(options.output)
+    summary.write_summary(options.output)
     if not options.groups:  # only a whole run has met every peer
         report.write_conditions(options.output / "conditions.txt")
     print(report.conditions())

@@ -1,4 +1,8 @@
-"""The lines of docs/formats.rst that replace a call of supervision, boxmot or AB3DMOT, beside those packages."""
+"""The lines of docs/formats.rst that replace a call of supervision, boxmot or AB3DMOT, beside those packages.
+
+Install boxmot, and put the checkouts of AB3DMOT and of its toolbox on PYTHONPATH. AB3DMOT runs with Numba off, as
+current Numba refuses its rotation matrix; its clipping is plain Python anyway.
+"""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The tables and the chart that the docs show."""
+"""The full tables of results, and the conditions that they were measured under."""
 
 import csv
 import os
@@ -14,17 +14,6 @@ from benchmarks.timing import THREADS, Row
 from fastgeom._runtime import isa, process
 
 HEADER = ["Workload", "fastgeom", "Against", "Its time", "Ratio"]
-# For each job's bar: its table, and how its workload's name starts.
-CHARTED = {
-    "IoU of rotated boxes": ("iou", "IoU of 1,000 x 1,000"),
-    "NMS of rotated boxes": ("sparse", "NMS of 20,000"),
-    "COCO mAP of rotated boxes": ("scoring", "COCO mAP"),
-    "IoU of polygons": ("polygons", "300 x 300 polygons of 64"),
-    "Points in 3D boxes": ("lidar", "LiDAR sweep: point list"),
-    "Rotated RoI align, both passes": ("features", "2,000 rotated RoIs, forward and backward"),
-    "Voxels": ("clouds", "A sweep in pillars"),
-    "Farthest points": ("clouds", "4,096 farthest"),
-}
 
 
 def duration(seconds: float) -> str:
@@ -104,30 +93,3 @@ def conditions() -> str:
         + (f" Skipped, as not installed: {missing}." if missing else "")
         + (f" Synthetic or skipped, for lack of real data: {lacking}." if lacking else "")
     )
-
-
-def draw_chart(folder: Path) -> None:
-    """Chart one workload of each job against its fastest peer. A peer with another answer is left out."""
-    from matplotlib.figure import Figure
-
-    bars: dict[str, tuple[float, str]] = {}
-    for job, (group, workload) in CHARTED.items():
-        table = folder / f"{group}.csv"
-        for line in csv.DictReader(table.read_text(encoding="utf-8").splitlines() if table.exists() else []):
-            is_peer = "speed" in line["Ratio"] and not re.search("differs|one thread", line["Against"])
-            if is_peer and line["Workload"].startswith(workload):
-                bar = float(line["Ratio"].split("x")[0].replace(",", "")), line["Against"]
-                bars[job] = min(bar, bars.get(job, bar))
-    chart = Figure(figsize=(7.5, 0.7 + 0.32 * len(bars)), layout="constrained")
-    axes = chart.subplots()
-    ratios = np.array([ratio for ratio, _ in bars.values()])
-    axes.barh(list(bars), ratios - 1, left=1, log=True, color=["#2a7ab0" if one >= 1 else "#c0504d" for one in ratios])
-    for place, (ratio, peer) in enumerate(bars.values()):
-        axes.text(1.1 * max(ratio, 1), place, f"{figure(ratio)}x {peer}", va="center")
-    axes.set_xlim(ratios.min(initial=1), 6 * ratios.max(initial=1))
-    axes.margins(y=0.01)
-    axes.set_xlabel("times the speed of the fastest peer with the same answer")
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    chart.savefig(folder / "speedups.png", dpi=110)
