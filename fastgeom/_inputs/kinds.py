@@ -77,9 +77,6 @@ class BoxSpec(NamedTuple):
     layout: Layout
 
 
-Reading: TypeAlias = BoxSpec  # the name that the compiled `Boxes` uses
-
-
 def _jobs(*more: Job) -> frozenset[Job]:
     """Return the jobs that need only an overlap, bounds and an inside test, plus ``more``."""
     return frozenset(("iou", "sparse_pairs", "nms", "soft_nms", "area", "metrics", "points", "dask", *more))

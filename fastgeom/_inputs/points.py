@@ -19,7 +19,7 @@ _MAX_FIELDS: Final = 32
 
 def points_and_boxes(points: ArrayLike, boxes: Boxes) -> tuple[Array, Boxes]:
     """Return (P, 2 or 3) points and (T, columns) boxes, or both batched. Native float points are not copied."""
-    axes = boxes.reading.kind.axes
+    axes = boxes.spec.kind.axes
     cloud, rows = as_cloud(points, axes), boxes.rows
     if boxes.source is not None and cloud.ndim == 3:
         raise ValueError(f"points must have shape (p, 2 or more), as polygons have no batch axis, got {cloud.shape}")

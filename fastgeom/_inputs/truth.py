@@ -42,8 +42,8 @@ def without_padding(boxes: Boxes, scores: ArrayLike | None = None) -> Side:
 
 
 def check_true_sizes(truth: Boxes) -> None:
-    kind, rows = truth.reading.kind, truth.rows
-    columns = kind.sizes[:2] if truth.reading.layout == Layout.FOOTPRINT else kind.sizes
+    kind, rows = truth.spec.kind, truth.rows
+    columns = kind.sizes[:2] if truth.spec.layout == Layout.FOOTPRINT else kind.sizes
     sizes = (
         np.subtract(rows[:, 2:], rows[:, :2], dtype=float) if kind is XYXY else rows[:, columns.start : columns.stop]
     )

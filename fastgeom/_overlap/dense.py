@@ -130,4 +130,4 @@ def plan_call(
     team = team_for(threads, is_brief=work < _BRIEF)
     *batch, n, _ = first.rows.shape
     frames, m = math.prod(batch), second.rows.shape[-2]
-    return schedule_iou(frames, n, m, first.reading.kind, cost, measure, aligned, team.size), team
+    return schedule_iou(frames, n, m, first.spec.kind, cost, measure, aligned, team.size), team

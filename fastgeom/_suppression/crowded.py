@@ -47,7 +47,7 @@ def suppress_crowded(
         max_keep -= len(kept)
         count = len(rows) - size
         values = space[: len(kept) * count].reshape(-1, count)
-        schedule = schedule_iou(1, len(kept), count, boxes.reading.kind, boxes.pair_cost, measure, False, team.size)
+        schedule = schedule_iou(1, len(kept), count, boxes.spec.kind, boxes.pair_cost, measure, False, team.size)
         overlap(remaining[kept], remaining[size:], measure, False, values, False, schedule, team)
         survivors = size + np.flatnonzero(values.max(0) <= threshold)
         rows, remaining = rows[survivors], remaining[survivors]

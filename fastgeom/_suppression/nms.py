@@ -227,7 +227,7 @@ def _suppress_many(
                 owner[kept] = kept
                 suppress(boxes, scores, codes, measure, threshold, max_keep, owner, team, kept_are_known=True)
             return kept
-    if codes is None and owner is None and isinstance(threshold, float) and is_crowded(boxes):
+    if codes is None and owner is None and isinstance(threshold, float) and threshold < 1 and is_crowded(boxes):
         return suppress_crowded(boxes, scores, measure, threshold, max_keep, team)
     return suppress(boxes, scores, codes, measure, threshold, max_keep, owner, team)
 

@@ -29,7 +29,7 @@ class Areas:
             rows = np.flatnonzero(is_outside & is_near)
             near = self._shapes[rows]
             is_outside[rows] = np.maximum(min_area - areas[rows], areas[rows] - max_area) > _rounding(near, areas[rows])
-            if near.reading.kind is XYXY:  # far from the origin, float32 is within rounding of many other sizes too
+            if near.spec.kind is XYXY:  # far from the origin, float32 is within rounding of many other sizes too
                 sides = near.rows[:, 2:].astype(float) - near.rows[:, :2]
                 is_outside[rows] |= _are_outside(sides.round(_DECIMALS).prod(axis=1), min_area, max_area)
         return is_outside
@@ -41,7 +41,7 @@ def _are_outside(areas: Array, min_area: float, max_area: float) -> Array:
 
 def _rounding(shapes: Boxes, areas: Array) -> Array:
     """Return how far the areas may move when each number of a shape is rounded."""
-    epsilon, kind = float(np.finfo(shapes.numbers.dtype).eps), shapes.reading.kind
+    epsilon, kind = float(np.finfo(shapes.numbers.dtype).eps), shapes.spec.kind
     if kind.sizes:
         return 2 * epsilon * areas
     corners = shapes.rows[:, : 8 if kind is QUADRI else 4].astype(float)  # a polygon's row starts with its bounds

@@ -52,9 +52,8 @@ def test_the_rule_for_signatures(function, is_allowed):
 @each_release
 @pytest.mark.parametrize("module_name", [f"fastgeom{name}" for name in record.MODULES])
 def test_signatures(release, module_name):
-    if needed := {"torch": "torch", "mmcv": "torch", "pcdet": "torch", "dask": "dask"}.get(
-        module_name.rpartition(".")[2]
-    ):
+    needs = {"torch": "torch", "mmcv": "torch", "pcdet": "torch", "spconv": "torch", "dask": "dask"}
+    if needed := needs.get(module_name.rpartition(".")[2]):
         pytest.importorskip(needed)
     module, recorded = importlib.import_module(module_name), json.loads((release / "signatures.json").read_bytes())
     promised = {key.partition(":")[2]: value for key, value in recorded.items() if key.startswith(f"{module_name}:")}
@@ -62,7 +61,7 @@ def test_signatures(release, module_name):
         moved = promised.keys() & set(importlib.import_module("fastgeom.compat.mmcv").__all__)
         assert len(moved) <= 22
         check_signatures(fastgeom.compat.mmcv, {name: promised.pop(name) for name in moved})
-    assert promised or module_name == "fastgeom.compat.mmcv"  # 0.2.0 has no such module
+    assert promised or module_name in ("fastgeom.compat.mmcv", "fastgeom.compat.spconv")  # early releases lack them
     check_signatures(module, promised)
 
 

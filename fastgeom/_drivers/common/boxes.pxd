@@ -9,12 +9,12 @@ from fastgeom._kernels.shapes.table cimport POLYGON, RowFormat, Shapes
 @cython.final
 cdef class Boxes:
     cdef readonly cnp.ndarray rows
-    cdef readonly object reading
+    cdef readonly object spec
     cdef readonly object source
     cdef RowFormat format
 
 
-cpdef Boxes clean_boxes(value, reading, Py_ssize_t max_rows=*)
+cpdef Boxes clean_boxes(value, spec, Py_ssize_t max_rows=*)
 
 
 cdef inline Shapes shapes_of(Boxes boxes) noexcept:

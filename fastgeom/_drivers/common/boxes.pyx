@@ -14,13 +14,13 @@ cnp.import_array()
 @cython.final
 @cython.no_gc
 cdef class Boxes:
-    """Aligned float32 or float64 rows, each contiguous, with any leading axes; and the Reading that they follow.
+    """Aligned float32 or float64 rows, each contiguous, with any leading axes; and the BoxSpec that they follow.
 
     The rows of polygons are headers. They point into the memory of their `source`.
     """
 
-    def __init__(self, cnp.ndarray rows not None, reading, source=None):
-        self.rows, self.reading, self.source, self.format = rows, reading, source, format_of(reading[1])
+    def __init__(self, cnp.ndarray rows not None, spec, source=None):
+        self.rows, self.spec, self.source, self.format = rows, spec, source, format_of(spec[1])
         if self.format.geometry == POLYGON and source is None:
             raise ValueError("the rows of polygons need their source")
         if not has_columns(rows, self.format):
@@ -36,7 +36,7 @@ cdef class Boxes:
         return self.with_rows(self.rows[key])
 
     def with_rows(self, rows):
-        return Boxes(rows, self.reading, self.source)
+        return Boxes(rows, self.spec, self.source)
 
     @property
     def numbers(self):
@@ -45,22 +45,22 @@ cdef class Boxes:
 
     @property
     def pair_cost(self):
-        return self.reading[0].pair_cost if self.source is None else self.source.pair_cost
+        return self.spec[0].pair_cost if self.source is None else self.source.pair_cost
 
     def __reduce__(self):
-        return Boxes, (self.rows, self.reading)
+        return Boxes, (self.rows, self.spec)
 
 
 cdef inline bint has_columns(cnp.ndarray rows, RowFormat format) noexcept:
     return rows.ndim > 0 and rows.shape[rows.ndim - 1] == format.columns
 
 
-cpdef Boxes clean_boxes(value, reading, Py_ssize_t max_rows=PY_SSIZE_T_MAX):
+cpdef Boxes clean_boxes(value, spec, Py_ssize_t max_rows=PY_SSIZE_T_MAX):
     """Give None unless it is an array of valid rows that the kernels can read as it is."""
     if not is_plain_floats(value):
         return None
     cdef cnp.ndarray rows = <cnp.ndarray>value
-    cdef RowFormat format = format_of(reading[1])
+    cdef RowFormat format = format_of(spec[1])
     if format.geometry == POLYGON:
         return None
     if not has_columns(rows, format) or rows.ndim > 1 and rows.shape[rows.ndim - 2] > max_rows:
@@ -68,5 +68,5 @@ cpdef Boxes clean_boxes(value, reading, Py_ssize_t max_rows=PY_SSIZE_T_MAX):
     if first_invalid(rows) >= 0:
         return None
     cdef Boxes boxes = Boxes.__new__(Boxes)
-    boxes.rows, boxes.reading, boxes.format = rows, reading, format
+    boxes.rows, boxes.spec, boxes.format = rows, spec, format
     return boxes

@@ -44,22 +44,22 @@ cpdef bint are_few(Py_ssize_t count, double pair_cost) noexcept:
     return count <= ALWAYS_FEW or count <= MOST_RANKED and count * pair_cost <= FEW
 
 
-def suppress_if_few(value, reading, scores, threshold, double padding):
+def suppress_if_few(value, spec, scores, threshold, double padding):
     """The usual tiny call, with no step in Python. Give None unless the boxes are few, and nothing needs converting."""
-    cdef Boxes boxes = clean_detections(value, reading, scores, threshold)
+    cdef Boxes boxes = clean_detections(value, spec, scores, threshold)
     if boxes is None:
         return None
     cdef Py_ssize_t count = boxes.rows.shape[0]
-    if count > ALWAYS_FEW and not are_few(count, reading[0].pair_cost):
+    if count > ALWAYS_FEW and not are_few(count, spec[0].pair_cost):
         return None
     return suppress_few(boxes, <cnp.ndarray>scores, None, Measure.IOU, <double>threshold * padding, count, None)
 
 
-cpdef clean_detections(value, reading, scores, threshold):
+cpdef clean_detections(value, spec, scores, threshold):
     """Give the boxes, if they are one small set and they, their scores and the threshold all need no conversion."""
     if not (type(threshold) is float and 0 <= <double>threshold <= 1 and is_plain_floats(scores)):
         return None
-    cdef Boxes boxes = clean_boxes(value, reading, MOST_RANKED)
+    cdef Boxes boxes = clean_boxes(value, spec, MOST_RANKED)
     cdef cnp.ndarray given = <cnp.ndarray>scores
     if boxes is None or boxes.rows.ndim != 2 or given.ndim != 1 or given.shape[0] != boxes.rows.shape[0]:
         return None
