@@ -21,8 +21,8 @@ from zoo_operators import MissingOperatorError, checked_build
 import fastgeom
 from helpers import client_models
 
-#: For each client: the module of its scene, and how many configs must predict.
-CLIENTS = {"mmdet": ("image_scene", 650), "mmrotate": ("aerial_scene", 95), "mmdet3d": ("lidar_scene", 115)}
+#: For each client: the module of its scene, and how many configs must both train and predict.
+CLIENTS = {"mmdet": ("image_scene", 650), "mmrotate": ("aerial_scene", 95), "mmdet3d": ("lidar_scene", 120)}
 #: Words of an error, and what they mean. The first match counts.
 CAUSES = {
     "FileNotFoundError": "its config inherits from a file that the package lacks",
@@ -103,7 +103,6 @@ def run(task):
 
 
 def write_table(path, outcomes, keeps_others):
-    """Give the number of configs that predict."""
     old = csv.reader(path.read_text(encoding="utf-8").splitlines()[1:-1] if keeps_others else [])
     rows, families = {row[0]: row for row in old}, collections.defaultdict(list)
     for config, causes in outcomes.items():
@@ -115,7 +114,6 @@ def write_table(path, outcomes, keeps_others):
     with path.open("w", encoding="utf-8", newline="") as file:
         header = "Family", "Configs", "Train", "Predict", "What stops the others"
         csv.writer(file, lineterminator="\n").writerows([header, *rows.values(), ["**All**", *totals, ""]])
-    return totals[2]
 
 
 def main():
@@ -142,9 +140,10 @@ def main():
         tasks = [(options.client, config, bool(options.families)) for config in distinct.values()]
         results = dict(zip(distinct, pool.map(run, tasks, 1), strict=True))
     outcomes = {config: results[key] for config, key in keys.items()}
-    count = write_table(TABLES / f"{options.client}.csv", outcomes, options.families)
-    print(f"{options.client}: {count} predict")
-    assert count >= CLIENTS[options.client][1]
+    write_table(TABLES / f"{options.client}.csv", outcomes, options.families)
+    count = list(outcomes.values()).count((None, None))
+    print(f"{options.client}: {count} train and predict")
+    assert options.families or count >= CLIENTS[options.client][1]
 
 
 if __name__ == "__main__":

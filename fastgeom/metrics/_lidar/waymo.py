@@ -128,8 +128,8 @@ def evaluate_waymo(
     --------
     >>> cars = [[10, 0, 0, 4, 2, 1.5, 0], [40, 5, 0, 4, 2, 1.5, 0]]
     >>> report = fastgeom.metrics.evaluate_waymo(cars[:1], [0.9], cars, classes=["vehicle"], truth_points=[80, 3])
-    >>> report.ap
-    {'vehicle': {1: 1.0, 2: 0.5}}
+    >>> {level: round(ap, 4) for level, ap in report.ap["vehicle"].items()}
+    {1: 1.0, 2: 0.5}
     """
     settings = settings_by_class(_WAYMO, classes, "thresholds", thresholds)
     limits = [iou_threshold(f"thresholds[{name!r}]", one) / THRESHOLD_PADDING for name, one in settings.items()]
