@@ -126,4 +126,17 @@ def growth():
     yield cost("1,000 tiny polygons on a prepared one of 100,000 corners", times[100_000], "1,000 corners", times[1000])
 
 
-BENCHMARKS = [overlaps, text, footprints, growth]
+def stacks():
+    for name, slope in [("level", 0), ("slanted", 0.5)]:
+        sets = {count: workloads.stack(count, slope) for count in (1000, 10_000)}
+        polygons = {count: partial(fastgeom.Polygons.from_offsets, *offsets) for count, offsets in sets.items()}
+        times = race(
+            {count: lambda make=make: fastgeom.box_area(make(), kind="polygon") for count, make in polygons.items()}
+        )
+        for count, timed in times.items():
+            expected = shapely.area(shapely.polygons(sets[count][0].reshape(-1, 4, 2))).sum()
+            np.testing.assert_allclose(timed.result, expected, rtol=1e-6)
+        yield cost(f"The area of a {name} stack of 10,000 parts", times[10_000], "1,000 parts", times[1000])
+
+
+BENCHMARKS = [overlaps, text, footprints, growth, stacks]

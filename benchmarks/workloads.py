@@ -31,6 +31,14 @@ def crowded_detections(count=10_000):
     return crowded(count, 0)[0], np.random.default_rng(54).random(count, np.float32)
 
 
+def stack(count, slope):
+    """One polygon of long thin parts above each other, as the arguments of Polygons.from_offsets."""
+    left, right = np.random.default_rng(55).uniform([0, 900], [100, 1000], (count, 2)).T
+    xs = np.column_stack([left, right, right, left])
+    corners = np.stack([xs, np.arange(count)[:, None] + [0, 0, 0.5, 0.5] + slope * xs], -1).reshape(-1, 2)
+    return corners.astype(np.float32), np.arange(0, 4 * count + 1, 4), [0, count], np.arange(count + 1)
+
+
 def scene(count=4000):
     span = 4000 * np.sqrt(count / 4000)
     return boxes(3, count, span, (10, 80)), boxes(4, count, span, (10, 80))

@@ -5,7 +5,7 @@ import math
 import os
 from typing import Final
 
-from fastgeom._drivers.common import team
+from fastgeom._drivers.common import backoff, team
 from fastgeom._inputs.options import integer
 from fastgeom._runtime import process
 
@@ -34,7 +34,7 @@ def team_for(threads: int | None, worth_splitting: bool = True, is_brief: bool =
 
     A call that ``is_brief``, a few milliseconds at most, is then also planned for one thread, which is cheaper.
     """
-    if threads is None and (not worth_splitting or (is_brief and team.backoff_seconds() > 0)):
+    if threads is None and (not worth_splitting or (is_brief and backoff.backoff_seconds() > 0)):
         return team.ALONE
     size = team_size(threads, worth_splitting)
     return team.ALONE if size == 1 else team.Team(size, is_optional=threads is None)

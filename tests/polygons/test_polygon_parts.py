@@ -70,6 +70,22 @@ def test_against_shapelys_union(rng, style):
         assert found.tolist() == [any(polygon_oracles.holds(own, point) for own in edges) for point in points]
 
 
+@pytest.mark.parametrize("slope", [0, 0.7, -40])
+@pytest.mark.parametrize("style", ["lattice", "triangles", "blobs"])
+def test_many_parts_above_each_other(rng, style, slope):
+    """They are swept in bands. Some groups of parts are apart, and others touch or overlap."""
+    heights = rng.permutation(np.cumsum(rng.choice([2, 4, 8, 16], 40)))
+    stretch = np.array([[30, 30 * slope], [0, 1]])
+    stack = [
+        [np.add(ring, [0, height]) @ stretch for ring in part] for height in heights for part in parts_of(rng, style)
+    ]
+    union = shapely.union_all([shapely.make_valid(shapely.Polygon(rings[0], rings[1:])) for rings in stack])
+    windows = [square(rng.uniform(-2, 5), height, 5) @ stretch for height in heights]
+    np.testing.assert_allclose(area([stack]), union.area, rtol=1e-11)
+    shared = fastgeom.box_iou([stack], windows, kind="polygon", mode="intersection")[0]
+    np.testing.assert_allclose(shared, shapely.area(shapely.intersection(union, shapely.polygons(windows))), atol=1e-7)
+
+
 def test_parts_survive_an_index_a_pickle_and_an_evaluator(rng):
     polygons = fastgeom.Polygons(
         [[square(0, 0, 9), square(1, 1, 2)], None, *(parts_of(rng, "blobs") for _ in range(5))]

@@ -137,14 +137,14 @@ def test_only_large_calls_start_threads(python):
 def test_after_a_loss_the_default_is_serial_for_a_while_but_a_number_is_obeyed(python):
     program = """
         import os, time, numpy as np, fastgeom
-        from fastgeom._drivers.common import team
+        from fastgeom._drivers.common import backoff
         boxes, before = np.ones((900, 5)), len(os.listdir("/proc/self/task"))
 
         def helpers_after(threads):
             assert fastgeom.box_iou_rotated(boxes, boxes, threads=threads).all()
             print(len(os.listdir("/proc/self/task")) - before)
 
-        team.record_wave(wall=9, busy=1)
+        backoff.record_wave(wall=9, busy=1)
         fastgeom.box_iou_rotated(boxes[:200], boxes[:200])
         helpers_after(None)
         helpers_after(2)
@@ -156,15 +156,15 @@ def test_after_a_loss_the_default_is_serial_for_a_while_but_a_number_is_obeyed(p
 
 def test_the_backoff_starts_short_and_doubles_until_threads_pay_again(python):
     program = """
-        from fastgeom._drivers.common import team
+        from fastgeom._drivers.common import backoff
 
         def stall():
-            team.record_wave(wall=0.02, busy=0.01)
-            print(team.backoff_seconds())
+            backoff.record_wave(wall=0.02, busy=0.01)
+            print(backoff.backoff_seconds())
 
         for _ in range(9):
             stall()
-        team.record_wave(wall=1, busy=2)
+        backoff.record_wave(wall=1, busy=2)
         stall()
     """
     seconds = np.array(python(program).split(), float)
@@ -176,11 +176,11 @@ def test_the_backoff_starts_short_and_doubles_until_threads_pay_again(python):
 def test_tasks_that_paused_in_a_parallel_wave_finish_in_a_serial_one(python):
     program = """
         import threading, time, numpy as np, fastgeom
-        from fastgeom._drivers.common import team
+        from fastgeom._drivers.common import backoff, team
         first, second = np.random.default_rng(0).uniform(1, 9, (2, 4000, 5))
         expected = fastgeom.best_overlap(first, second, threads=1)
         for _ in range(9):  # a wave may end just as the second thread's task does
-            threading.Timer(0.02, team.record_wave, (9, 1)).start()
+            threading.Timer(0.02, backoff.record_wave, (9, 1)).start()
             np.testing.assert_array_equal(fastgeom.best_overlap(first, second), expected)
             if team.handover_count():
                 break

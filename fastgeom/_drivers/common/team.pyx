@@ -1,17 +1,11 @@
-"""Run numbered tasks on a team of threads. The only module that calls OpenMP and signal handlers.
-
-OpenMP's threads wait for each other at the end of a parallel region. When other work has the cores, the caller waits a
-whole time slice for a thread that is not running, and a short call takes milliseconds. So each parallel wave of a
-default team is compared with the time that one thread would have taken, which is the sum of its workers' processor
-time. The gains and losses go into one balance. When that is overdrawn, default teams run serially for a while:
-briefly at first, and twice as long each time that threads have not paid since.
-"""
+"""Run numbered tasks on a team of threads. The only module that calls OpenMP and signal handlers."""
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cython.parallel cimport prange
 from libc.stdint cimport uint64_t
 from libcpp.atomic cimport atomic
 
+from fastgeom._drivers.common.backoff cimport is_backing_off, record_wave
 from fastgeom._drivers.common.thread_state cimport (
     UNUSUAL_FLOAT_MODES, float_mode, set_float_mode, thread_seconds, wall_seconds,
 )
@@ -72,16 +66,6 @@ cdef double WAVE = 0.04
 cdef enum:
     IDLE = -1
 
-# In seconds. The balance is changed only with the GIL held.
-cdef double LARGEST_BALANCE = 0.005  # so that old gains do not pay for a long run of losses
-cdef double OPENING_BALANCE = 0.0003  # waking a sleeping team may cost this much even on an idle machine
-cdef double LONGEST_BACKOFF = 1
-cdef double MOST_BACKOFF_PER_LOSS = 64  # so retrying on a machine that stays busy costs this share of the time
-cdef double LARGEST_GAINS = 0.1
-cdef double balance = OPENING_BALANCE
-cdef double backoff_per_loss = 1
-cdef double gains = 0  # net, since the last back-off
-cdef double serial_until = 0
 cdef atomic[Py_ssize_t] handovers
 
 openmp_date = OPENMP_DATE
@@ -102,27 +86,6 @@ ALONE = Team(1)
 
 cdef Team alone():
     return <Team>ALONE
-
-
-cpdef void record_wave(double wall, double busy) noexcept:
-    """Account for a parallel wave that took `wall` seconds, and would have taken `busy` on one thread."""
-    global balance, backoff_per_loss, gains, serial_until
-    balance, gains = min(balance + busy - wall, LARGEST_BALANCE), min(gains + busy - wall, LARGEST_GAINS)
-    if gains == LARGEST_GAINS:
-        backoff_per_loss = 1
-    if balance >= 0:
-        return
-    if gains > 0:  # a brief stall, as of a virtual machine's core
-        backoff_per_loss = max(backoff_per_loss / 4, 1)
-    serial_until = wall_seconds() + min(backoff_per_loss * (OPENING_BALANCE - balance), LONGEST_BACKOFF)
-    if gains <= 0:
-        backoff_per_loss = min(2 * backoff_per_loss, MOST_BACKOFF_PER_LOSS)
-    balance, gains = OPENING_BALANCE, 0
-
-
-def backoff_seconds():
-    """What is left of the back-off."""
-    return max(serial_until - wall_seconds(), 0)
 
 
 def handover_count():
@@ -252,7 +215,7 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
         while unfinished:
             start = wall_seconds()
             shared.next_check = start + WAVE
-            is_serial = threads == 1 or team.is_optional and start < serial_until
+            is_serial = threads == 1 or team.is_optional and is_backing_off(start)
             for slot in range(threads):
                 (<Worker*>(workers + slot * pitch)).deadline = start + WAVE
             with nogil:

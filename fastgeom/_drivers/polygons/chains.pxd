@@ -16,7 +16,7 @@ cdef struct Segment:
 cdef struct Chain:
     double start
     int first, end  # its segments
-    int part
+    int part, ring, band
 
 
 cdef inline bint starts_sooner(const Chain& a, const Chain& b) noexcept nogil:
@@ -31,7 +31,7 @@ cdef inline Segment segment_between(Vector2 left, Vector2 right) noexcept nogil:
 
 
 cdef inline bint add_chain(
-    Buffer[Chain]* chains, Segment* segments, int first, int end, int part, bint is_reversed
+    Buffer[Chain]* chains, Segment* segments, int first, int end, int part, int ring, bint is_reversed
 ) noexcept nogil:
     if first == end:
         return True
@@ -39,7 +39,7 @@ cdef inline bint add_chain(
         return False
     if is_reversed:
         reverse(segments + first, segments + end)
-    chains.data[chains.size - 1] = Chain(segments[first].start, first, end, part)
+    chains.data[chains.size - 1] = Chain(segments[first].start, first, end, part, ring, 0)
     return True
 
 
@@ -65,13 +65,13 @@ cdef inline bint find_chains(
             corner = Vector2(corner.x - origin.x, corner.y - origin.y)
             if corner.x != before.x:
                 if (corner.x < before.x) != goes_left:
-                    if not add_chain(chains, segments.data, first, count, part, goes_left):
+                    if not add_chain(chains, segments.data, first, count, part, <int>ring, goes_left):
                         return False
                     first, goes_left = count, not goes_left
                 segments.data[count] = segment_between(corner, before) if goes_left else segment_between(before, corner)
                 count += 1
             before = corner
-        if not add_chain(chains, segments.data, first, count, part, goes_left):
+        if not add_chain(chains, segments.data, first, count, part, <int>ring, goes_left):
             return False
     sort(chains.data, chains.data + chains.size, starts_sooner)
     return True

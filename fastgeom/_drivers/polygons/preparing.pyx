@@ -96,7 +96,7 @@ cdef Failure prepare_one(const Rings* rings, Header* header, Space* space, Sweep
         return NONE if header.prepared else NO_MEMORY
     if not find_chains(rings, Vector2(header.left, header.bottom), &sweep.segments, &sweep.chains):
         return NO_MEMORY
-    failure = cut_into_pieces(sweep, part_count(rings))
+    failure = cut_into_pieces(sweep, part_count(rings), rings.count)
     if failure != NONE:
         return failure
     header.area = area_of(sweep.pieces.data, sweep.piece_count)

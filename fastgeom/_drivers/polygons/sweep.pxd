@@ -11,6 +11,7 @@ from libcpp.algorithm cimport pop_heap, push_heap, sort
 
 from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.team cimport is_cancelled
+from fastgeom._drivers.polygons.bands cimport FEW_RINGS, sort_into_bands, sort_pieces
 from fastgeom._drivers.polygons.chains cimport Chain, Segment
 from fastgeom._kernels.polygons.table cimport BUNDLE, MOST_CROSSINGS, Pieces
 
@@ -258,20 +259,15 @@ cdef inline bint run_ahead(Sweep* sweep, double* x, double next_chain) noexcept 
     return not crosses
 
 
-cdef inline Failure cut_into_pieces(Sweep* sweep, Py_ssize_t parts) noexcept nogil:
-    """Turn the sweep's chains into its pieces."""
-    cdef const Chain* chain = sweep.chains.data
-    cdef const Chain* last_chain = chain + sweep.chains.size
+cdef inline Failure sweep_band(
+    Sweep* sweep, const Chain* chain, const Chain* last_chain, Py_ssize_t parts
+) noexcept nogil:
     cdef const Segment* segment
     cdef Strand* strands
     cdef Py_ssize_t i, old, count, before, next_try = 0
-    cdef double x = chain.start if sweep.chains.size else 0, next_x
+    cdef double x = chain.start, next_x
     cdef bint crosses
     cdef Failure failure
-    if not sweep.is_in_part.resize(parts):
-        return NO_MEMORY
-    memset(sweep.is_in_part.data, 0, parts)
-    sweep.strands.size = sweep.pieces.size = sweep.piece_count = sweep.crossings = 0
     while sweep.strands.size or chain != last_chain:
         old = count = sweep.strands.size
         sweep.effort += count + 4
@@ -323,3 +319,23 @@ cdef inline Failure cut_into_pieces(Sweep* sweep, Py_ssize_t parts) noexcept nog
         if sweep.piece_count > sweep.segments.size + 2 * MOST_CROSSINGS:  # a vertical edge crosses with no swap
             return TOO_TANGLED
     return NONE
+
+
+cdef inline Failure cut_into_pieces(Sweep* sweep, Py_ssize_t parts, Py_ssize_t rings) noexcept nogil:
+    """Turn the sweep's chains into its pieces."""
+    cdef const Chain* chains = sweep.chains.data
+    cdef Py_ssize_t first = 0, end, bands = 0
+    cdef Failure failure
+    if not sweep.is_in_part.resize(parts):
+        return NO_MEMORY
+    memset(sweep.is_in_part.data, 0, parts)
+    sweep.strands.size = sweep.pieces.size = sweep.piece_count = sweep.crossings = 0
+    if rings > FEW_RINGS and not sort_into_bands(&sweep.chains, sweep.segments.data, rings):
+        return NO_MEMORY
+    for end in range(1, sweep.chains.size + 1):
+        if end == sweep.chains.size or chains[end].band != chains[first].band:
+            failure = sweep_band(sweep, chains + first, chains + end, parts)
+            if failure != NONE:
+                return failure
+            first, bands = end, bands + 1
+    return NONE if bands < 2 or sort_pieces(sweep.pieces.data, sweep.piece_count) else NO_MEMORY

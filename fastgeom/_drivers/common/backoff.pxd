@@ -1,0 +1,2 @@
+cdef bint is_backing_off(double now) noexcept
+cpdef void record_wave(double wall, double busy) noexcept
