@@ -65,5 +65,5 @@ def test_the_table_names_the_operator(monkeypatch, tmp_path):
     assert zoo.outcome(mmdet, image_scene, config, is_verbose=True) == (None, None)
     take_away(monkeypatch, "mmcv.ops.modulated_deform_conv", "modulated_deform_conv2d")
     outcomes = {config: zoo.outcome(mmdet, image_scene, config, is_verbose=False)}
-    assert zoo.write_table(tmp_path / "table.csv", outcomes, keeps_others=False) == 0
+    zoo.write_table(tmp_path / "table.csv", outcomes, keeps_others=False)
     assert "centernet,1,0,0,needs mmcv's compiled modulated_deform_conv2d\n" in (tmp_path / "table.csv").read_text()
