@@ -27,7 +27,7 @@ def is_crowded(boxes: Boxes) -> bool:
     first, second = (_SAMPLE * len(boxes)).astype(np.intp)
     values = np.empty((len(first), len(second)))
     overlap(boxes[first], boxes[second], Measure.IOU, False, values, False, None, ALONE)
-    return 2 * np.count_nonzero(values) > values.size
+    return bool(2 * np.count_nonzero(values) > values.size)
 
 
 def suppress_crowded(
