@@ -21,6 +21,8 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)  # before -m looks at the markers
 def pytest_collection_modifyitems(config, items):
     for item in items:
+        if hasattr(item, "callspec") and item.callspec.params.get("route") == "cuda":
+            item.add_marker("cuda_route")
         if "python" in item.fixturenames:
             item.add_marker("subprocess")
         if "slow" in item.keywords and not config.getoption("--slow"):
@@ -74,19 +76,19 @@ def python(tmp_path):
     return run
 
 
-@pytest.fixture(params=["host", "emulated_cuda"])
+@pytest.fixture(params=["host", "cuda"])
 def route(request):
-    """Run a test through the host route, and through the CUDA implementations."""
+    """Run a test through the host route, and through the CUDA implementations: on a GPU, or else emulated."""
     if request.param != "host" and "host_only" in request.keywords:
         pytest.skip("it is about the host route")
     if request.param == "host":
         yield request.param
         return
-    from helpers.gpu_calls import CAN_EMULATE, emulated_cuda
+    from helpers.gpu_calls import CAN_EMULATE, DEVICE, emulated_cuda, through_gpu
 
-    if not CAN_EMULATE:
-        pytest.skip("the emulator needs Linux and g++")
-    with emulated_cuda():
+    if DEVICE == "cpu" and not CAN_EMULATE:
+        pytest.skip("needs a GPU, or Linux and g++")
+    with through_gpu() if DEVICE == "cuda" else emulated_cuda():
         yield request.param
 
 

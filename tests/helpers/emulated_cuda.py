@@ -14,6 +14,7 @@ from typing import NamedTuple
 from unittest import mock
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 import fastgeom.compat.pcdet  # noqa: F401  so that it is patched too
 from fastgeom.torch import _library, _tensors, _tracing
@@ -73,6 +74,32 @@ def never(*_):
 
 
 @contextlib.contextmanager
+def on_cpu_tensors(implementations):
+    """Send CPU tensors to other implementations of the operators, with no short cut around the dispatcher."""
+    with contextlib.ExitStack() as stack:
+        modules = [module for name, module in list(sys.modules.items()) if name.startswith("fastgeom.")]
+        for test_of_cpu in (_tracing.may_skip_dispatch, _tensors.is_on_host):
+            for module in modules:
+                if vars(module).get(test_of_cpu.__name__) is test_of_cpu:
+                    stack.enter_context(mock.patch.object(module, test_of_cpu.__name__, never))
+        libraries = [torch.library.Library("fastgeom", "IMPL")]  # its registrations last as long as it does
+        stack.callback(libraries.clear)
+        for name, function in implementations.items():
+            libraries[0].impl(name, function, "CPU")
+        yield
+
+
+def through_gpu():
+    """As `emulated_cuda`, with a real GPU in place of the emulator."""
+
+    def call(function, *arguments):
+        results = function(*tree_map_only(torch.Tensor, lambda one: one.cuda() if one.is_cpu else one, arguments))
+        return tree_map_only(torch.Tensor, torch.Tensor.cpu, results)
+
+    return on_cpu_tensors({name: functools.partial(call, function) for name, function in _library.ON_CUDA.items()})
+
+
+@contextlib.contextmanager
 def emulated_cuda(edit=None, last_blocks=None):
     """Yield the list of launches, less those of the comparison at first use.
 
@@ -101,16 +128,9 @@ def emulated_cuda(edit=None, last_blocks=None):
         finally:
             checks.pop()
 
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch.object(runtime, "load", load))
-        stack.enter_context(mock.patch.multiple(route, _first_use=first_use, _verdicts={} if edit else verdicts))
-        modules = [module for name, module in list(sys.modules.items()) if name.startswith("fastgeom.")]
-        for test_of_cpu in (_tracing.may_skip_dispatch, _tensors.is_on_host):
-            for module in modules:
-                if vars(module).get(test_of_cpu.__name__) is test_of_cpu:
-                    stack.enter_context(mock.patch.object(module, test_of_cpu.__name__, never))
-        libraries = [torch.library.Library("fastgeom", "IMPL")]  # its registrations last as long as it does
-        stack.callback(libraries.clear)
-        for name, function in _library.ON_CUDA.items():
-            libraries[0].impl(name, function, "CPU")
+    with (
+        mock.patch.object(runtime, "load", load),
+        mock.patch.multiple(route, _first_use=first_use, _verdicts={} if edit else verdicts),
+        on_cpu_tensors(_library.ON_CUDA),
+    ):
         yield launches

@@ -13,6 +13,7 @@ mmcv = pytest.importorskip("fastgeom.compat.mmcv")
 pcdet = pytest.importorskip("fastgeom.compat.pcdet")
 runtime = pytest.importorskip("fastgeom.torch._cuda.runtime")
 emulated_cuda = pytest.importorskip("helpers.emulated_cuda").emulated_cuda
+through_gpu = pytest.importorskip("helpers.emulated_cuda").through_gpu
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CAN_EMULATE = sys.platform == "linux" and shutil.which("g++") is not None
