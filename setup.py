@@ -3,6 +3,7 @@
 A second build in the same folder translates and compiles only what has changed.
 """
 
+import gc
 import itertools
 import os
 import runpy
@@ -136,7 +137,7 @@ def openmp_is_wanted() -> bool:
 
 
 def instruction_sets() -> dict:
-    """Give those that this platform can have, by the name of their module."""
+    """Return those that this platform can have, by the name of their module."""
     is_x86_64 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
     return {
         f"fastgeom._kernels.{name}": instruction_set
@@ -173,6 +174,7 @@ def extensions() -> list[Extension]:
 
 def translate(modules: list[Extension], processes: int) -> str:
     """Point each module to its C++, and return the CUDA formulas. All instruction sets share the kernels' C++."""
+    gc.set_threshold(1_000_000)  # or Cython spends half its time in the garbage collector
     drivers = [module for module in modules if module.name not in instruction_sets()]
     kernels, device, *translated = cythonize(
         [

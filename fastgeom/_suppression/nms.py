@@ -24,7 +24,9 @@ from fastgeom._typing import Array, ArrayLike, Kind, NmsMode, ZOrigin
 Threshold: TypeAlias = float | Mapping[Any, float]
 
 NMS_MODES: Final = {mode: MODES[mode] for mode in ("iou", "ios", "giou")}
-_PLAIN_MODE: Final = "iou"  # compared by identity; any other object takes the fully validated path
+# The defaults are compared by identity, and any other object takes the fully validated path.
+_PLAIN_MODE, _ROTATED, _BOTTOM = "iou", "rotated", "bottom"
+_DEFAULT_SPEC: Final = spec_of("nms", "rotated")
 _IOU: Final = Measure.IOU  # an enum's attributes are slow to read
 _SMALLEST_SPLIT: Final = 2048  # boxes: two of the driver's regions
 _GROWTH: Final = 4  # so that all failed attempts together cost at most a third of a full NMS
@@ -148,7 +150,8 @@ def box_nms(
     >>> fastgeom.box_nms([], [], 0.5)
     array([], dtype=int64)
     """
-    spec = spec_of("nms", kind, clockwise, z_origin, bev)
+    is_default = kind is _ROTATED and clockwise is True and z_origin is _BOTTOM and bev is False
+    spec = _DEFAULT_SPEC if is_default else spec_of("nms", kind, clockwise, z_origin, bev)
     if labels is None and max_keep is None and threads is None and return_owner is False and mode is _PLAIN_MODE:
         kept = suppress_if_few(boxes, spec, scores, iou_threshold, THRESHOLD_PADDING)
         if kept is not None:

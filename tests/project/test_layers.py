@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(not PACKAGE.exists(), reason="the sources are on
 
 def sources(folder):
     paths = [path for suffix in ("pyx", "pxd") for path in (PACKAGE / folder).rglob(f"*.{suffix}")]
-    return {path.name if path.stem == "team" else path: path.read_text(encoding="utf-8") for path in paths}
+    return {path.name if path.stem in ("team", "signals") else path: path.read_text(encoding="utf-8") for path in paths}
 
 
 def test_drivers_reach_the_kernels_only_through_their_tables():
@@ -30,8 +30,9 @@ def test_kernels_import_nothing_from_above():
 
 
 def test_only_the_team_calls_openmp_and_signal_handlers():
-    pattern = re.compile(r"\b(prange|omp_\w+|PyErr_CheckSignals)\b")
+    pattern = re.compile(r"\b(prange|omp_\w+|signals cimport)\b")
     assert [name for name, text in sources("").items() if pattern.search(text)] == ["team.pyx"]
+    assert {name for name, text in sources("").items() if "PyErr_CheckSignals" in text} == {"team.pyx", "signals.pxd"}
 
 
 def test_scalar_geometry_needs_no_instruction_set():

@@ -23,6 +23,7 @@ cdef enum:
     STRETCH = 32 * CELL_BLOCK  # points
     LOOK_AHEAD = 16
     CACHED_SLOTS = 1 << 16
+    OUTSIDE = -2  # the voxel of the points that are in no cell
 
 cdef extern from *:
     const uint64_t GOLDEN "0x9e3779b97f4a7c15ull"  # 2**64 over the golden ratio
@@ -37,7 +38,7 @@ cdef struct Job:
     VoxelGrid grid
     Py_ssize_t max_points, max_voxels
     int64_t* keys  # of each point; then its voxel in the high half and its place there in the low one, or -1
-    int32_t* table  # a voxel plus 1, or 0
+    int32_t* table  # the complement of a voxel's number, or 0
     int shift
     Voxel* voxels
     Py_ssize_t count, too_far
@@ -88,7 +89,11 @@ cdef bint has_cell(const Job* job, const Voxel* voxel, const int64_t* cell) noex
 
 
 cdef Outcome number_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
-    """Voxels are numbered by their first points, so one thread goes through all in order."""
+    """Voxels are numbered by their first points, so one thread goes through all in order.
+
+    Whether a point is outside, or starts a voxel, is too hard to predict for a branch. So all outside points share one
+    voxel that is full, and an empty slot leads to a new voxel that is written ahead.
+    """
     cdef Job* job = <Job*>context
     cdef int64_t* keys = job.keys
     cdef int32_t* table = job.table
@@ -100,33 +105,30 @@ cdef Outcome number_task(void* context, Py_ssize_t _, Worker* worker) noexcept n
     cdef int64_t cell[3]
     cdef bint looks_ahead = slot_mask > CACHED_SLOTS
     cdef Py_ssize_t count = job.count, max_voxels = job.max_voxels
+    voxels[OUTSIDE], table[mixed(NO_CELL) >> shift] = Voxel(NO_CELL, 0, <int32_t>max_points), ~OUTSIDE
     while worker.cursor <= last:
         for row in range(worker.cursor, min(worker.cursor + STRETCH, last + 1)):
             if looks_ahead:
                 prefetch(<char*>&table[mixed(keys[min(row + LOOK_AHEAD, last)]) >> shift])
             key = keys[row]
-            if key == NO_CELL:
-                continue
             if key == FAR_CELL:
                 if not read_cell(job, row, cell):
                     job.too_far = row
                     return STOPPED
                 key = FAR_CELL - 1 - <int64_t>(mixed(mixed(mixed(cell[0]) + cell[1]) + cell[2]) >> 2)
-            slot = mixed(key) >> shift
-            voxel = table[slot] - 1
-            while voxel >= 0 and not (voxels[voxel].key == key and (key >= 0 or has_cell(job, &voxels[voxel], cell))):
+            voxels[count], slot = Voxel(key, <int32_t>row, 0), mixed(key) >> shift
+            while True:
+                voxel = ~table[slot] + (count + 1 & -<Py_ssize_t>(table[slot] == 0))
+                if voxels[voxel].key == key and (key > FAR_CELL or has_cell(job, &voxels[voxel], cell)):
+                    break
                 slot = slot + 1 & slot_mask
-                voxel = table[slot] - 1
-            if voxel >= 0:
-                place = voxels[voxel].count
-                voxels[voxel].count += place < max_points
-                keys[row] = <int64_t>voxel << 32 | place | -<int64_t>(place == max_points)
-            elif count < max_voxels:
-                voxels[count], keys[row] = Voxel(key, <int32_t>row, 1), <int64_t>count << 32
-                count += 1
-                table[slot] = <int32_t>count
-            else:
+            if voxel == max_voxels:
                 keys[row] = -1
+                continue
+            place, table[slot] = voxels[voxel].count, <int32_t>~voxel
+            voxels[voxel].count += place < max_points
+            keys[row] = <int64_t>(<uint64_t>voxel << 32) | place | -<int64_t>(place == max_points)
+            count += voxel == count
         worker.cursor, job.count = worker.cursor + STRETCH, count
         if should_pause(worker, 4 * STRETCH):
             return PAUSED
@@ -160,18 +162,18 @@ def group_points(cnp.ndarray points, cnp.ndarray grid, Py_ssize_t max_points, Py
     cdef Job job
     job.cloud, job.max_points, job.count, job.too_far = frames_of(points).first, max_points, 0, -1
     job.max_voxels = min(max_voxels, job.cloud.count)
-    job.shift = 64 - bit_length(2 * job.max_voxels + 1)
+    job.shift = 64 - bit_length(2 * job.max_voxels + 2)
     memcpy(&job.grid, cnp.PyArray_DATA(grid), sizeof(VoxelGrid))
     cdef Py_ssize_t size = 0, tasks = ceil_div(job.cloud.count, STRETCH), i
     cdef Py_ssize_t keys_at = reserve(&size, job.cloud.count * sizeof(int64_t))
     cdef Py_ssize_t table_at = reserve(&size, sizeof(int32_t) << 64 - job.shift)
-    cdef Py_ssize_t voxels_at = reserve(&size, job.max_voxels * sizeof(Voxel))
+    cdef Py_ssize_t voxels_at = reserve(&size, (job.max_voxels + 1 - OUTSIDE) * sizeof(Voxel))
     cdef char* base
     memory = allocate(size, &base)
     job.keys, job.table = <int64_t*>(base + keys_at), <int32_t*>(base + table_at)
-    job.voxels = <Voxel*>(base + voxels_at)
+    job.voxels = <Voxel*>(base + voxels_at) - OUTSIDE
     run(key_task, &job, tasks, team, 0)
-    run(number_task, &job, 1, alone(), 0)
+    run(number_task, &job, min(tasks, 1), alone(), 0)
     if job.too_far >= 0:
         raise ValueError(
             f"row {job.too_far} of points is over 2**62 voxels from the origin; pass bounds to leave it out"

@@ -33,6 +33,7 @@ cdef class Team:
 
 cdef Team alone()
 cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_bytes) except -1
+cdef int run_brief(Task task, void* job, size_t scratch_bytes) except -1
 cdef bint is_past_deadline(const Worker* worker) noexcept nogil
 cdef void check_signals(Worker* worker) noexcept nogil
 

@@ -1,4 +1,4 @@
-"""Run numbered tasks on a team of threads. The only module that calls OpenMP and signal handlers."""
+"""Run numbered tasks on a team of threads. The only module that calls OpenMP."""
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cython.parallel cimport prange
@@ -6,19 +6,15 @@ from libc.stdint cimport uint64_t
 from libcpp.atomic cimport atomic
 
 from fastgeom._drivers.common.backoff cimport is_backing_off, record_wave
-from fastgeom._drivers.common.thread_state cimport (
-    UNUSUAL_FLOAT_MODES, float_mode, set_float_mode, thread_seconds, wall_seconds,
+from fastgeom._drivers.common.signals cimport (
+    WAVE, PyErr_CheckSignals, Watch, has_been_signalled, join, leave, raise_pending, run_signal_handlers,
 )
+from fastgeom._drivers.common.thread_state cimport restore_mode, thread_seconds, use_ieee_mode, wall_seconds
 from fastgeom._kernels.compiler cimport CACHE_LINE, ceil_div
 
 import os
 import sys
 
-
-cdef extern from "Python.h":
-    int PyErr_CheckSignals() except -1
-    int run_signal_handlers "PyErr_CheckSignals"() noexcept
-    void* raise_pending "PyErr_Occurred"() except *
 
 cdef extern from * nogil:
     """
@@ -38,30 +34,6 @@ cdef extern from * nogil:
     int omp_get_max_threads()
     int omp_get_num_procs()
     int omp_get_proc_bind()
-
-# What the threads of one wave share, so that those in a long step hear of a signal.
-cdef extern from * nogil:
-    """
-    #include <atomic>
-    #include <thread>
-    struct Watch {
-        std::atomic<int> working{0}, has_raised{0};
-        double next_check;
-    };
-    static thread_local Watch* current_watch;
-    static thread_local int is_calling_thread;
-    static void nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
-    """
-    cdef cppclass Watch:
-        atomic[int] working, has_raised
-        double next_check
-    Watch* current_watch
-    bint is_calling_thread
-    void nap()
-
-# Python handles no signal while the GIL is released. So tasks run in waves of this many seconds, with a check of the
-# signals after each.
-cdef double WAVE = 0.04
 
 cdef enum:
     IDLE = -1
@@ -117,28 +89,7 @@ cdef void check_signals(Worker* worker) noexcept nogil:
 
 
 cdef bint is_cancelled() noexcept nogil:
-    global current_watch
-    cdef Watch* watch = current_watch
-    if is_calling_thread and not watch.has_raised.load() and wall_seconds() > watch.next_check:
-        with gil:
-            watch.has_raised.store(run_signal_handlers() < 0)
-        current_watch, watch.next_check = watch, wall_seconds() + WAVE  # a handler may have made a call of its own
-    return watch.has_raised.load()
-
-
-cdef void join(Watch* watch, bint is_caller) noexcept nogil:
-    global current_watch, is_calling_thread
-    current_watch, is_calling_thread = watch, is_caller
-    watch.working.fetch_add(1)
-
-
-cdef void leave(Watch* watch) noexcept nogil:
-    """The calling thread goes on looking for signals, which it could not do at OpenMP's barrier."""
-    cdef double start = wall_seconds()
-    watch.working.fetch_sub(1)
-    while is_calling_thread and watch.working.load() and not is_cancelled():
-        if wall_seconds() > start + 1e-3:
-            nap()
+    return has_been_signalled()
 
 
 cdef void take_tasks(
@@ -168,16 +119,13 @@ cdef void work(
     Task task, void* job, Py_ssize_t count, atomic[Py_ssize_t]* next_task, Worker* worker, bint is_timed,
     Watch* watch, bint is_caller,
 ) noexcept nogil:
-    """Do one worker's part of a wave, in IEEE arithmetic: a flush-to-zero mode on one thread would change results."""
+    """Do one worker's part of a wave."""
     cdef double start = thread_seconds() if is_timed else 0
-    cdef uint64_t mode = float_mode()
-    if mode & UNUSUAL_FLOAT_MODES:
-        set_float_mode(mode & ~UNUSUAL_FLOAT_MODES)
+    cdef uint64_t mode = use_ieee_mode()
     if watch:
         join(watch, is_caller)
     take_tasks(task, job, count, next_task, worker, watch)
-    if mode & UNUSUAL_FLOAT_MODES:
-        set_float_mode(mode)
+    restore_mode(mode)
     if is_timed:
         worker.busy_seconds = thread_seconds() - start
     if watch:
@@ -248,4 +196,19 @@ cdef int run(Task task, void* job, Py_ssize_t count, Team team, size_t scratch_b
                 unfinished |= worker.task != IDLE
     finally:
         PyMem_RawFree(memory)
+    return 0
+
+
+cdef int run_brief(Task task, void* job, size_t scratch_bytes) except -1:
+    """Call a task once, with the GIL held. It must finish within a fraction of a millisecond, and cannot pause."""
+    cdef char* memory = <char*>PyMem_RawMalloc(scratch_bytes + CACHE_LINE)
+    if not memory:
+        raise MemoryError
+    cdef Worker worker
+    worker.scratch, worker.is_alone = memory + CACHE_LINE - <size_t>memory % CACHE_LINE, False
+    worker.has_raised = False
+    cdef uint64_t mode = use_ieee_mode()
+    task(job, 0, &worker)
+    restore_mode(mode)
+    PyMem_RawFree(memory)
     return 0

@@ -45,3 +45,16 @@ cdef extern from * nogil:
     const uint64_t UNUSUAL_FLOAT_MODES  # the bits that IEEE arithmetic has clear
     uint64_t float_mode()
     void set_float_mode(uint64_t mode)
+
+
+cdef inline uint64_t use_ieee_mode() noexcept nogil:
+    """Return the mode to restore. Flush-to-zero on one thread would change results."""
+    cdef uint64_t mode = float_mode()
+    if mode & UNUSUAL_FLOAT_MODES:
+        set_float_mode(mode & ~UNUSUAL_FLOAT_MODES)
+    return mode
+
+
+cdef inline void restore_mode(uint64_t mode) noexcept nogil:
+    if mode & UNUSUAL_FLOAT_MODES:
+        set_float_mode(mode)

@@ -8,7 +8,7 @@ from fastgeom._drivers.common.boxes cimport Boxes, clean_boxes, shapes_of
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.scores cimport Scores, falling_key, scores_of
 from fastgeom._drivers.common.sorting cimport Keyed, sort_by_key
-from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, alone, run
+from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, alone, run, run_brief
 from fastgeom._drivers.common.validation cimport first_nan, is_plain_floats
 from fastgeom._drivers.overlap.thresholds cimport Thresholds, thresholds_of
 from fastgeom._kernels.enums cimport Measure
@@ -88,8 +88,11 @@ cpdef suppress_few(
     if owner_rows is not None:
         ranking.owners = <int64_t*>cnp.PyArray_DATA(owner_rows)
         memset(ranking.owners, -1, ranking.shapes.count * sizeof(int64_t))
-    if ranking.shapes.count:
-        run(greedy_task, &job, 1, alone(), kernels().overlap.matrix_scratch_bytes(ranking.shapes, ranking.shapes))
+    cdef size_t scratch_bytes = kernels().overlap.matrix_scratch_bytes(ranking.shapes, ranking.shapes)
+    if ranking.shapes.count > ALWAYS_FEW:
+        run(greedy_task, &job, 1, alone(), scratch_bytes)
+    elif ranking.shapes.count:
+        run_brief(greedy_task, &job, scratch_bytes)
 
     cdef cnp.npy_intp length = ranking.kept_count
     cdef cnp.ndarray kept = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)

@@ -1,11 +1,9 @@
 # The voxel of each point, as one integer.
 
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 from fastgeom._kernels.clouds.table cimport CELL_BITS, CELL_BLOCK, FAR_CELL, NO_CELL, Cloud, VoxelGrid
-from fastgeom._kernels.compiler cimport ceil_div
-from fastgeom._kernels.shapes.rows cimport gather_numbers
-from fastgeom._kernels.simd.vector cimport *
 
 
 cdef enum:
@@ -13,47 +11,43 @@ cdef enum:
     OUTSIDE = -(1 << 30)
     FAR = 1 << 29
 
-
-cdef inline vec rounded(vec value, bint is_float32) noexcept nogil:
-    """A difference or a quotient of floats is the same whether or not it was rounded to a double first."""
-    return to_float32(value) if is_float32 else value
-
-
-cdef inline vec field_of(vec place, const VoxelGrid* grid, int axis, bint is_float32) noexcept nogil:
-    cdef vec cell = rounded(rounded(place - splat(grid.origin[axis]), is_float32) / splat(grid.size[axis]), is_float32)
-    cdef mask is_inside = (
-        at_most(splat(grid.low[axis]), place) & below(place, splat(grid.high[axis]))
-        & at_most(cell, splat(grid.reach[axis]))
-    )
-    cell = minimum(cell, splat(grid.last[axis]))
-    cdef vec whole = (cell + splat(1.5 * 2.0**52)) - splat(1.5 * 2.0**52)  # the nearest
-    whole = whole - keep_where(below(cell, whole), splat(1))
-    return choose(
-        is_inside, choose(below(magnitude(whole), splat(MIDDLE)), whole + splat(MIDDLE), splat(FAR)), splat(OUTSIDE)
-    )
+ctypedef fused Coordinate:
+    float
+    double
 
 
-cdef inline void find_fields(Cloud block, VoxelGrid grid, bint is_float32, int32_t* fields) noexcept nogil:
-    cdef const char* points[LANES]
-    cdef Py_ssize_t k, lane
-    cdef int axis
-    cdef vec place
-    for k in range(ceil_div(block.count, LANES)):
-        for lane in range(LANES):
-            points[lane] = block.data + min(k * LANES + lane, block.count - 1) * block.stride
-        for axis in range(3):
-            place = gather_numbers(points, axis * block.column_stride, is_float32)
-            store(fields + axis * CELL_BLOCK + k * LANES, field_of(place, &grid, axis, is_float32))
+cdef inline void find_fields(
+    Coordinate* places, const Cloud* block, const VoxelGrid* grid, int axis, int32_t* fields
+) noexcept nogil:
+    """The second loop has no branch, so the compiler vectorises it. float32 then gets twice the lanes of `vec`."""
+    cdef Coordinate low = grid.low[axis], high = grid.high[axis], origin = grid.origin[axis], size = grid.size[axis]
+    cdef Coordinate last = grid.last[axis], reach = grid.reach[axis], limit = <int>MIDDLE, cell
+    cdef Py_ssize_t i, count = block.count
+    cdef int32_t whole, is_inside, fits
+    for i in range(count):
+        memcpy(&places[i], block.data + i * block.stride + axis * block.column_stride, sizeof(Coordinate))
+    for i in range(count):
+        cell = (places[i] - origin) / size
+        is_inside = (low <= places[i]) & (places[i] < high) & (cell <= reach)
+        cell = last if last < cell else cell
+        fits = (1 - limit <= cell) & (cell < limit)
+        cell = cell if fits else 0
+        whole = <int32_t>cell - (cell < <int32_t>cell) + <int>MIDDLE
+        fields[i] = whole | <int>FAR & fits - 1 | <int>OUTSIDE & is_inside - 1
 
 
 cdef inline void pack_cells(Cloud block, const VoxelGrid* grid, int64_t* keys) noexcept nogil:
     cdef int32_t fields[3][CELL_BLOCK]
+    cdef float singles[CELL_BLOCK]
+    cdef double doubles[CELL_BLOCK]
     cdef Py_ssize_t i
     cdef int64_t key, every
-    if block.is_float32:
-        find_fields(block, grid[0], True, fields[0])
-    else:
-        find_fields(block, grid[0], False, fields[0])
+    cdef int axis
+    for axis in range(3):
+        if block.is_float32:
+            find_fields(&singles[0], &block, grid, axis, &fields[axis][0])
+        else:
+            find_fields(&doubles[0], &block, grid, axis, &fields[axis][0])
     for i in range(block.count):
         every = fields[0][i] | fields[1][i] | fields[2][i]
         key = (fields[0][i] & FAR - 1) | <int64_t>(fields[1][i] & FAR - 1) << CELL_BITS

@@ -22,7 +22,6 @@ SIMD_INLINE void store(double* p, reg a) { _mm256_storeu_pd(p, a); }
 SIMD_INLINE void store(float* p, reg a) { _mm_storeu_ps(p, _mm256_cvtpd_ps(a)); }
 SIMD_INLINE void store(int32_t* p, reg a) { _mm_storeu_si128((__m128i*)p, _mm256_cvttpd_epi32(a)); }
 SIMD_INLINE unsigned bits(reg_mask a) { return _mm256_movemask_pd(a); }
-UNARY(to_float32, _mm256_cvtps_pd(_mm256_cvtpd_ps(a)))
 UNARY(root, _mm256_sqrt_pd(a))
 BINARY(add, _mm256_add_pd(a, b))
 BINARY(subtract, _mm256_sub_pd(a, b))

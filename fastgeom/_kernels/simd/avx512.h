@@ -42,8 +42,6 @@ SIMD_INLINE void store(int32_t* p, reg a) {
     _mm_storeu_si128((__m128i*)(p + 4), _mm256_cvttpd_epi32(_mm512_extractf64x4_pd(a, 1)));
 }
 SIMD_INLINE unsigned bits(reg_mask a) { return a; }
-UNARY(to_float32, join(_mm256_cvtps_pd(_mm256_cvtpd_ps(_mm512_castpd512_pd256(a))),
-                       _mm256_cvtps_pd(_mm256_cvtpd_ps(_mm512_extractf64x4_pd(a, 1)))))
 UNARY(root, _mm512_sqrt_pd(a))
 BINARY(add, _mm512_add_pd(a, b))
 BINARY(subtract, _mm512_sub_pd(a, b))

@@ -41,7 +41,6 @@ SIMD_INLINE reg load(const double* p) { return *p; }
 template <class T> SIMD_INLINE reg gather(const T* x) { return *x; }
 template <class T> SIMD_INLINE void store(T* p, reg a) { *p = T(a); }
 SIMD_INLINE unsigned bits(reg_mask a) { return a; }
-SIMD_INLINE reg to_float32(reg a) { return float(a); }
 SIMD_INLINE reg root(reg a) { return sqrt(a); }
 SIMD_INLINE reg add(reg a, reg b) { return a + b; }
 SIMD_INLINE reg subtract(reg a, reg b) { return a - b; }

@@ -18,7 +18,6 @@ SIMD_INLINE void store(double* p, reg a) { vst1q_f64(p, a); }
 SIMD_INLINE void store(float* p, reg a) { vst1_f32(p, vcvt_f32_f64(a)); }
 SIMD_INLINE void store(int32_t* p, reg a) { vst1_s32(p, vmovn_s64(vcvtq_s64_f64(a))); }
 SIMD_INLINE unsigned bits(reg_mask a) { return unsigned(vaddvq_u64(vandq_u64(raw(a), uint64x2_t{1, 2}))); }
-UNARY(to_float32, vcvt_f64_f32(vcvt_f32_f64(a)))
 UNARY(root, vsqrtq_f64(a))
 BINARY(add, vaddq_f64(a, b))
 BINARY(subtract, vsubq_f64(a, b))

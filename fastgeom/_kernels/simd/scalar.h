@@ -19,7 +19,6 @@ SIMD_INLINE reg load(const double* p) { return *p; }
 template <class T> SIMD_INLINE reg gather(const T* x) { return *x; }
 template <class T> SIMD_INLINE void store(T* p, reg a) { *p = T(a); }
 SIMD_INLINE unsigned bits(reg_mask a) { return unsigned(raw(a) >> 63); }
-UNARY(to_float32, float(a))
 UNARY(root, std::sqrt(a))
 BINARY(add, a + b)
 BINARY(subtract, a - b)

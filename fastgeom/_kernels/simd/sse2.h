@@ -20,7 +20,6 @@ SIMD_INLINE void store(double* p, reg a) { _mm_storeu_pd(p, a); }
 SIMD_INLINE void store(float* p, reg a) { _mm_storel_epi64((__m128i*)p, _mm_castps_si128(_mm_cvtpd_ps(a))); }
 SIMD_INLINE void store(int32_t* p, reg a) { _mm_storel_epi64((__m128i*)p, _mm_cvttpd_epi32(a)); }
 SIMD_INLINE unsigned bits(reg_mask a) { return _mm_movemask_pd(a); }
-UNARY(to_float32, _mm_cvtps_pd(_mm_cvtpd_ps(a)))
 UNARY(root, _mm_sqrt_pd(a))
 BINARY(add, _mm_add_pd(a, b))
 BINARY(subtract, _mm_sub_pd(a, b))

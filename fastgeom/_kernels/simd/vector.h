@@ -31,7 +31,6 @@ struct mask {
 LANEWISE(vec, splat(double x), isa::splat(x))
 LANEWISE(vec, load(const double* p), isa::load(p + k * isa::WIDTH))
 LANEWISE(vec, root(const vec& a), isa::root(a.r[k]))
-LANEWISE(vec, to_float32(const vec& a), isa::to_float32(a.r[k]))
 LANEWISE(vec, magnitude(const vec& a), isa::unless(isa::splat(-0.0), a.r[k]))
 LANEWISE(vec, sign_bit(const vec& a), isa::both(isa::splat(-0.0), a.r[k]))
 LANEWISE(vec, keep_where(const mask& a, const vec& b), isa::keep_where(a.r[k], b.r[k]))

@@ -30,7 +30,6 @@ cdef extern from "simd/vector.h" nogil:
     void broadcast_lane(...)  # (out, source, lane): copy a struct of vectors, with one lane's value in every lane
 
     vec root(vec a)
-    vec to_float32(vec a)  # rounded to the nearest float
     vec magnitude(vec a)
     vec sign_bit(vec a)  # x ^ sign_bit(a) negates x where a is negative
     vec minimum(vec a, vec b)  # b where a is NaN
