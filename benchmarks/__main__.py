@@ -13,7 +13,18 @@ from tqdm import tqdm
 from benchmarks import report, summary
 
 # Each group is a module of its name, imported only if it runs: a machine with a GPU may lack the others' peers.
-GEOMETRY_GROUPS = ["iou", "lidar", "cuboids", "sparse", "upright", "training", "scoring", "layouts", "busy", "faults"]
+GEOMETRY_GROUPS = [
+    "iou",
+    "lidar",
+    "cuboids",
+    "sparse",
+    "axis_aligned",
+    "training",
+    "scoring",
+    "layouts",
+    "busy",
+    "faults",
+]
 USUAL_GROUPS = [
     *GEOMETRY_GROUPS,
     "polygons",

@@ -27,7 +27,7 @@ CROWDED = {"IoU of 1,000 x 1,000": lambda: partial(fastgeom.box_iou, *workloads.
 
 
 def mean_seconds(job, threads=1):
-    """Give the mean time of a call by default and with `threads`. Not the best: the rare slow call is the point."""
+    """Return the mean time of a call by default and with `threads`. Not the best: the rare slow call is the point."""
     call, totals = (JOBS | CROWDED)[job](), np.zeros((2, 2))
     expected = call(threads=1)
     for turn in range(2 * TURNS):

@@ -19,7 +19,7 @@ def iou_of(first, second):
 
 
 def shapely_pairs(first, second):
-    """Give the rows, columns and IoU of the polygons that intersect."""
+    """Return the rows, columns and IoU of the polygons that intersect."""
     rows, columns = shapely.STRtree(second).query(first, predicate="intersects")
     return rows, columns, iou_of(first[rows], second[columns])
 
@@ -30,7 +30,7 @@ def sample(count, size):
 
 
 def near(shapes, box):
-    """Give the indices of the rotated boxes whose circumscribed circles meet that of `box`."""
+    """Return the indices of the rotated boxes whose circumscribed circles meet that of `box`."""
     reach = (np.hypot(shapes[:, 2], shapes[:, 3]) + np.hypot(box[2], box[3])) / 2
     return np.flatnonzero(np.hypot(shapes[:, 0] - box[0], shapes[:, 1] - box[1]) <= 1.001 * reach)
 

@@ -44,10 +44,10 @@ def tilted_sweep():
     cuboids[:, :3], cuboids[:, 6:] = tilt.apply(cuboids[:, :3]), (tilt * Rotation.from_quat(cuboids[:, 6:])).as_quat()
     tilted[:, :3], cuboids = tilt.apply(points[:, :3]), fastgeom.box_convert(cuboids, "cuboid_xyzw", "cuboid")
     count = lidar.FORMS["count"]
-    times = race({"upright": partial(count, points, boxes), "tilted": partial(count, tilted, cuboids, kind="cuboid")})
+    times = race({"yaw-only": partial(count, points, boxes), "tilted": partial(count, tilted, cuboids, kind="cuboid")})
     expected = [is_inside(tilted[:, :3], box).sum() for box in cuboids.astype(float)]
     np.testing.assert_array_equal(times["tilted"].result, expected)
-    yield cost("LiDAR sweep, tilted by 3 degrees, as cuboids", times["tilted"], "upright", times["upright"])
+    yield cost("LiDAR sweep, tilted by 3 degrees, as cuboids", times["tilted"], "yaw-only", times["yaw-only"])
 
 
 BENCHMARKS = [overlap, tilted_sweep]

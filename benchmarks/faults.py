@@ -59,7 +59,7 @@ def mmcv_iou(name):
 
 
 def installed():
-    """Give each library's name, the rounding that its input goes through, and its function for each kind of shape."""
+    """Return each library's name, the rounding that its input goes through, and its function for each kind of shape."""
     ours = {kind: partial(fastgeom.box_iou, kind=kind) for kind in ("rotated", "quadri")}
     yield "fastgeom, float64", as_given, ours
     yield "fastgeom, float32", in_float32, ours

@@ -34,7 +34,7 @@ def torchvisions(name, **options):
     return {"torchvision": torchvision and partial(getattr(torchvision.ops, name), **options)}
 
 
-def upright(workload, arrays, size, scale, ratio, has_memory=False):
+def axis_aligned(workload, arrays, size, scale, ratio, has_memory=False):
     theirs = torchvisions("roi_align", output_size=size, spatial_scale=scale, sampling_ratio=ratio, aligned=True)
     return against_peers(workload, "roi_align", arrays, (size, scale, ratio, "avg", True), theirs, has_memory)
 
@@ -43,10 +43,10 @@ def rois():
     maps, rotated = workloads.rois()
     yield from against_peers("2,000 rotated RoIs", "roi_align_rotated", [maps, rotated], (7, 0.25, 2, True, False))
     arrays = [maps, np.column_stack([rotated[:, 0], workloads.ends(rotated[:, 1:])])]
-    yield from upright("2,000 upright RoIs", arrays, 7, 0.25, 2)
-    yield from upright("2,000 upright RoIs, adaptive", arrays, 7, 0.25, 0)
-    yield from upright("64 masks", workloads.masks(), 28, 1.0, 0, True)
-    yield from upright("One RoI over 4,096 x 4,096", workloads.one_huge_roi(), 7, 1.0, 0, True)
+    yield from axis_aligned("2,000 axis-aligned RoIs", arrays, 7, 0.25, 2)
+    yield from axis_aligned("2,000 axis-aligned RoIs, adaptive", arrays, 7, 0.25, 0)
+    yield from axis_aligned("64 masks", workloads.masks(), 28, 1.0, 0, True)
+    yield from axis_aligned("One RoI over 4,096 x 4,096", workloads.one_huge_roi(), 7, 1.0, 0, True)
 
 
 def deformable():

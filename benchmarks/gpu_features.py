@@ -38,12 +38,12 @@ def twice(array):
 def rois():
     maps, rotated = map(twice, workloads.rois())
     rotated[len(rotated) // 2 :, 0] = 1
-    maps, rotated, upright = on_gpu([maps, rotated, np.column_stack([rotated[:, 0], workloads.ends(rotated[:, 1:])])])
+    maps, rotated, ends = on_gpu([maps, rotated, np.column_stack([rotated[:, 0], workloads.ends(rotated[:, 1:])])])
     yield from both_passes("4,000 rotated RoIs", "roi_align_rotated", 1, [maps, rotated], (7, 0.25, 2, True, False))
     for label, ratio in [("", 2), (", adaptive", 0)]:
         theirs = torchvisions("roi_align", output_size=7, spatial_scale=0.25, sampling_ratio=ratio, aligned=True)
         options = 7, 0.25, ratio, "avg", True
-        yield from both_passes(f"4,000 upright RoIs{label}", "roi_align", 1, [maps, upright], options, **theirs)
+        yield from both_passes(f"4,000 axis-aligned RoIs{label}", "roi_align", 1, [maps, ends], options, **theirs)
 
 
 def deformable():

@@ -59,7 +59,7 @@ def shapely_matrix(first, second):
 
 
 def against_peers(workload, ours, calls):
-    """Race the peers. Give our time, and a row for each peer, marked if its answer is another."""
+    """Race the peers. Return our time, and a row for each peer, marked if its answer is another."""
     times = race({"fastgeom": ours, **calls})
     ours = times.pop("fastgeom")
     if variants := [times.pop(name) for name in list(times) if name.startswith("powerboxes")]:

@@ -10,12 +10,12 @@ from benchmarks.timing import THREADS, cost, race
 
 
 def rows():
-    scenes = {"upright": workloads.rows(0), "turned": workloads.rows(np.pi / 4)}
+    scenes = {"axis-aligned": workloads.rows(0), "turned": workloads.rows(np.pi / 4)}
     times = race({name: partial(lidar.FORMS["count"], *scene) for name, scene in scenes.items()})
     for name, (points, boxes) in scenes.items():
         expected = [len(lidar.inside(points, np.arange(len(points)), box)) for box in boxes[::111].astype(float)]
         np.testing.assert_array_equal(times[name].result[::111], expected)
-    yield cost("Points in long boxes, turned by 45 degrees", times["turned"], "upright", times["upright"])
+    yield cost("Points in long boxes, turned by 45 degrees", times["turned"], "axis-aligned", times["axis-aligned"])
 
 
 def slanted():
@@ -24,7 +24,7 @@ def slanted():
         "Overlapping pairs": (lambda boxes, _: fastgeom.overlapping_pairs(boxes, threads=THREADS).row, 0),
     }
     scenes = {
-        "upright": (0,),
+        "axis-aligned": (0,),
         "at 30 degrees": (30,),
         "at 45 degrees": (45,),
         "in fields at 30 and 110 degrees": (30, 110),
@@ -33,7 +33,7 @@ def slanted():
         times = race({name: partial(function, *workloads.slanted(*angles)) for name, angles in scenes.items()})
         assert all(len(timed.result) == count for timed in times.values())
         for name in list(scenes)[1:]:
-            yield cost(f"{job} of 20,000 long rows, {name}", times[name], "upright", times["upright"])
+            yield cost(f"{job} of 20,000 long rows, {name}", times[name], "axis-aligned", times["axis-aligned"])
 
 
 def shelves():

@@ -23,7 +23,7 @@ ANSWERS = {
 
 
 def inside(points, candidates, box):
-    """Give the candidates that pass the exact test."""
+    """Return the candidates that pass the exact test."""
     (x, y, z, dx, dy, dz, yaw), near = box, points[candidates, :3].astype(float)
     local = (near[:, 0] - x + 1j * (near[:, 1] - y)) * np.exp(-1j * yaw)
     is_level = (near[:, 2] >= z) & (near[:, 2] <= z + dz)

@@ -31,7 +31,7 @@ def sort_vertices(vertices, mask, valid_count):
 
 
 def passes(function, learned, *arguments):
-    """Give the result; or, if the first few arguments are `learned`, the first one's gradient after a backward pass."""
+    """Return the result, or the first argument's gradient if the first `learned` arguments are trained."""
     leaves = [one.detach().requires_grad_(one.is_floating_point()) for one in arguments[:learned]]
     result = function(*leaves, *arguments[learned:])
     if not leaves:
@@ -80,7 +80,7 @@ def pytorch3d_functions():
     import torch
 
     def filtered_overlap(first, second):
-        """Give each box only those whose bounding spheres meet its own."""
+        """Return each box only those whose bounding spheres meet its own."""
         centres = first.mean(1), second.mean(1)
         radii = (first[:, 0] - centres[0]).norm(dim=1), (second[:, 0] - centres[1]).norm(dim=1)
         is_near = torch.cdist(*centres) < radii[0][:, None] + radii[1]

@@ -49,7 +49,7 @@ def _process(peer):
 
 
 def _remote_call(peer, function, *arguments):
-    """Give a call of one of the peer's operators, which times itself."""
+    """Return a call of one of the peer's operators, which times itself."""
     process = _process(peer)
 
     def call():

@@ -16,12 +16,12 @@ SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
 
 
 def as_coco(data, kind):
-    """Give the truth and the detections, in the form of COCO's files."""
+    """Return the truth and the detections, in the form of COCO's files."""
 
     def annotations(boxes, images, labels):
-        upright = fastgeom.box_convert(boxes, kind, "xyxy").astype(float)
-        upright[:, 2:] -= upright[:, :2]
-        rows = zip(boxes.tolist(), upright.tolist(), images.tolist(), labels.tolist(), strict=True)
+        ends = fastgeom.box_convert(boxes, kind, "xyxy").astype(float)
+        ends[:, 2:] -= ends[:, :2]
+        rows = zip(boxes.tolist(), ends.tolist(), images.tolist(), labels.tolist(), strict=True)
         return [
             {
                 "id": i + 1,
@@ -79,8 +79,8 @@ def scoring():
     yield cost("The same, with ten times the images", times["ten"], "the first", times["fastgeom"])
 
 
-def upright_call(library, evaluator_name, data):
-    """Give AP by range of areas, class and threshold. Reading the annotations is not timed."""
+def axis_aligned_call(library, evaluator_name, data):
+    """Return AP by range of areas, class and threshold. Reading the annotations is not timed."""
     if library is None:
         return None
     sides = list(map(library.COCO, as_coco(data, "xyxy")))
@@ -98,20 +98,22 @@ def upright_call(library, evaluator_name, data):
     return call
 
 
-def upright_scoring():
+def axis_aligned_scoring():
     if (data := workloads.scoring()) is None:
         return
     data |= {name: fastgeom.box_convert(data[name], "rotated", "xyxy") for name in ("boxes", "truth")}
     others = {
-        "hotcoco": upright_call(peers.module("hotcoco"), "COCOeval", data),
-        "faster-coco-eval": upright_call(peers.module("faster_coco_eval", "faster-coco-eval"), "COCOeval_faster", data),
+        "hotcoco": axis_aligned_call(peers.module("hotcoco"), "COCOeval", data),
+        "faster-coco-eval": axis_aligned_call(
+            peers.module("faster_coco_eval", "faster-coco-eval"), "COCOeval_faster", data
+        ),
     }
     times = race({"fastgeom": partial(evaluate, **data, kind="xyxy", area_ranges=SIZES, max_detections=100), **others})
     report = times["fastgeom"].result
     ap = np.nan_to_num([part.ap for part in (report, *report.by_area.values())], nan=-1)
     for name in others.keys() & times.keys():
         np.testing.assert_allclose(times[name].result, ap, atol=1e-9)
-    yield from speedups("The same as upright boxes, by size, with a cap of 100", times["fastgeom"], times, *others)
+    yield from speedups("The same as axis-aligned boxes, by size, with a cap of 100", times["fastgeom"], times, *others)
 
 
 def image_by_image():
@@ -191,7 +193,7 @@ def rectangles():
     )
     if cv2:
         assert np.mean(np.isclose([w * h for _, (w, h), _ in times["OpenCV"].result], areas, rtol=1e-3)) > 0.99
-    yield from speedups("Least rectangles round 100,000 sets of 9 points", times["fastgeom"], times, "OpenCV")
+    yield from speedups("Minimum-area rectangles round 100,000 sets of 9 points", times["fastgeom"], times, "OpenCV")
 
 
-BENCHMARKS = [scoring, upright_scoring, image_by_image, tiles, merging, rectangles]
+BENCHMARKS = [scoring, axis_aligned_scoring, image_by_image, tiles, merging, rectangles]

@@ -33,7 +33,7 @@ def shapely_nms(shapes, scores, threshold, groups):
 
 
 def against_peers(workload, calls):
-    """Race the peers. Give our kept rows, and a row for each peer, marked if it keeps others."""
+    """Race the peers. Return our kept rows, and a row for each peer, marked if it keeps others."""
     times = race(calls)
     ours = times.pop("fastgeom")
     peer_times = {}

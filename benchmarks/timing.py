@@ -58,7 +58,7 @@ def burst(call: Callable[[], Any]) -> Timed:
 
 
 def race(calls: dict[str, Callable[[], Any] | None], rounds: int = 7) -> dict[str, Timed]:
-    """Give each call's best time over alternating rounds. None stands for a peer that is not installed."""
+    """Return each call's best time over alternating rounds. None stands for a peer that is not installed."""
     best: dict[str, Timed] = {}
     gc.collect()
     for turn in range(rounds):

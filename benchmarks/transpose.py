@@ -34,7 +34,7 @@ OTHERS = [
 
 
 def measure(shape, axes, dtype):
-    """Give a name, and the times of fastgeom, a copy and the faster peer."""
+    """Return a name, and the times of fastgeom, a copy and the faster peer."""
     x = np.random.default_rng(0).integers(0, 251, shape, np.uint8).astype(dtype)
     out, spare = np.empty((2, *x.transpose(axes).shape), dtype)
     calls = {

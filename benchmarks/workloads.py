@@ -54,13 +54,13 @@ def aligned():
 
 
 def rois():
-    """Give a feature map, and rotated RoIs on its image."""
+    """Return a feature map, and rotated RoIs on its image."""
     maps = np.random.default_rng(40).standard_normal((1, 256, 256, 256), np.float32)
     return maps, np.pad(boxes(41, 2000, 1024, (10, 100)), [(0, 0), (1, 0)])
 
 
 def deformable():
-    """Give a feature map, offsets and filters."""
+    """Return a feature map, offsets and filters."""
     normal = partial(np.random.default_rng(42).standard_normal, dtype=np.float32)
     return [normal((1, 256, 64, 64)), 2 * normal((1, 18, 64, 64)), normal((256, 256, 3, 3)) / 48]
 
@@ -100,7 +100,7 @@ def attention():
 
 
 def corners(rotated):
-    """Give the (n, 8) corners of rotated boxes, in their dtype."""
+    """Return the (n, 8) corners of rotated boxes, in their dtype."""
     x, y, w, h, angle = rotated.astype(float).T[:, :, None]
     along, across = w / 2 * [-1, 1, 1, -1], h / 2 * [-1, -1, 1, 1]
     cos, sin = np.cos(angle), np.sin(angle)
@@ -125,7 +125,7 @@ def boxes_3d(rotated, seed=9):
 
 
 def lidar(point_count, box_count):
-    """Give points in random order, a tenth of them inside boxes, at 100 boxes to a square of 100 m."""
+    """Return points in random order, a tenth of them inside boxes, at 100 boxes to a square of 100 m."""
     span, rng = 10 * np.sqrt(box_count), np.random.default_rng(10)
     objects = boxes_3d(boxes(11, box_count, span, (2, 5.5)))
     points = rng.uniform(0, [span, span, 2.2, 1], (point_count, 4))
@@ -149,7 +149,7 @@ def cloud():
 
 
 def awkward_clouds(count):
-    """Give clouds of one point to a unit of volume or of area, by name."""
+    """Return clouds of one point to a unit of volume or of area, by name."""
     unit, rows = np.random.default_rng(44).random((count, 3)), np.arange(count)[:, None]
     even = unit * np.cbrt(count)
     clouds = {
@@ -162,7 +162,7 @@ def awkward_clouds(count):
 
 
 def detections(count=20_000, seed=12):
-    """Give ten noisy copies of each object, in random order, and their scores."""
+    """Return ten noisy copies of each object, in random order, and their scores."""
     rng = np.random.default_rng(seed)
     objects = boxes(seed + 1, count // 10, 4000 * np.sqrt(count / 20_000), (20, 80))
     copies = jitter(seed + 2, np.repeat(objects, 10, axis=0), (3, 3, 2, 2, 0.05))
@@ -177,7 +177,7 @@ def with_outlier_and_giant(rotated):
 
 
 def anchors():
-    """Give the 196,416 upright anchors of a RetinaNet on 1,024 pixels, and 200 labels."""
+    """Return the 196,416 axis-aligned anchors of a RetinaNet on 1,024 pixels, and 200 labels."""
     levels = []
     for stride in (8, 16, 32, 64, 128):
         places = np.arange(stride / 2, 1024, stride)
@@ -196,12 +196,12 @@ def proposals():
 
 
 def ends(rotated):
-    """Give x1, y1, x2, y2 of the same boxes at an angle of 0."""
+    """Return x1, y1, x2, y2 of the same boxes at an angle of 0."""
     return np.hstack([rotated[:, :2] - rotated[:, 2:4] / 2, rotated[:, :2] + rotated[:, 2:4] / 2])
 
 
 def rows(angle):
-    """Give a million points among 1,000 long boxes that lie side by side, with the whole scene turned."""
+    """Return a million points among 1,000 long boxes that lie side by side, with the whole scene turned."""
     points = np.random.default_rng(22).uniform([-250, -0.5, 0], [250, 999.5, 2], (1_000_000, 3))
     long_boxes = np.linspace([0, 0, 0, 500, 0.8, 2, angle], [0, 999, 0, 500, 0.8, 2, angle], 1000)
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
@@ -210,7 +210,7 @@ def rows(angle):
 
 
 def shelves(lattice, shuffled):
-    """Give four points in each of a lattice of touching cubes, and the cubes."""
+    """Return four points in each of a lattice of touching cubes, and the cubes."""
     rng = np.random.default_rng(23)
     places = np.indices(lattice).reshape(3, -1).T * 2.0
     points = np.repeat(places, 4, axis=0) + rng.uniform([-0.9, -0.9, 0.1], [0.9, 0.9, 1.9], (4 * len(places), 3))
@@ -219,7 +219,7 @@ def shelves(lattice, shuffled):
 
 
 def scoring(copies=1):
-    """Give DOTA's detections, and a noisy copy of those that NMS keeps as the truth, as `evaluate`'s arguments."""
+    """Return DOTA's detections, and a noisy copy of those that NMS keeps as the truth, as `evaluate`'s arguments."""
     data = real_data("dota_premerge.npz")
     if data is None:
         return None
@@ -232,7 +232,7 @@ def scoring(copies=1):
 
 
 def tiled():
-    """Give DOTA's detections in their tiles' coordinates, as `merge_tiles` takes them."""
+    """Return DOTA's detections in their tiles' coordinates, as `merge_tiles` takes them."""
     data = real_data("dota_premerge.npz")
     if data is None:
         return None
@@ -242,7 +242,7 @@ def tiled():
 
 
 def slanted(*angles):
-    """Give 20,000 long boxes side by side, in a field for each angle, and their scores."""
+    """Return 20,000 long boxes side by side, in a field for each angle, and their scores."""
     fields, turns = np.arange(20_000) * len(angles) // 20_000, np.radians(angles)
     centres = 1j * np.arange(20_000) * np.exp(1j * turns[fields]) + 50_000 * fields
     boxes = np.column_stack([centres.real, centres.imag, np.tile([5000, 0.8], (20_000, 1)), turns[fields]])

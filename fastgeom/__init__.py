@@ -51,7 +51,7 @@ from fastgeom._points.in_boxes import (
     points_in_boxes_indices,
     points_in_boxes_part,
 )
-from fastgeom._points.least_rectangles import min_area_rect
+from fastgeom._points.min_area_rectangles import min_area_rect
 from fastgeom._shapes.polygons import Polygons
 from fastgeom._suppression.merging import merge_boxes
 from fastgeom._suppression.nms import box_nms

@@ -122,16 +122,16 @@ def points_in_balls(
 def search_shells(
     cloud: Array,
     centres: Array,
-    least_square: float,
+    min_square: float,
     square: float,
     max_count: int,
     max_pairs: int,
     threads: int | None,
 ) -> tuple[Array, Array]:
-    """Run a ball query that leaves out points whose squared distance is above 0 and below ``least_square``."""
+    """Run a ball query that leaves out points whose squared distance is above 0 and below ``min_square``."""
     team = _team(cloud, centres, threads)
     found = list_balls(
-        Forest(as_frames(cloud), team), as_frames(centres), least_square, square, max_count, max_pairs, team
+        Forest(as_frames(cloud), team), as_frames(centres), min_square, square, max_count, max_pairs, team
     )
     if found is None:
         raise too_many_pairs(max_pairs, "points lie in the balls", "lower the radius, pass max_points")

@@ -42,11 +42,11 @@ def greater(first: Fields, second: Fields) -> Fields:
     return np.maximum(first, second) if isinstance(first, np.ndarray) else first.where(second < first, second)
 
 
-def least(values: Fields) -> Fields:
+def min_along(values: Fields) -> Fields:
     return np.minimum.reduce(values) if isinstance(values, np.ndarray) else values.amin(0)
 
 
-def greatest(values: Fields, axis: int | tuple[int, ...] = 0) -> Fields:
+def max_along(values: Fields, axis: int | tuple[int, ...] = 0) -> Fields:
     return np.maximum.reduce(values, axis) if isinstance(values, np.ndarray) else values.amax(axis)
 
 

@@ -7,7 +7,7 @@ from typing import Final, Literal, NamedTuple
 import numpy as np
 
 from fastgeom._conversion import solid_geometry
-from fastgeom._conversion.arithmetic import Fields, greater, greatest, least, library_of, reordered, stack
+from fastgeom._conversion.arithmetic import Fields, greater, library_of, max_along, min_along, reordered, stack
 from fastgeom._conversion.plane_geometry import enclosing_rectangle, long_side_first, quarter_turned
 from fastgeom._inputs.kinds import BOX_3D, CUBOID, EIGHT_CORNERS, QUADRI, ROTATED, XYXY, RowShape
 
@@ -63,7 +63,7 @@ def _xyxy_corners(f: Fields) -> Fields:
 
 def _envelope(outline: Fields) -> Fields:
     x, y = outline[::2], outline[1::2]
-    return stack([least(x), least(y), greatest(x), greatest(y)])
+    return stack([min_along(x), min_along(y), max_along(x), max_along(y)])
 
 
 def _sized_axis_aligned_format(fields: str, anchor: float) -> Format:

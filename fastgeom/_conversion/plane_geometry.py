@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastgeom._conversion.arithmetic import Fields, as_numbers, at_least_zero, library_of, stack
-from fastgeom._points.least_rectangles import min_area_rects
+from fastgeom._points.min_area_rectangles import min_area_rects
 from fastgeom._typing import Array
 
 

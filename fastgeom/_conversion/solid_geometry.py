@@ -11,9 +11,9 @@ from fastgeom._conversion.arithmetic import (
     at_least_zero,
     constant,
     dot_products,
-    greatest,
-    least,
     library_of,
+    max_along,
+    min_along,
     reordered,
     rising_order,
     rounded_to_float32,
@@ -30,7 +30,7 @@ LARGEST_MISFIT: Final = 0.01  # of a corner, over the diagonal
 
 
 def _largest(values: Fields, axis: int | tuple[int, ...]) -> Fields:
-    return greatest(abs(constant(values)), axis)
+    return max_along(abs(constant(values)), axis)
 
 
 def _unit(vectors: Fields, default: Fields | None = None) -> Fields:
@@ -144,7 +144,7 @@ def nearest_cuboids(points: Fields) -> tuple[Fields, Fields, Fields]:
     reach = (axes * half_sides).sum(1)  # the third is negative if the faces' corners run clockwise
     misfits = _largest(((offsets - centre - weighted_sums(_SIGNS, axes * reach[:, None])) ** 2).sum(1), 0)
     is_off = misfits > (2 * LARGEST_MISFIT) ** 2 * (reach**2).sum(0)
-    is_shuffled = _is_shuffled(points, offsets - centre, least(abs(reach)))
+    is_shuffled = _is_shuffled(points, offsets - centre, min_along(abs(reach)))
     return stack([*(points[0] + centre), *2 * abs(reach), *_quaternion_of(axes)]), is_off, is_shuffled
 
 
@@ -156,7 +156,7 @@ def _is_shuffled(points: Fields, offsets: Fields, thinnest: Fields) -> Fields:
     is_shuffled = twist > xp.maximum(0.1 * thinnest, rounding)
     some = is_shuffled.copy() if xp is np else slice(None)  # counting them would synchronise with the device
     doubtful = offsets[..., some]
-    asymmetry = _largest(stack([least(_largest(doubtful + corner, 1)) for corner in doubtful]), 0)
+    asymmetry = _largest(stack([min_along(_largest(doubtful + corner, 1)) for corner in doubtful]), 0)
     is_shuffled[some] &= asymmetry < 0.1 * twist[some]
     return is_shuffled
 

@@ -11,8 +11,8 @@ from fastgeom._conversion.arithmetic import (
     at_least_zero,
     clipped,
     constant,
-    greatest,
     library_of,
+    max_along,
     nudged,
     reordered,
     rounded_to_float32,
@@ -94,8 +94,8 @@ def _unrounded(angle: Fields) -> Fields:
 def _with_squares_square(sizes: Fields, coordinates: Fields, dtype: type[np.floating]) -> Fields:
     """Equalise sides that differ only by the corners' rounding, so that this noise does not pick the long side."""
     xp = library_of(sizes)
-    longer = greatest(constant(sizes))
-    noise = xp.minimum(8 * float(np.finfo(dtype).eps) * greatest(abs(coordinates)), 1e-3 * longer)
+    longer = max_along(constant(sizes))
+    noise = xp.minimum(8 * float(np.finfo(dtype).eps) * max_along(abs(coordinates)), 1e-3 * longer)
     return nudged(sizes, xp.where(abs(sizes[0] - sizes[1]) <= noise, longer, sizes))
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastgeom._drivers.common.validation import first_invalid
-from fastgeom._drivers.polygons.preparing import most_corners
+from fastgeom._drivers.polygons.preparing import max_corners
 from fastgeom._inputs.arrays import as_array, as_real
 from fastgeom._inputs.columns import POINT_FIELDS, has_names, read_columns
 from fastgeom._inputs.rows import NO_SHAPE, no_rows
@@ -75,8 +75,8 @@ def _as_offsets(name: str, value: Any, total: int, items: str, owner: str) -> Ar
 
 def checked_rings(name: str, rings: Rings) -> Rings:
     starts = rings.ring_offsets[rings.polygon_offsets]
-    if len(rings.points) > most_corners and (counts := np.diff(starts)).max() > most_corners:
-        raise ValueError(f"polygon {counts.argmax()} of {name} must have at most {most_corners:,} corners")
+    if len(rings.points) > max_corners and (counts := np.diff(starts)).max() > max_corners:
+        raise ValueError(f"polygon {counts.argmax()} of {name} must have at most {max_corners:,} corners")
     if (position := first_invalid(rings.points)) >= 0:
         number, corner = np.searchsorted(starts, position // 2, "right") - 1, rings.points[position // 2].tolist()
         raise ValueError(f"{name} must be finite and at most 1e100 in magnitude, but polygon {number} has {corner}")

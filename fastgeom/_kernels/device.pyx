@@ -16,7 +16,7 @@ from fastgeom._kernels.fitting.table cimport Vector2
 from fastgeom._kernels.gradients.pairs cimport Differentiable, differentiate_pairs
 from fastgeom._kernels.overlap.measure cimport measure_batch
 from fastgeom._kernels.overlap.table cimport GradientResults
-from fastgeom._kernels.points.boxes cimport find_extent, is_in_footprint, is_level_with, prepare_upright
+from fastgeom._kernels.points.boxes cimport find_extent, is_in_footprint, is_level_with, prepare_yaw_only
 from fastgeom._kernels.points.outlines cimport lanes_in_outline, prepare_outline
 from fastgeom._kernels.points.table cimport Extent, Outline, PreparedBox
 from fastgeom._kernels.scalar.enclosure cimport Enclosure, Reach, angle_of, enclosure_of, extend_reach, start_reach
@@ -77,7 +77,7 @@ cdef void prepare_box(
     PreparedBox* box, Extent* extent, const double* row, int layout, const double* margin
 ) noexcept nogil:
     cdef Shapes rows = one_row(row, layout)
-    find_extent(extent, box, prepare_upright(box, &rows, 0, margin))
+    find_extent(extent, box, prepare_yaw_only(box, &rows, 0, margin))
 
 
 cdef bint box_holds(const PreparedBox* box, const double* place) noexcept nogil:

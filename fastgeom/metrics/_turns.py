@@ -21,15 +21,15 @@ class Turns(NamedTuple):
     groups: Array
     places: Array
     #: Only this many rows of each group are matched.
-    most_per_group: int
+    max_per_group: int
 
 
-def turns_of(groups: Array, order: Array | None, most_per_group: int | None, team: Team) -> Turns:
+def turns_of(groups: Array, order: Array | None, max_per_group: int | None, team: Team) -> Turns:
     """Sort rows by group, keeping their order within each. Groups are non-negative integers."""
     count = len(groups)
     sorted_groups, places = np.empty((2, count), np.int64)
     rows = sorted_rows(groups, order, team, sorted_groups, places)
-    return Turns(rows, sorted_groups, places, count if most_per_group is None else min(most_per_group, count))
+    return Turns(rows, sorted_groups, places, count if max_per_group is None else min(max_per_group, count))
 
 
 def candidates_of(

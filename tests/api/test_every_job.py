@@ -130,7 +130,7 @@ def merging(scene):
         close(enclosures, shapely.bounds(outlines))
     else:
         corners = rows.reshape(6, -1, 2) if rows.shape[1] == 8 else map(shapely.get_coordinates, outlines)
-        close(shapely.area(oracles.polygons(enclosures)), list(map(oracles.least_rectangle_area, corners)))
+        close(shapely.area(oracles.polygons(enclosures)), list(map(oracles.min_rectangle_area, corners)))
     close(merge(), scene.rewrite(rows.reshape(6, 3, -1).mean(axis=1)))
 
 

@@ -103,9 +103,9 @@ def test_half2_goes_lane_by_lane(name):
     assert getattr(fp16, name)(pairs[9000]).tobytes() == result[9000].tobytes()
 
 
-def nearest(value, bits, least_exponent):
+def nearest(value, bits, min_exponent):
     """Round a rational number to a binary format, with ties to even."""
-    spacing = Fraction(2) ** max(math.frexp(value)[1] - bits, least_exponent)
+    spacing = Fraction(2) ** max(math.frexp(value)[1] - bits, min_exponent)
     return round(value / spacing) * spacing
 
 

@@ -96,7 +96,7 @@ STRATEGIES = [
 
 @pytest.fixture
 def run_plan_with(monkeypatch):
-    """Replace fields of each plan on its way to the driver. Give the list of (plan, routine) that then ran."""
+    """Replace fields of each plan on its way to the driver. Return the list of (plan, routine) that then ran."""
     run_plan = _transpose.run_plan
 
     def patch(**fields):

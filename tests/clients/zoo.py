@@ -54,7 +54,7 @@ def cause_of(error):
 
 
 def outcome(client, scene, config, is_verbose):
-    """Give what stops the training step, and what stops the prediction. Each is None if it runs."""
+    """Return what stops the training step, and what stops the prediction. Each is None if it runs."""
 
     def attempt(step):
         try:

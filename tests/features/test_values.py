@@ -32,7 +32,7 @@ def check(result, expected):
 @pytest.mark.parametrize("aligned", [True, False])
 @pytest.mark.parametrize("ratio", [0, 1, 3])
 def test_roi_align(rng, aligned, ratio):
-    maps, upright, rotated = scenes.maps(rng), scenes.upright_rois(rng, 24), scenes.rotated_rois(rng)
+    maps, upright, rotated = scenes.maps(rng), scenes.axis_aligned_rois(rng, 24), scenes.rotated_rois(rng)
     for mode, reduce in [("avg", np.mean), ("max", np.max)]:
         expected = oracles.roi_align(maps, upright, BINS, SCALE, ratio, reduce, aligned)
         check(run("roi_align", maps, upright, BINS, SCALE, ratio, mode, aligned), expected)
@@ -81,7 +81,7 @@ def test_rois_with_no_size_follow_mmcvs_cuda_kernel(rng):
 
 
 def test_roi_pool(rng):
-    maps, rois = scenes.maps(rng), np.vstack([scenes.upright_rois(rng, 40), [0, 9, 9, 3, 12], [1, 0, 0, 7, 7]])
+    maps, rois = scenes.maps(rng), np.vstack([scenes.axis_aligned_rois(rng, 40), [0, 9, 9, 3, 12], [1, 0, 0, 7, 7]])
     check(run("roi_pool", maps, rois, BINS, SCALE), oracles.roi_pool(maps, rois, BINS, SCALE))
 
 
@@ -183,7 +183,7 @@ def test_half_values_leave_the_locations_their_precision():
 
 @pytest.mark.parametrize("ratio", [0, 2])
 def test_deformable_roi_pooling(rng, ratio):
-    maps, rois, offset = scenes.maps(rng), scenes.upright_rois(rng, 6), rng.normal(size=(6, 2, *BINS))
+    maps, rois, offset = scenes.maps(rng), scenes.axis_aligned_rois(rng, 6), rng.normal(size=(6, 2, *BINS))
     rois[0, 1:] = 2, 2, 14, 10  # bins of exactly two pixels, which have two samples wherever they move
     options = BINS, SCALE, ratio, 0.3
     check(run("deform_roi_pool", maps, rois, offset, *options), oracles.deform_roi_pool(maps, rois, offset, *options))

@@ -10,7 +10,7 @@ def as_arrays(result):
 
 @pytest.fixture
 def device():
-    """Give a call's results from the CUDA implementation. It fails unless the named kernel ran."""
+    """Return a call's results from the CUDA implementation. It fails unless the named kernel ran."""
     from helpers.gpu_calls import DEVICE, on_device, torch
 
     def run(kernel, function, *arguments):
@@ -28,7 +28,7 @@ def device():
 
 @pytest.fixture
 def both(device):
-    """Give a call's results from the CUDA implementation, and from the CPU's."""
+    """Return a call's results from the CUDA implementation, and from the CPU's."""
     from helpers.gpu_calls import torch
 
     def run(kernel, function, *arguments):

@@ -79,7 +79,7 @@ def our_calls():
 
 
 def train_once(model, batch):
-    """Give the losses and the gradients."""
+    """Return the losses and the gradients."""
     model.train()
     losses = model._run_forward(model.data_preprocessor(batch, True), mode="loss")
     total, losses = model.parse_losses(losses)

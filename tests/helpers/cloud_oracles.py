@@ -37,7 +37,7 @@ def balls(points, centres, radius, most=None):
 
 
 def voxels(points, size, bounds=None, max_points=None, max_voxels=None):
-    """Give a dictionary from each cell to its points. The bounds must be a whole number of voxels apart."""
+    """Return a dictionary from each cell to its points. The bounds must be a whole number of voxels apart."""
     size, found = np.asarray(size, points.dtype), {}
     low, high = np.zeros((2, 3), points.dtype) if bounds is None else np.asarray(bounds, points.dtype).reshape(2, 3)
     for row, point in enumerate(points[:, :3]):
@@ -55,7 +55,7 @@ def lists_of(offsets, indices):
 
 
 def clouds(rng, count):
-    """Give clouds by name, with the layouts that trouble a tree."""
+    """Return clouds by name, with the layouts that trouble a tree."""
     plain = rng.normal(0, [5, 4, 1], (count, 3))
     is_even = np.arange(count)[:, None] % 2 == 0
     return {

@@ -30,7 +30,7 @@ static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator {
 
-constexpr unsigned MOST_THREADS = 1024, WARP = 32, STACK = 1 << 17;
+constexpr unsigned MAX_THREADS = 1024, WARP = 32, STACK = 1 << 17;
 
 // Where a thread stands. On a GPU, it is undefined for some to end or vote while others of their group wait.
 enum State { RUNNABLE, AT_BARRIER, AT_VOTE, ENDED };
@@ -41,8 +41,8 @@ struct Thread {
     uint64_t offer;
 };
 
-static Thread threads[MOST_THREADS];
-static uint64_t offers[MOST_THREADS];  // as they stood when each warp last met
+static Thread threads[MAX_THREADS];
+static uint64_t offers[MAX_THREADS];  // as they stood when each warp last met
 static ucontext_t scheduler;
 static std::function<void()> kernel;
 static std::minstd_rand generator;
@@ -91,12 +91,12 @@ template <class T> T take(const char*& bytes) {
 template <class... Parameters>
 const char* launch(void (*function)(Parameters...), unsigned first_block, unsigned blocks, unsigned size, const char* bytes, size_t length) {
     if (length != (sizeof(Parameters) + ...)) return "the parameters have the wrong size";
-    if (!blocks || blocks >= 1u << 31 || !size || size > MOST_THREADS || size % WARP) return "no GPU takes this grid";
+    if (!blocks || blocks >= 1u << 31 || !size || size > MAX_THREADS || size % WARP) return "no GPU takes this grid";
     std::tuple<Parameters...> arguments{take<Parameters>(bytes)...};
     kernel = [&] { std::apply(function, arguments); };
     gridDim.x = blocks, blockDim.x = size;
 
-    static char* stacks = (char*)malloc(size_t(MOST_THREADS) * STACK);
+    static char* stacks = (char*)malloc(size_t(MAX_THREADS) * STACK);
     std::vector<unsigned> order(size), block_order(blocks - first_block);
     std::iota(order.begin(), order.end(), 0);
     for (unsigned t : order) {

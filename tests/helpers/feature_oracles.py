@@ -9,7 +9,7 @@ from scipy.ndimage import map_coordinates
 
 
 def sample(maps, y, x, mode="nearest"):
-    """Give every channel's value at one place."""
+    """Return every channel's value at one place."""
     if not (-1 <= y <= maps.shape[1] and -1 <= x <= maps.shape[2]):
         return np.zeros(len(maps))
     return np.array([map_coordinates(one, [[y], [x]], order=1, mode=mode)[0] for one in maps])

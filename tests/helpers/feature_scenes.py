@@ -17,7 +17,7 @@ def rotated_rois(rng, count=12):
     return np.column_stack([rng.integers(SHAPE[0], size=count), centres, sizes, rng.uniform(-7, 7, count)])
 
 
-def upright_rois(rng, count=12):
+def axis_aligned_rois(rng, count=12):
     rois = rotated_rois(rng, count)
     return np.column_stack([rois[:, 0], rois[:, 1:3] - rois[:, 3:5] / 2, rois[:, 1:3] + rois[:, 3:5] / 2])
 
@@ -29,7 +29,7 @@ def box_for_each_pixel(rng):
 def convolution(
     rng, kernel=(3, 2), stride=(2, 1), padding=(1, 0), dilation=(1, 2), groups=2, deform_groups=2, channels=SHAPE[1]
 ):
-    """Give the maps, offsets, mask and filters, and then the options."""
+    """Return the maps, offsets, mask and filters, and then the options."""
     size = (
         np.add(SHAPE[2:], np.multiply(padding, 2)) - np.multiply(dilation, np.subtract(kernel, 1)) - 1
     ) // stride + 1
@@ -57,11 +57,11 @@ def filter_turns(rng, orientations=2, rotations=3):
 
 
 def calls(rng, channels=SHAPE[1]):
-    """Give one call of each path: the function's name, its arrays, which of them have a gradient, and its options."""
+    """Return one call of each path: the function's name, its arrays, which of them have a gradient, and its options."""
     (image, offset, mask, weight), options = convolution(
         rng, groups=2 - channels % 2, deform_groups=2 - channels % 2, channels=channels
     )
-    upright, rotated, points = upright_rois(rng), rotated_rois(rng), rng.normal(size=(2, 9, 2))
+    upright, rotated, points = axis_aligned_rois(rng), rotated_rois(rng), rng.normal(size=(2, 9, 2))
     return {
         "mean": ("roi_align", [image, upright], [0], ((2, 3), SCALE, 2)),
         "adaptive mean": ("roi_align", [image, upright], [0], ((2, 3), SCALE, 0, "avg", False)),

@@ -59,7 +59,7 @@ def side_of(settings):
 
 
 def example(settings, seed=0):
-    """Give an image and its labels."""
+    """Return an image and its labels."""
     side, model = side_of(settings), settings.model
     boxes, masks = BOXES * side // SIZE, np.zeros((2, side, side), np.uint8)
     pixels = np.random.default_rng(seed).integers(80, 140, (3, side, side), np.uint8)

@@ -36,7 +36,7 @@ def small_pointpillars(client):
 
 
 def sweep(count, columns=4):
-    """Give the points, half of them in the cars and half on the ground, and each one's car or else 3."""
+    """Return the points, half of them in the cars and half on the ground, and each one's car or else 3."""
     rng = np.random.default_rng(0)
     owner = np.minimum(rng.integers(6, size=count), 3)
     car = CARS[owner % 3]

@@ -153,7 +153,7 @@ def exact_overlap(row_a, row_b):
     return {mode: float(shared / whole) for mode, whole in wholes.items()}, diameter_a * diameter_b / wholes["ios"]
 
 
-def least_rectangle_area(points):
+def min_rectangle_area(points):
     """Try every side of shapely's convex hull."""
     hull = shapely.get_coordinates(shapely.convex_hull(shapely.multipoints(points - points[0]))) @ [1, 1j]
     sides = np.diff(hull)

@@ -12,7 +12,7 @@ def edges_of(polygon):
 
 
 def areas(first, second):
-    """Give the two areas and the shared one. Between two cuts no edges cross, so the middle tells the whole slab."""
+    """Return the two areas and the shared one. Between two cuts no edges cross, so the middle tells the whole slab."""
     lines = []
     for side, polygon in enumerate((first, second)):
         for (x0, y0), (x1, y1) in edges_of(polygon):
@@ -60,7 +60,7 @@ def blobs(rng, count, corners, span=20):
 
 
 def tangles(rng):
-    """Give pairs by name. Each polygon is a list of rings."""
+    """Return pairs by name. Each polygon is a list of rings."""
     first, second = rng.random((2, 9, 2))
     lattice = [[rng.integers(0, 5, (count, 2)).astype(float) for count in (8, 4)] for _ in range(2)]
     cos, sin = np.cos(angle := rng.uniform(0, 7)), np.sin(angle)

@@ -33,7 +33,7 @@ def areas(boxes):
 
 
 def voc(data, label, threshold, most=None):
-    """Give one class's matches by detection, and its recall, precision and scores."""
+    """Return one class's matches by detection, and its recall, precision and scores."""
     taken, matches, hits, scores, seen = set(), {}, [], [], []
     for row in sorted(np.flatnonzero(data.labels == label), key=lambda row: -data.scores[row]):
         seen.append(data.images[row])
@@ -61,7 +61,7 @@ def voc12_ap(recall, precision):
 
 
 def coco(data, thresholds, most, crowd=None, area_range=(0, 1e10)):
-    """Give AP and recall by class and threshold, and the matches. Images and labels are integers."""
+    """Return AP and recall by class and threshold, and the matches. Images and labels are integers."""
 
     crowd = np.zeros(len(data.truth), bool) if crowd is None else crowd
 
@@ -131,7 +131,7 @@ def icdar(data, threshold=0.5):
 
 
 def unmodified_coco(boxes, scores, truth, images, labels, truth_images, truth_labels, crowd, truth_areas):
-    """Give the twelve figures of pycocotools as it is, for rows of x1, y1, x2, y2."""
+    """Return the twelve figures of pycocotools as it is, for rows of x1, y1, x2, y2."""
 
     def annotations(ends, **fields):
         fields["bbox"] = np.column_stack([ends[:, :2], ends[:, 2:] - ends[:, :2]])

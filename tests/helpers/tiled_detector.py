@@ -13,9 +13,10 @@ def windows(width, height, size, overlap):
 
 
 def detect(rng, quads, tiles, noise=0.03):
-    """Give quadrilaterals in their tiles' coordinates, their scores, their tiles, and the objects that they show.
+    """Return quadrilaterals in their tiles' coordinates, their scores, their tiles, and the objects that they show.
 
-    Each is the least rectangle round what is seen, with noise. A sliver is missed, and a part scores lower on average.
+    Each is the minimum-area rectangle round what is seen, with noise. A sliver is missed, and a part scores lower
+    on average.
     """
     objects, frames = oracles.polygons(quads), shapely.box(*tiles.T)
     tile, source = shapely.STRtree(objects).query(frames)

@@ -101,7 +101,7 @@ def test_the_last_axis_tells_corners_from_rows(rng):
 
 @pytest.fixture
 def run_plan_with(monkeypatch):
-    """Replace fields of each plan on its way to the driver. Give the list of the plans that then ran."""
+    """Replace fields of each plan on its way to the driver. Return the list of the plans that then ran."""
     schedule_iou = dense.schedule_iou
 
     def patch(**fields):

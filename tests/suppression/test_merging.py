@@ -41,13 +41,13 @@ def test_the_mean_sees_through_the_form_of_a_member(rng, kind, weighted):
 
 
 @pytest.mark.parametrize("kind", MERGEABLE)
-def test_the_enclosure_is_the_least_rectangle(rng, kind):
+def test_the_enclosure_is_the_min_area_rectangle(rng, kind):
     boxes = scenes.RANDOM[kind](rng, 300, span=150)
     kept, owner = NMS[kind](boxes, rng.random(300), 0.02, return_owner=True)
     result = fastgeom.merge_boxes(boxes, kept, owner, kind=kind, method="enclose")
     for merged, winner in zip(result, kept, strict=True):
         members = boxes[owner == winner]
-        least = oracles.least_rectangle_area(shapely.get_coordinates(oracles.polygons(members)))
+        least = oracles.min_rectangle_area(shapely.get_coordinates(oracles.polygons(members)))
         assert oracles.polygons(merged[None])[0].area == pytest.approx(least, rel=1e-11)
         np.testing.assert_allclose(oracles.shapely_overlap(members, [merged], "iof"), 1, atol=1e-9)
         if kind != "quadri":

@@ -38,7 +38,7 @@ cdef struct Job:
 
 
 cdef const char* next_block(const Operand* operand, Position* position, Py_ssize_t count, char* buffer) noexcept nogil:
-    """Give the next `count` values, contiguous and padded to whole groups: in place if possible, else in the buffer."""
+    """Return the next `count` values, contiguous and padded to whole groups, in place or in the buffer."""
     cdef Py_ssize_t step = operand.layout.loops[0].source_step, length = operand.layout.loops[0].length
     cdef Py_ssize_t done = 0, stretch, i
     cdef const char* source

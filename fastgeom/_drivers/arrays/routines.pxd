@@ -1,4 +1,4 @@
-# One routine for each strategy of a transpose plan. Each moves one tile, and gives its own name.
+# One routine for each strategy of a transpose plan. Each moves one tile, and returns its own name.
 #
 # A large result is written with streaming stores, which do not first read the memory that they replace. Those need
 # long runs of consecutive bytes, so most tiles are first transposed into a buffer that stays in the cache.

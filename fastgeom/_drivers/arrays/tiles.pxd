@@ -20,7 +20,7 @@ cdef enum:
 cdef inline Py_ssize_t fill_offsets(
     ptrdiff_t* offsets, const Nest* side, Py_ssize_t start, bint of_source
 ) noexcept nogil:
-    """List the offsets of up to MAX_SIDE items of a side, from `start` on, and give their number.
+    """List the offsets of up to MAX_SIDE items of a side, from `start` on, and return their number.
 
     The last two tables split the remainder evenly, so that neither is too short for the shuffles.
     """
@@ -62,7 +62,7 @@ cdef inline bint extend_side(Nest* side, Nest* rest, Py_ssize_t step, bint in_so
 
 
 cdef inline Py_ssize_t fuse_run_into_item(Nest* tile, Py_ssize_t size) noexcept nogil:
-    """Make one large item of an innermost loop that is contiguous on both sides, and give the item's size."""
+    """Make one large item of an innermost loop that is contiguous on both sides, and return the item's size."""
     if tile.depth and tile.loops[0].source_step == tile.loops[0].target_step == size:
         size *= tile.loops[0].length
         drop_loop(tile, 0)
@@ -95,7 +95,7 @@ cdef inline bint regroup(
 cdef inline Py_ssize_t take_sides(
     Nest* rows, Nest* columns, Nest* rest, Py_ssize_t size, Py_ssize_t wanted_side
 ) noexcept nogil:
-    """Move loops from `rest` to the rows and the columns until each has `wanted_side` items. Give the column step.
+    """Move loops from `rest` to the rows and the columns until each has `wanted_side` items. Return the column step.
 
     The loops that remain in `rest` iterate over whole matrices.
     """

@@ -79,7 +79,7 @@ cdef Outcome range_task(void* context, Py_ssize_t index, Worker* worker) noexcep
 
 
 def run_plan(cnp.ndarray x, cnp.ndarray out, plan, strides, bint is_large, Team team):
-    """Fill `out` from the memory of `x`, and give the name of the routine that did it.
+    """Fill `out` from the memory of `x`, and return the name of the routine that did it.
 
     `strides` are those of the plan's axes in `x`. `is_large` says that the result would not stay in the cache.
     """

@@ -3,5 +3,5 @@ from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
 def list_balls(
-    forest: Forest, centres: Array, least_square: float, square: float, most: int, max_pairs: int, team: Team
+    forest: Forest, centres: Array, min_square: float, square: float, max_count: int, max_pairs: int, team: Team
 ) -> tuple[Array, Array] | None: ...

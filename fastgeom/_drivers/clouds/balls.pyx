@@ -31,8 +31,8 @@ cdef enum:
 cdef cppclass Job:
     const CloudTree* trees
     Queries queries
-    double least_square, square
-    Py_ssize_t most, words
+    double min_square, square
+    Py_ssize_t max_count, words
     vector[Buffer[int64_t]] hits  # of each task
     int64_t* offsets  # at first, each ball's count is where its end will be
     int64_t* indices
@@ -72,9 +72,9 @@ cdef void sort_by_bits(int64_t* hits, Py_ssize_t count, uint32_t* marks, Py_ssiz
             count += 1
 
 
-cdef void keep_lowest(Walk* walk, int64_t* hits, Py_ssize_t most) noexcept nogil:
-    nth_element(hits, hits + most, hits + walk.found)
-    walk.found, walk.worst.row = most, <double>hits[most]
+cdef void keep_lowest(Walk* walk, int64_t* hits, Py_ssize_t max_count) noexcept nogil:
+    nth_element(hits, hits + max_count, hits + walk.found)
+    walk.found, walk.worst.row = max_count, <double>hits[max_count]
 
 
 cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcept nogil:
@@ -102,14 +102,14 @@ cdef Outcome search_task(void* context, Py_ssize_t task, Worker* worker) noexcep
                 start_walk(walk, &job.trees[frame], Neighbour(job.square, INFINITY))
                 walk.place, walk.pending = place, walk.pending & is_finite
             progress.is_walking, worker.cursor = True, worker.cursor + 1
-        room = min(2 * walk.found + 8 * LEAF_POINTS, 2 * (job.most + LEAF_POINTS))
+        room = min(2 * walk.found + 8 * LEAF_POINTS, 2 * (job.max_count + LEAF_POINTS))
         if not found.resize(progress.first_hit + room):
             return OUT_OF_MEMORY
         hits = found.data + progress.first_hit
-        effort = kernels().clouds.walk_through_ball(&job.trees[frame], walk, job.least_square, hits, room)
-        if walk.found > (2 * job.most if walk.pending else job.most):
+        effort = kernels().clouds.walk_through_ball(&job.trees[frame], walk, job.min_square, hits, room)
+        if walk.found > (2 * job.max_count if walk.pending else job.max_count):
             effort += walk.found
-            keep_lowest(walk, hits, job.most)
+            keep_lowest(walk, hits, job.max_count)
         if not walk.pending:
             if walk.found <= FEW:
                 sort_few(hits, walk.found)
@@ -148,16 +148,16 @@ cdef Outcome copy_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
 
 
 def list_balls(
-    Forest forest, cnp.ndarray centres, double least_square, double square, Py_ssize_t most, Py_ssize_t max_pairs,
+    Forest forest, cnp.ndarray centres, double min_square, double square, Py_ssize_t max_count, Py_ssize_t max_pairs,
     Team team,
 ):
-    """Give the offsets and the rows of up to `most` points in each ball. Each is at a squared distance below `square`.
+    """Return the offsets and the rows of up to `max_count` points in each ball, whose squared radius is `square`.
 
-    One that is nearer than `least_square` is left out, unless it is at the centre. Give None for over `max_pairs`.
+    One that is nearer than `min_square` is left out, unless it is at the centre. Return None for over `max_pairs`.
     """
     cdef Job job
-    job.trees, job.least_square, job.square = forest.trees.data(), least_square, square
-    job.most, job.words = min(most, forest.frames.first.count), ceil_div(forest.frames.first.count, 32)
+    job.trees, job.min_square, job.square = forest.trees.data(), min_square, square
+    job.max_count, job.words = min(max_count, forest.frames.first.count), ceil_div(forest.frames.first.count, 32)
     order = plan_queries(&job.queries, centres, forest, team)
     cdef Py_ssize_t tasks = job.queries.frames.count * job.queries.tasks_per_frame
     cdef cnp.ndarray offsets = np.zeros(centres.shape[0] * centres.shape[1] + 1, np.int64)

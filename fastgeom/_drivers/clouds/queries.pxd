@@ -20,7 +20,7 @@ cdef struct Queries:
 
 
 cdef inline object plan_queries(Queries* queries, cnp.ndarray places, Forest forest, Team team):
-    """Give the object that owns the order's memory."""
+    """Return the object that owns the order's memory."""
     queries.frames = frames_of(places)
     queries.orders = NULL
     cdef Py_ssize_t count = queries.frames.first.count
@@ -42,7 +42,7 @@ cdef inline Range turns_of(const Queries* queries, Py_ssize_t task) noexcept nog
 
 
 cdef inline Py_ssize_t row_of(const Queries* queries, Py_ssize_t frame, Py_ssize_t turn) noexcept nogil:
-    """Give the query's row in the whole batch."""
+    """Return the query's row in the whole batch."""
     if queries.orders:
         turn = <Py_ssize_t>queries.orders[frame].leaves[turn // LEAF_POINTS].row[turn % LEAF_POINTS]
     return frame * queries.frames.first.count + turn

@@ -9,7 +9,7 @@ from fastgeom._drivers.common.team cimport Worker, is_interrupted
 cdef enum:
     STRETCH = 1 << 16  # points between two looks for Ctrl-C
     SPREAD_SAMPLE = 32
-    MOST_ROUNDS = 64  # of a selection; only input that is made to defeat its pivots needs more
+    MAX_ROUNDS = 64  # of a selection; only input that is made to defeat its pivots needs more
 
 cdef struct Point:
     double place[3]
@@ -21,7 +21,7 @@ cdef struct Cut:
 
 
 cdef inline int widest_axis(const Point* points, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
-    """Give -1 if the points that it looks at are all the same."""
+    """Return -1 if the points that it looks at are all the same."""
     cdef double low[3]
     cdef double high[3]
     cdef double widest = 0
@@ -52,7 +52,7 @@ cdef inline Cut find_cut(double* keys, Py_ssize_t count, Py_ssize_t rank, Worker
     while True:
         pivot = middle_of(keys[count // 4], keys[count // 2], keys[count - 1 - count // 4])
         rounds += 1
-        if rounds == MOST_ROUNDS:
+        if rounds == MAX_ROUNDS:
             nth_element(keys, keys + rank, keys + count)
             pivot = keys[rank]
         start = below = above = 0

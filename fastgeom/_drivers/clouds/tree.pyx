@@ -172,5 +172,5 @@ cdef class Forest:
                 grow_branches(&self.trees[frame])
 
     def counts(self):
-        """Give each frame's number of finite points."""
+        """Return each frame's number of finite points."""
         return [self.trees[frame].count for frame in range(self.frames.count)]

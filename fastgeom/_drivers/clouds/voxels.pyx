@@ -27,7 +27,7 @@ cdef enum:
 
 cdef extern from *:
     const uint64_t GOLDEN "0x9e3779b97f4a7c15ull"  # 2**64 over the golden ratio
-    const double MOST_CELLS "0x1p62"
+    const double MAX_CELLS "0x1p62"
 
 cdef struct Voxel:
     int64_t key  # the packed cell; or a hash of it that is below FAR_CELL, if it does not fit
@@ -58,7 +58,7 @@ cdef bint read_cell(const Job* job, Py_ssize_t row, int64_t* cell) noexcept nogi
         else:
             place = (place - job.grid.origin[axis]) / job.grid.size[axis]
         place = floor(min(place, job.grid.last[axis]))
-        if not fabs(place) < MOST_CELLS:
+        if not fabs(place) < MAX_CELLS:
             return False
         cell[axis] = <int64_t>place
     return True
@@ -158,7 +158,7 @@ cdef Outcome write_task(void* context, Py_ssize_t task, Worker* worker) noexcept
 
 
 def group_points(cnp.ndarray points, cnp.ndarray grid, Py_ssize_t max_points, Py_ssize_t max_voxels, Team team):
-    """Give the cells, offsets and indices of (1, count, 3) points. The rows of `grid` are the fields of a VoxelGrid."""
+    """Return the cells, offsets and indices of (1, count, 3) points. `grid` holds the fields of a VoxelGrid."""
     cdef Job job
     job.cloud, job.max_points, job.count, job.too_far = frames_of(points).first, max_points, 0, -1
     job.max_voxels = min(max_voxels, job.cloud.count)

@@ -56,7 +56,7 @@ cdef inline bint has_columns(cnp.ndarray rows, RowFormat format) noexcept:
 
 
 cpdef Boxes clean_boxes(value, spec, Py_ssize_t max_rows=PY_SSIZE_T_MAX):
-    """Give None unless it is an array of valid rows that the kernels can read as it is."""
+    """Return None unless it is an array of valid rows that the kernels can read as it is."""
     if not is_plain_floats(value):
         return None
     cdef cnp.ndarray rows = <cnp.ndarray>value

@@ -24,7 +24,7 @@ cdef extern from *:
 
 
 def cpuid(unsigned leaf):
-    """Give the registers of one CPUID leaf by name. They are zero if the processor lacks that leaf."""
+    """Return the registers of one CPUID leaf by name. They are zero if the processor lacks that leaf."""
     cdef unsigned registers[4]
     run_cpuid(0, registers)
     if leaf > registers[0]:
@@ -35,6 +35,6 @@ def cpuid(unsigned leaf):
 
 
 def saved_registers():
-    """Give XCR0, whose bits tell which vector registers the operating system saves."""
+    """Return XCR0, whose bits tell which vector registers the operating system saves."""
     has_xcr0 = cpuid(1)["ecx"] >> 27 & 1  # OSXSAVE
     return read_xcr0() if has_xcr0 else 0

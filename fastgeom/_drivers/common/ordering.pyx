@@ -26,7 +26,7 @@ cdef struct Split:
     int64_t* places  # by chunk and part: first its number of items, and then where its next item goes
 
 cdef struct Survey:
-    uint64_t least, most
+    uint64_t min_key, max_key
     bint is_sorted
 
 cdef struct Sort:
@@ -49,13 +49,13 @@ cdef struct Rows:
 cdef inline void pass_over(const Item* items, const Split* job, Py_ssize_t chunk, bint moves) noexcept nogil:
     cdef int64_t* places = job.places + chunk * job.parts.count
     cdef Item* target = <Item*>job.target
-    cdef uint64_t least = job.parts.least
+    cdef uint64_t min_key = job.parts.min_key
     cdef int shift = job.parts.shift
     cdef Py_ssize_t i, part
     if not moves:
         memset(places, 0, job.parts.count * sizeof(int64_t))
     for i in range(chunk * job.chunk_size, min((chunk + 1) * job.chunk_size, job.count)):
-        part = items[i].key - least >> shift
+        part = items[i].key - min_key >> shift
         if moves:
             target[places[part]] = items[i]
         places[part] += 1
@@ -113,7 +113,7 @@ cdef Outcome survey_task(void* context, Py_ssize_t task, Worker* worker) noexcep
     cdef Py_ssize_t i
     for i in range(task * PASS_TASK, min((task + 1) * PASS_TASK, job.count)):
         key = job.items[i].key
-        survey = Survey(min(survey.least, key), max(survey.most, key), survey.is_sorted & (before <= key))
+        survey = Survey(min(survey.min_key, key), max(survey.max_key, key), survey.is_sorted & (before <= key))
         before = key
     job.surveys[task] = survey
     return FINISHED
@@ -141,17 +141,18 @@ cdef Keyed* sort_on_team(Keyed* items, Keyed* spare, Py_ssize_t count, Team team
     run(survey_task, &job, tasks, team, 0)
     cdef Survey whole = job.surveys[0]
     for i in range(tasks):
-        whole.least, whole.most = min(whole.least, job.surveys[i].least), max(whole.most, job.surveys[i].most)
+        whole.min_key = min(whole.min_key, job.surveys[i].min_key)
+        whole.max_key = max(whole.max_key, job.surveys[i].max_key)
         whole.is_sorted &= job.surveys[i].is_sorted
     del memory
     if whole.is_sorted:
         return items
 
-    cdef int bits = bit_length(whole.most - whole.least)
-    job.parts.least, job.parts.shift = whole.least, 0
-    if bits > MOST_PART_BITS:
-        job.parts.shift = bits - min(bit_length(count) - PART_BITS, <int>MOST_PART_BITS)
-    job.parts.count = (whole.most - whole.least >> job.parts.shift) + 1
+    cdef int bits = bit_length(whole.max_key - whole.min_key)
+    job.parts.min_key, job.parts.shift = whole.min_key, 0
+    if bits > MAX_PART_BITS:
+        job.parts.shift = bits - min(bit_length(count) - PART_BITS, <int>MAX_PART_BITS)
+    job.parts.count = (whole.max_key - whole.min_key >> job.parts.shift) + 1
     starts = split_on_team(items, spare, False, count, &job.parts, team)
     if job.parts.shift == 0:
         return spare
@@ -204,7 +205,7 @@ def sorted_rows(cnp.ndarray keys, cnp.ndarray rows, Team team, cnp.ndarray sorte
 
 
 def falling_keys(cnp.ndarray scores):
-    """Give unsigned integers that fall as the scores rise. No flush-to-zero mode can merge them."""
+    """Return unsigned integers that fall as the scores rise. No flush-to-zero mode can merge them."""
     cdef cnp.ndarray keys = cnp.PyArray_EMPTY(1, scores.shape, cnp.NPY_UINT64, 0)
     cdef uint64_t* out = <uint64_t*>cnp.PyArray_DATA(keys)
     cdef Scores given = scores_of(scores)

@@ -25,7 +25,7 @@ ctypedef fused Count:
 # A stable sort, with as many spare items for scratch. If the worker is interrupted, the order is left unfinished.
 cdef void sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil
 
-# Copy items into `target`, in the order of about as many even parts of the keys' range. Give the fullest part's size.
+# Copy items into `target`, in the order of about as many even parts of the keys' range. Return the fullest part's size.
 cdef Py_ssize_t sort_roughly(const Keyed* items, Keyed* target, Py_ssize_t count) noexcept nogil
 
 
@@ -74,7 +74,7 @@ cdef inline int bit_length(uint64_t value) noexcept nogil:
 
 
 cdef inline Py_ssize_t run_start(const int64_t* keys, Py_ssize_t count, Py_ssize_t position) noexcept nogil:
-    """In sorted keys, give the first place from `position` on at which a run of equal keys starts, or `count`."""
+    """In sorted keys, return the first place from `position` on at which a run of equal keys starts, or `count`."""
     if position == 0 or position >= count:
         return min(position, count)
     return upper_bound(keys + position, keys + count, keys[position - 1]) - keys

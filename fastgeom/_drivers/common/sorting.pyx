@@ -26,20 +26,20 @@ cdef void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:
 cdef Py_ssize_t sort_roughly(const Keyed* items, Keyed* target, Py_ssize_t count) noexcept nogil:
     cdef int32_t places[1 << DIGIT_BITS]
     cdef int32_t position = 0, fullest = 0, size
-    cdef uint64_t least = items[0].key, most = least
+    cdef uint64_t min_key = items[0].key, max_key = min_key
     cdef Py_ssize_t i, part
     for i in range(count):
-        least, most = min(least, items[i].key), max(most, items[i].key)
-    cdef int shift = max(bit_length(most - least) - min(bit_length(count), <int>DIGIT_BITS), 0)
-    cdef Py_ssize_t parts = (most - least >> shift) + 1
+        min_key, max_key = min(min_key, items[i].key), max(max_key, items[i].key)
+    cdef int shift = max(bit_length(max_key - min_key) - min(bit_length(count), <int>DIGIT_BITS), 0)
+    cdef Py_ssize_t parts = (max_key - min_key >> shift) + 1
     memset(places, 0, parts * sizeof(int32_t))
     for i in range(count):
-        places[items[i].key - least >> shift] += 1
+        places[items[i].key - min_key >> shift] += 1
     for part in range(parts):
         size, places[part] = places[part], position
         position, fullest = position + size, max(fullest, size)
     for i in range(count):
-        part = items[i].key - least >> shift
+        part = items[i].key - min_key >> shift
         position = places[part]
         target[position], places[part] = items[i], position + 1
     return fullest
@@ -48,7 +48,7 @@ cdef Py_ssize_t sort_roughly(const Keyed* items, Keyed* target, Py_ssize_t count
 cdef bint split(
     const Keyed* items, Keyed* target, Py_ssize_t count, int shift, int bits, int64_t* ends, Worker* worker
 ) noexcept nogil:
-    """A counting sort that looks for Ctrl-C as it goes, and gives False after one."""
+    """A counting sort that looks for Ctrl-C as it goes, and returns False after one."""
     cdef Py_ssize_t start = 0
     find_starts(items, count, shift, bits, ends)
     while start < count and not is_interrupted(worker, IN_CACHE):
@@ -58,7 +58,7 @@ cdef bint split(
 
 
 cdef Keyed* sort_into_either(Keyed* items, Keyed* spare, Py_ssize_t count, Worker* worker) noexcept nogil:
-    """Give whichever of the two arrays ends up holding the sorted items."""
+    """Return whichever of the two arrays ends up holding the sorted items."""
     cdef int64_t ends[1 << DIGIT_BITS]
     cdef uint64_t differences = 0
     cdef Py_ssize_t i, start = 0

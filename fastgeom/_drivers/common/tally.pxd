@@ -1,4 +1,4 @@
-# The pairs that a call has found on all its threads, against the most that it may keep.
+# The pairs that a call has found on all its threads, against its limit.
 
 from libcpp.atomic cimport atomic
 

@@ -1,4 +1,4 @@
-# The least rectangle round a set of points of any size.
+# The minimum-area rectangle round a set of points of any size.
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint64_t
@@ -30,7 +30,7 @@ cdef inline bint should_stop(Worker* worker, Py_ssize_t point) noexcept nogil:
 cdef inline Enclosure enclose_along(
     Vector2 side, Vector2 wanted, const Vector2* points, Py_ssize_t count, Worker* worker
 ) noexcept nogil:
-    """Give the rectangle with a side along `side`, and its width as near as can be to the direction `wanted`."""
+    """Return the rectangle with a side along `side`, and its width as near as can be to the direction `wanted`."""
     cdef Reach reach = start_reach(points[0], side, wanted)
     cdef Py_ssize_t i
     for i in range(1, count):
@@ -82,7 +82,7 @@ cdef inline Py_ssize_t list_outer(
 cdef inline Py_ssize_t add_chain(
     Vector2* chain, const Vector2* points, const Keyed* order, Py_ssize_t count, int step, Worker* worker
 ) noexcept nogil:
-    """Andrew's monotone chain: the lower one with a step of 1, the upper with -1. Give its length."""
+    """Andrew's monotone chain: the lower one with a step of 1, the upper with -1. Return its length."""
     cdef Py_ssize_t i, size = 0
     for i in range(count):
         if should_stop(worker, i):
@@ -95,7 +95,7 @@ cdef inline Vector2 side_by_calipers(const Vector2* hull, Py_ssize_t count, Work
     """Rotating calipers. The hull is anticlockwise, and is written out twice and a point more."""
     cdef Py_ssize_t i, right = 0, top = 0, left = 0
     cdef Vector2 side, best = Vector2(1, 0)
-    cdef double area, least = INFINITY
+    cdef double area, min_area = INFINITY
     for i in range(count):
         if should_stop(worker, i):
             break
@@ -113,8 +113,8 @@ cdef inline Vector2 side_by_calipers(const Vector2* hull, Py_ssize_t count, Work
             left += 1
         area = dot(side, difference(hull[right], hull[left])) / dot(side, side)
         area = area * fabs(cross(side, difference(hull[top], hull[i])))
-        if area < least:
-            best, least = side, area
+        if area < min_area:
+            best, min_area = side, area
     return best
 
 

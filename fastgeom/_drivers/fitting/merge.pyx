@@ -1,4 +1,4 @@
-"""One box for each kept box and those that it owns: their weighted mean, or the least rectangle round them."""
+"""One box for each kept box and those that it owns: their weighted mean, or the minimum-area rectangle round them."""
 
 cimport numpy as cnp
 from libc.math cimport INFINITY, atan2, cos, fabs, floor, sin
@@ -112,7 +112,7 @@ cdef inline void corner_offsets(double* quad, const double* winner) noexcept nog
     """Put the corners in the order that is nearest the winner's, by squared distance, and then subtract the winner."""
     cdef Vector2 offsets[4][4]
     cdef double costs[4][4]
-    cdef double cost, least = INFINITY
+    cdef double cost, min_cost = INFINITY
     cdef int i, j, best = 0
     cdef const int* order
     for i in range(4):
@@ -122,7 +122,7 @@ cdef inline void corner_offsets(double* quad, const double* winner) noexcept nog
     for i in range(24):
         order = CORNER_ORDERS[i]
         cost = (costs[0][order[0]] + costs[1][order[1]]) + (costs[2][order[2]] + costs[3][order[3]])
-        best, least = i if cost < least else best, min(cost, least)
+        best, min_cost = i if cost < min_cost else best, min(cost, min_cost)
     for i in range(4):
         j = CORNER_ORDERS[best][i]
         quad[2 * i], quad[2 * i + 1] = offsets[i][j].x, offsets[i][j].y

@@ -1,4 +1,4 @@
-"""The least enclosing rectangle of each set of points."""
+"""The minimum-area rectangle of each set of points."""
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
@@ -21,7 +21,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    MOST_SETS = 256  # to a task
+    MAX_SETS = 256  # to a task
 
 cdef struct Job:
     Shapes points
@@ -32,7 +32,7 @@ cdef struct Job:
 
 
 cdef inline Vector2 load_set(const Job* job, Py_ssize_t number, Vector2* points, Worker* worker) noexcept nogil:
-    """Copy a set's points, and give the direction from its first to its second."""
+    """Copy a set's points, and return the direction from its first to its second."""
     cdef Py_ssize_t i, start = job.offsets[number], size = job.offsets[number + 1] - start
     for i in range(size):
         if should_stop(worker, i):
@@ -50,10 +50,10 @@ cdef inline void write(const Job* job, Py_ssize_t number, Enclosure box) noexcep
 
 
 cdef void fit_small_sets(const Job* job, Py_ssize_t start, Py_ssize_t stop, Worker* worker) noexcept nogil:
-    cdef int64_t numbers[MOST_SETS]
-    cdef int64_t starts[MOST_SETS]
-    cdef int64_t sizes[MOST_SETS]
-    cdef Vector2 sides[MOST_SETS]
+    cdef int64_t numbers[MAX_SETS]
+    cdef int64_t starts[MAX_SETS]
+    cdef int64_t sizes[MAX_SETS]
+    cdef Vector2 sides[MAX_SETS]
     cdef Vector2 points[SMALL_SET]
     cdef Vector2 wanted
     cdef Py_ssize_t i, count = 0
@@ -88,7 +88,7 @@ cdef Outcome fit_task(void* context, Py_ssize_t task, Worker* worker) noexcept n
 
 
 def fit_rectangles(cnp.ndarray points, cnp.ndarray offsets, dtype, Team team):
-    """Give a row for each set, points[offsets[i]:offsets[i + 1]]. An empty set gets zeros."""
+    """Return a row for each set, points[offsets[i]:offsets[i + 1]]. An empty set gets zeros."""
     cdef Job job
     cdef RowFormat no_geometry  # only their x and y are read
     memset(&no_geometry, 0, sizeof(no_geometry))
@@ -96,7 +96,7 @@ def fit_rectangles(cnp.ndarray points, cnp.ndarray offsets, dtype, Team team):
     job.offsets, job.count = <int64_t*>cnp.PyArray_DATA(offsets), offsets.shape[0] - 1
     cdef cnp.ndarray out = np.zeros((job.count, 5), dtype)
     job.out, job.is_float32 = cnp.PyArray_BYTES(out), holds_float32(out)
-    job.sets_per_task = max(min(job.count // (8 * team.size), <Py_ssize_t>MOST_SETS), 1)
+    job.sets_per_task = max(min(job.count // (8 * team.size), <Py_ssize_t>MAX_SETS), 1)
     if job.points.count > LONG_SET and np.diff(offsets).max() > LONG_SET:
         team = alone()
     run(fit_task, &job, ceil_div(job.count, job.sets_per_task), team, 0)

@@ -95,7 +95,7 @@ cdef inline int list_window(const Job* job, int64_t row, int64_t viewer, Windows
 
 
 cdef inline double agreement_of(const Job* job, Py_ssize_t pair, const double* seen) noexcept nogil:
-    """Give the IoU within the window, or 0 if the two do not match."""
+    """Return the IoU within the window, or 0 if the two do not match."""
     cdef double shared = min(job.shared[pair], seen[0], seen[1])
     cdef double threshold = job.thresholds[job.pairs[0][pair] * job.threshold_step]
     cdef bint holds_fragment = False

@@ -71,7 +71,7 @@ cdef inline bint is_zeros(const Shapes* boxes, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline int place_in_image(const Job* job, Py_ssize_t row, const double* ends) noexcept nogil:
-    """Take the bounds of a box as given. Give 1 if only the image's coordinates put it in its tile, or -1 if only the
+    """Take the bounds of a box as given. Return 1 if only the image's coordinates put it in its tile, or -1 if only the
     tile's do.
     """
     cdef bint meets_if_local = True, meets_if_global = True
@@ -114,7 +114,7 @@ cdef Outcome move_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
 def move_out_of_tiles(
     Boxes boxes, Boxes tiles, cnp.ndarray images, Py_ssize_t image_count, double margin, cnp.ndarray moved, Team team
 ):
-    """Fill `moved`. Give its bounds; a bit for each of a box's four bounds that a tile's edge cuts; and whether the
+    """Fill `moved`. Return its bounds; a bit for each of a box's four bounds that a tile's edge cuts; and whether the
     boxes fit their tiles better as they were.
 
     `images` is trusted, so no other thread may change it.

@@ -32,7 +32,7 @@ cdef inline Walk walk_over(
 
 
 cdef inline bint list_batch(Walk* walk, Batch* batch) noexcept nogil:
-    """Give False if this batch is the last."""
+    """Return False if this batch is the last."""
     cdef Py_ssize_t query, found, i
     batch.count = 0
     while batch.count + FAN_OUT <= CANDIDATES:

@@ -78,7 +78,7 @@ cdef Outcome overlap_task(void* context, Py_ssize_t index, Worker* worker) noexc
 
 
 cdef Measure measure_of_key(int key, Geometry geometry, bint aligned) except *:
-    """Give the measure that a plan's key selects. The key's other bits must suit the arrays."""
+    """Return the measure that a plan's key selects. The key's other bits must suit the arrays."""
     if key & ~KEY_IOF != KEY_QUADRI * (geometry == QUADRILATERAL) + KEY_PAIRWISE * (not aligned):
         raise ValueError(f"a plan with key {key} is for another kind of call")
     return Measure.IOF if key & KEY_IOF else Measure.IOU

@@ -6,7 +6,7 @@ Where 3D boxes are stacked, the curve is a Morton curve through all three axes.
 from libc.math cimport INFINITY, exp2, log2
 from libc.stdint cimport uint16_t, uint32_t
 
-from fastgeom._drivers.common.ordering cimport MOST_PART_BITS, Parts, longest_for_one, part_from, split_on_team
+from fastgeom._drivers.common.ordering cimport MAX_PART_BITS, Parts, longest_for_one, part_from, split_on_team
 from fastgeom._drivers.common.sorting cimport SmallKeyed, bit_length, counting_sort
 from fastgeom._drivers.common.team cimport FINISHED, Outcome, is_interrupted, run
 from fastgeom._kernels.compiler cimport ceil_div
@@ -62,7 +62,7 @@ fill_hilbert_steps()
 
 
 cdef inline uint32_t hilbert_key(uint32_t x, uint32_t y, int bits) noexcept nogil:
-    """Give a cell's place along the curve. The cell is the top `bits` bits of two 16-bit coordinates."""
+    """Return a cell's place along the curve. The cell is the top `bits` bits of two 16-bit coordinates."""
     cdef uint32_t key = 0
     cdef int step, entry = 0, steps = (bits + 3) // 4
     for step in range(steps):
@@ -88,13 +88,13 @@ cdef inline uint32_t morton_key(uint32_t x, uint32_t y, uint32_t z, int bits) no
 
 
 cdef inline uint32_t quantise(double value) noexcept nogil:
-    """Give 16 bits for any value: one that another thread has just written may be NaN, or out of range."""
+    """Return 16 bits for any value: one that another thread has just written may be NaN, or out of range."""
     value = value if value > 0 else 0
     return <int32_t>(value if value < 65535 else 65535)
 
 
 cdef double z_stretch(Shapes shapes, const int32_t* rows, Py_ssize_t count, double* height) noexcept nogil:
-    """Give the factor on z that makes a typical box a cube, and that box's height. Both are geometric means."""
+    """Return the factor on z that makes a typical box a cube, and that box's height. Both are geometric means."""
     cdef int width_column = shapes.format.width_column, taken = 0
     cdef double widths = 0, heights = 0, width, tallness
     cdef Py_ssize_t i, row
@@ -144,7 +144,7 @@ cdef inline void find_cells(
 
 
 cdef bint plan_curve(Curve* curve, Shapes given, const int32_t* rows, Py_ssize_t count, int depth) noexcept nogil:
-    """Give False if the shapes need no sorting, or cannot be told apart."""
+    """Return False if the shapes need no sorting, or cannot be told apart."""
     cdef double height = 0
     if count <= CELL_CAPACITY or depth == MAX_DEPTH:
         return False
@@ -246,8 +246,8 @@ cdef int hilbert_sort_on_team(
     job.given, job.rows, job.count, job.scratch, job.depth = given, rows, count, scratch, depth
     if not plan_curve(&job.curve, given, rows, count, depth):
         return 0
-    cdef int bits = job.curve.axes * job.curve.bits, part_bits = min(bits // 2, <int>MOST_PART_BITS)
-    job.parts.least, job.parts.shift, job.parts.count = 0, bits - part_bits, 1 << part_bits
+    cdef int bits = job.curve.axes * job.curve.bits, part_bits = min(bits // 2, <int>MAX_PART_BITS)
+    job.parts.min_key, job.parts.shift, job.parts.count = 0, bits - part_bits, 1 << part_bits
     job.longest = longest_for_one(count, team)
     run(keys_task, &job, ceil_div(count, TASK_SHAPES), team, 0)
     starts = split_on_team(scratch.unsorted, scratch.by_cell, True, count, &job.parts, team)

@@ -118,12 +118,12 @@ cdef int put_in_order(Job* job, Team team) except -1:
     return 0
 
 
-cdef inline double least(const double* v) noexcept nogil:
+cdef inline double min_of(const double* v) noexcept nogil:
     static_assert(FAN_OUT == 8)
     return min(min(min(v[0], v[1]), min(v[2], v[3])), min(min(v[4], v[5]), min(v[6], v[7])))
 
 
-cdef inline double greatest(const double* v) noexcept nogil:
+cdef inline double max_of(const double* v) noexcept nogil:
     return max(max(max(v[0], v[1]), max(v[2], v[3])), max(max(v[4], v[5]), max(v[6], v[7])))
 
 
@@ -134,19 +134,19 @@ cdef void enclose(Tree* tree, int level, Py_ssize_t start, Py_ssize_t stop) noex
     cdef Node* parents = tree.levels[level + 1]
     for i in range(start, nodes_over(stop) * FAN_OUT):
         child, parent, slot = min(i, stop - 1), i // FAN_OUT, i % FAN_OUT
-        parents[parent].left[slot], parents[parent].right[slot] = least(nodes[child].left), greatest(nodes[child].right)
-        parents[parent].bottom[slot], parents[parent].top[slot] = least(nodes[child].bottom), greatest(nodes[child].top)
+        parents[parent].left[slot], parents[parent].right[slot] = min_of(nodes[child].left), max_of(nodes[child].right)
+        parents[parent].bottom[slot], parents[parent].top[slot] = min_of(nodes[child].bottom), max_of(nodes[child].top)
         if tree.heights[0]:
-            tree.heights[level + 1][parent].low[slot] = least(tree.heights[level][child].low)
-            tree.heights[level + 1][parent].high[slot] = greatest(tree.heights[level][child].high)
+            tree.heights[level + 1][parent].low[slot] = min_of(tree.heights[level][child].low)
+            tree.heights[level + 1][parent].high[slot] = max_of(tree.heights[level][child].high)
 
 
 cdef void find_common_heights(Tree* tree, Py_ssize_t leaves) noexcept nogil:
     cdef Py_ssize_t i
     tree.highest_low, tree.lowest_high = -INFINITY, INFINITY
     for i in range(leaves):
-        tree.highest_low = max(tree.highest_low, greatest(tree.heights[0][i].low))
-        tree.lowest_high = min(tree.lowest_high, least(tree.heights[0][i].high))
+        tree.highest_low = max(tree.highest_low, max_of(tree.heights[0][i].low))
+        tree.lowest_high = min(tree.lowest_high, min_of(tree.heights[0][i].high))
 
 
 cdef inline Py_ssize_t nodes_over(Py_ssize_t count) noexcept nogil:
@@ -204,7 +204,7 @@ cdef Outcome leaf_task(void* context, Py_ssize_t task, Worker* worker) noexcept 
 
 
 cdef object build_index(Index* index, Boxes boxes, cnp.ndarray labels, Team team):
-    """Index one or more boxes, and give the object that owns the memory."""
+    """Index one or more boxes, and return the object that owns the memory."""
     cdef Job job
     job.index = index
     job.given = index.shapes = shapes_of(boxes)
@@ -268,7 +268,7 @@ cdef Range same_label(const Index* index, const Index* queries, Py_ssize_t query
 
 
 def joint_bounds(Boxes boxes):
-    """Give the lowest and the highest x and y of a set. No shape outside those bounds overlaps one of the set."""
+    """Return the lowest and the highest x and y of a set. No shape outside those bounds overlaps one of the set."""
     cdef Shapes shapes = shapes_of(boxes)
     cdef Node leaf
     cdef Py_ssize_t i
@@ -276,6 +276,6 @@ def joint_bounds(Boxes boxes):
     with nogil:
         for i in range(nodes_over(shapes.count)):
             kernels().overlap.fill_leaves(slice_shapes(shapes, i * FAN_OUT, (i + 1) * FAN_OUT), &leaf, NULL)
-            left, right = min(left, least(leaf.left)), max(right, greatest(leaf.right))
-            bottom, top = min(bottom, least(leaf.bottom)), max(top, greatest(leaf.top))
+            left, right = min(left, min_of(leaf.left)), max(right, max_of(leaf.right))
+            bottom, top = min(bottom, min_of(leaf.bottom)), max(top, max_of(leaf.top))
     return np.array([left, bottom]), np.array([right, top])

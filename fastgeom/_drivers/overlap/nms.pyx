@@ -138,7 +138,7 @@ cdef void split_neighbours(Job* job, int32_t box, Scratch* scratch, Py_ssize_t n
 
 
 cdef int32_t best_suppressor(Job* job, int32_t box, Scratch* scratch) noexcept nogil:
-    """Give the best of the better neighbours that overlap the box by more than the threshold, or else the box."""
+    """Return the best of the better neighbours that overlap the box by more than the threshold, or else the box."""
     cdef Py_ssize_t i
     cdef int32_t best = box
     cdef double threshold = threshold_at(job.thresholds, job.index.rows[box])
@@ -177,7 +177,7 @@ cdef bint push(Buffer[PendingBox]* stack, int32_t box, bint is_kept, Range label
 
 
 cdef Py_ssize_t take_step(Job* job, Buffer[PendingBox]* stack, Scratch* scratch) noexcept nogil:
-    """Process one list of neighbours of the box on top of the stack. Give their number, or -1 if memory ran out."""
+    """Process one list of neighbours of the box on top of the stack. Return their number, or -1 if memory ran out."""
     cdef PendingBox* pending = &stack.data[stack.size - 1]
     cdef int32_t box = pending.box, suppressor, expected = UNDECIDED
     cdef Range before = pending.unsearched
@@ -296,7 +296,7 @@ def suppress(
     Boxes boxes, cnp.ndarray scores, cnp.ndarray labels, Measure measure, threshold,
     Py_ssize_t max_keep, cnp.ndarray owner_rows, Team team, bint kept_are_known=False,
 ):
-    """Give the kept rows of one or more boxes, and fill `owner_rows` if it is given.
+    """Return the kept rows of one or more boxes, and fill `owner_rows` if it is given.
 
     With `kept_are_known`, the kept rows are those that `owner_rows` has as their own owners already. A box that none
     of them suppresses gets the owner -1.

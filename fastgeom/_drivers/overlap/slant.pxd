@@ -11,7 +11,7 @@ from fastgeom._kernels.shapes.table cimport (
 
 
 cdef enum:
-    FEWEST_FOR_STRIPS = 64  # shapes
+    MIN_FOR_STRIPS = 64  # shapes
     WASTE_FOR_STRIPS = 6  # the bounds' area over the shapes'; a box of 10 x 1 at 45 degrees has that
 
 # A rectangle that grows, in a frame of its own.
@@ -146,7 +146,7 @@ cdef inline bint needs_strips(Shapes shapes) noexcept nogil:
     cdef double own, of_bounds, waste = 0
     cdef TurnedBox box
     cdef Py_ssize_t i, size = 8 + shapes.count // 256, slanted = 0
-    if shapes.count < FEWEST_FOR_STRIPS or shapes.format.geometry == AXIS_BOX:
+    if shapes.count < MIN_FOR_STRIPS or shapes.format.geometry == AXIS_BOX:
         return False
     for i in range(size):
         box = box_round(&shapes, (<uint64_t>i * 0x9e3779b9U & 0xffffffffU) * shapes.count >> 32)  # follows no period

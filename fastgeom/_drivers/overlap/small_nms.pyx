@@ -12,7 +12,7 @@ from fastgeom._drivers.common.team cimport FINISHED, Outcome, Worker, alone, run
 from fastgeom._drivers.common.validation cimport first_nan, is_plain_floats
 from fastgeom._drivers.overlap.thresholds cimport Thresholds, thresholds_of
 from fastgeom._kernels.enums cimport Measure
-from fastgeom._kernels.overlap.table cimport MOST_RANKED, Ranking
+from fastgeom._kernels.overlap.table cimport MAX_RANKED, Ranking
 
 cnp.import_array()
 
@@ -28,8 +28,8 @@ cdef struct Job:
 cdef Outcome greedy_task(void* context, Py_ssize_t _, Worker* worker) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Py_ssize_t count = job.ranking.shapes.count, i
-    cdef Keyed order[2 * MOST_RANKED]
-    cdef int64_t rows[MOST_RANKED]
+    cdef Keyed order[2 * MAX_RANKED]
+    cdef int64_t rows[MAX_RANKED]
     for i in range(count):
         order[i] = Keyed(falling_key(job.scores, i), i)
     sort_by_key(order, &order[count], count, worker)
@@ -41,11 +41,11 @@ cdef Outcome greedy_task(void* context, Py_ssize_t _, Worker* worker) noexcept n
 
 
 cpdef bint are_few(Py_ssize_t count, double pair_cost) noexcept:
-    return count <= ALWAYS_FEW or count <= MOST_RANKED and count * pair_cost <= FEW
+    return count <= ALWAYS_FEW or count <= MAX_RANKED and count * pair_cost <= FEW
 
 
 def suppress_if_few(value, spec, scores, threshold, double padding):
-    """The usual tiny call, with no step in Python. Give None unless the boxes are few, and nothing needs converting."""
+    """Run a tiny call with no step in Python. Return None unless the boxes are few and nothing needs converting."""
     cdef Boxes boxes = clean_detections(value, spec, scores, threshold)
     if boxes is None:
         return None
@@ -56,10 +56,10 @@ def suppress_if_few(value, spec, scores, threshold, double padding):
 
 
 cpdef clean_detections(value, spec, scores, threshold):
-    """Give the boxes, if they are one small set and they, their scores and the threshold all need no conversion."""
+    """Return the boxes, if they are one small set and they, their scores and the threshold all need no conversion."""
     if not (type(threshold) is float and 0 <= <double>threshold <= 1 and is_plain_floats(scores)):
         return None
-    cdef Boxes boxes = clean_boxes(value, spec, MOST_RANKED)
+    cdef Boxes boxes = clean_boxes(value, spec, MAX_RANKED)
     cdef cnp.ndarray given = <cnp.ndarray>scores
     if boxes is None or boxes.rows.ndim != 2 or given.ndim != 1 or given.shape[0] != boxes.rows.shape[0]:
         return None
@@ -74,10 +74,10 @@ cpdef suppress_few(
     cdef Job job
     cdef Ranking* ranking = &job.ranking
     cdef Thresholds thresholds = thresholds_of(threshold)
-    cdef int64_t kept_rows[MOST_RANKED]
+    cdef int64_t kept_rows[MAX_RANKED]
     ranking.shapes, job.scores = shapes_of(boxes), scores_of(scores)
-    if ranking.shapes.count > MOST_RANKED:
-        raise ValueError(f"suppress_few takes at most {MOST_RANKED} boxes, got {ranking.shapes.count}")
+    if ranking.shapes.count > MAX_RANKED:
+        raise ValueError(f"suppress_few takes at most {MAX_RANKED} boxes, got {ranking.shapes.count}")
     ranking.thresholds, ranking.threshold_step = thresholds.by_row, 1
     if not thresholds.by_row:
         ranking.thresholds, ranking.threshold_step = &thresholds.common, 0

@@ -100,7 +100,7 @@ cdef inline void keep_best(Job* job, Progress* progress) noexcept nogil:
 
 
 cdef Py_ssize_t lower_neighbours(Job* job, Progress* progress) noexcept nogil:
-    """Go through one list of the kept box's neighbours, and give its length."""
+    """Go through one list of the kept box's neighbours, and return its length."""
     cdef Py_ssize_t i, count = 0
     cdef double inset = inset_for(&job.index.shapes, Measure.IOU, job.threshold)
     cdef Py_ssize_t found = find_near(

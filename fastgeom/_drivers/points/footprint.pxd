@@ -1,4 +1,4 @@
-# The cells of a grid that a box may touch. A long, turned box touches few of those in its upright bounds.
+# The cells of a grid that a box may touch. A long, turned box touches few of those in its axis-aligned bounds.
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
@@ -15,7 +15,7 @@ cdef struct Strip:
     double slope, reach
 
 cdef struct Footprint:
-    Cells columns, rows, layers  # of the upright bounds
+    Cells columns, rows, layers  # of the axis-aligned bounds
     bint is_slanted  # then the rest is set, and each row has its own columns
     double x, y, row_height, y_pad
     Strip strips[2]
@@ -69,7 +69,7 @@ cdef inline double reach_in_row(const Footprint* footprint, int i) noexcept nogi
     return footprint.strips[i].reach + fabs(footprint.strips[i].slope) * (footprint.row_height / 2 + footprint.y_pad)
 
 
-cdef inline double most_cells(const Footprint* footprint, const Grid* grid) noexcept nogil:
+cdef inline double max_cells(const Footprint* footprint, const Grid* grid) noexcept nogil:
     """An upper bound on the number of cells, found without a pass over the rows."""
     cdef double columns = cell_count(footprint.columns), rows = cell_count(footprint.rows), area = columns * rows
     if footprint.is_slanted:

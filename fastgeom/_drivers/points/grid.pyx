@@ -11,7 +11,7 @@ from libcpp.algorithm cimport nth_element
 from fastgeom._drivers.common.dispatch cimport kernels
 from fastgeom._drivers.common.team cimport is_interrupted
 from fastgeom._drivers.points.footprint cimport (
-    Cells, Footprint, cell_count, columns_in_row, find_footprint, most_cells,
+    Cells, Footprint, cell_count, columns_in_row, find_footprint, max_cells,
 )
 from fastgeom._kernels.points.table cimport Axis, Extent, has_details
 from fastgeom._kernels.shapes.table cimport slice_shapes
@@ -108,7 +108,7 @@ cdef Axis axis_over(double low, double high, double cells) noexcept nogil:
 
 
 cdef double layers_for(const Typical* typical, double cells) noexcept nogil:
-    """Give the number of layers that makes the cells about the shape of a box, or 1 if the boxes are not stacked."""
+    """Return the number of layers that makes the cells about the shape of a box, or 1 if the boxes are not stacked."""
     cdef double across[3]  # the span, in boxes
     cdef int axis
     for axis in range(3):
@@ -142,19 +142,19 @@ cdef double count_listings(Builder* builder, Grid grid, const int32_t* members, 
     cdef Py_ssize_t i
     for i in range(count):
         find_footprint(&footprint, &grid, &builder.grid.boxes[members[i]], &builder.extents[members[i]])
-        total += most_cells(&footprint, &grid)
+        total += max_cells(&footprint, &grid)
     return total
 
 
 cdef Grid affordable_grid(
-    Builder* builder, Typical typical, double cells, const int32_t* members, double most, double* cost
+    Builder* builder, Typical typical, double cells, const int32_t* members, double max_cost, double* cost
 ) noexcept nogil:
     """Large boxes are listed in many cells, so they may call for a coarser grid."""
     cdef Grid grid
     while True:
         grid = grid_over(&typical, min(cells, 2.0**22))
         cost[0] = count_listings(builder, grid, members, typical.count)
-        if cells <= 1 or cost[0] <= most:
+        if cells <= 1 or cost[0] <= max_cost:
             return grid
         cells /= 4
 
@@ -248,7 +248,7 @@ cdef bint add_grid(
 
 
 cdef bint refine(Builder* builder, Py_ssize_t cell, Extent within, int depth) noexcept nogil:
-    """Give a crowded cell its own grid, if that at least halves its lists."""
+    """Return a crowded cell its own grid, if that at least halves its lists."""
     cdef int32_t link = builder.grid.cells[cell]
     cdef Py_ssize_t count = 0
     cdef Buffer[int32_t] members
@@ -258,8 +258,8 @@ cdef bint refine(Builder* builder, Py_ssize_t cell, Extent within, int depth) no
         members[count], link = builder.grid.links[link].box, builder.grid.links[link].next
         count += 1
     cdef Typical typical = find_typical(builder, members.data, count, within)
-    cdef double cost, most = min(builder.allowance * count, builder.budget / 2)
-    cdef Grid grid = affordable_grid(builder, typical, FINER_CELLS_PER_BOX * count, members.data, most, &cost)
+    cdef double cost, max_cost = min(builder.allowance * count, builder.budget / 2)
+    cdef Grid grid = affordable_grid(builder, typical, FINER_CELLS_PER_BOX * count, members.data, max_cost, &cost)
     cdef double cells = grid.x.cells * grid.y.cells * grid.z.cells
     builder.budget -= count
     if cost > count * (grid.x.cells - 2.0) * (grid.y.cells - 2.0) * grid.z.cells / 2 or cost + cells > builder.budget:

@@ -46,7 +46,7 @@ cdef inline bint add_chain(
 cdef inline bint find_chains(
     const Rings* rings, Vector2 origin, Buffer[Segment]* segments, Buffer[Chain]* chains
 ) noexcept nogil:
-    """Give them about the origin, by rising start. False means that memory ran out."""
+    """Return them about the origin, by rising start. False means that memory ran out."""
     cdef Py_ssize_t ring, i
     cdef int count = 0, part = 0, first
     cdef Vector2 corner, before

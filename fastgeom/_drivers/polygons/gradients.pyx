@@ -85,7 +85,7 @@ cdef inline void move_ends(Vector2* first, Vector2* last, Line line, Moments mom
 
 
 cdef Py_ssize_t add_edge(const Job* job, Py_ssize_t pair, Py_ssize_t edge, double* scratch) noexcept nogil:
-    """Give the effort."""
+    """Return the effort."""
     cdef const Header* own = header_at(&job.own, pair)
     cdef const Header* other = header_at(&job.other, pair)
     cdef Crossings crossings[4]

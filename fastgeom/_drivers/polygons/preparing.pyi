@@ -1,7 +1,7 @@
 from fastgeom._drivers.common.team import Team
 from fastgeom._typing import Array
 
-most_corners: int
+max_corners: int
 
 class Store:
     points: Array

@@ -17,7 +17,7 @@ from fastgeom._drivers.polygons.sweep cimport NO_MEMORY, NONE, TOO_TANGLED, Fail
 from fastgeom._kernels.compiler cimport static_assert
 from fastgeom._kernels.fitting.table cimport Vector2
 from fastgeom._kernels.polygons.table cimport (
-    BUNDLE, MOST_CORNERS, MOST_CROSSINGS, Edges, Header, Pieces, Prepared, area_noise,
+    BUNDLE, MAX_CORNERS, MAX_CROSSINGS, Edges, Header, Pieces, Prepared, area_noise,
 )
 
 import numpy as np
@@ -28,7 +28,7 @@ cdef enum:
     TASK_CORNERS = 1 << 11
     SWEEP_SPACING = 2  # keeps the threads' sweeps off each other's cache lines
 
-most_corners = MOST_CORNERS
+max_corners = MAX_CORNERS
 
 cdef cppclass Job:
     Rings rings  # of all polygons
@@ -42,7 +42,7 @@ cdef cppclass Job:
 
 
 cdef Py_ssize_t measure_outline(const Rings* rings, Header* header) noexcept nogil:
-    """Set the bounds, and the length along the axes. Give the number of corners that belong to rings."""
+    """Set the bounds, and the length along the axes. Return the number of corners that belong to rings."""
     cdef double left = INFINITY, bottom = INFINITY, right = -INFINITY, top = -INFINITY, length = 0
     cdef Py_ssize_t ring, i, count = 0
     cdef Vector2 corner, before
@@ -149,7 +149,7 @@ cdef class Store:
             free_extras(&self.spaces[i])
 
     def prepare(self, name, cnp.ndarray rings, cnp.ndarray polygons, starts_part, bint as_pieces, Team team):
-        """Give the headers, from the checked offsets of the rings and of the polygons, and a mask of rings or None."""
+        """Return the headers, from the checked offsets of the rings and polygons, and a mask of rings or None."""
         static_assert(sizeof(Header) == 8 * sizeof(double))
         cdef Job job
         cdef Py_ssize_t count = len(polygons) - 1, i, due = 0, work, size = 0
@@ -186,7 +186,7 @@ cdef class Store:
         run(prepare_task, &job, self.spaces.size(), team.with_long_steps(), 0)
         if job.first_tangle.load() < count:
             raise ValueError(
-                f"polygon {job.first_tangle.load()} of {name} crosses itself over {<int>MOST_CROSSINGS:,} times; are "
+                f"polygon {job.first_tangle.load()} of {name} crosses itself over {<int>MAX_CROSSINGS:,} times; are "
                 "its corners in their order along the outline?"
             )
         self.pair_cost = 16 + 2.0 * len(self.points) / max(count, 1)

@@ -19,7 +19,7 @@ cdef struct Space:
 
 
 cdef inline Py_ssize_t lay_out(Prepared* head, Py_ssize_t count, size_t bundle_size, bint lists_parts) noexcept nogil:
-    """Give the size of a record, in doubles."""
+    """Return the size of a record, in doubles."""
     static_assert(sizeof(Prepared) % sizeof(double) == 0)
     cdef Py_ssize_t width = ceil_div(count, BUNDLE)
     cdef Py_ssize_t size = (sizeof(Prepared) + width * bundle_size) // sizeof(double)

@@ -13,7 +13,7 @@ from fastgeom._drivers.common.buffers cimport Buffer
 from fastgeom._drivers.common.team cimport is_cancelled
 from fastgeom._drivers.polygons.bands cimport FEW_RINGS, sort_into_bands, sort_pieces
 from fastgeom._drivers.polygons.chains cimport Chain, Segment
-from fastgeom._kernels.polygons.table cimport BUNDLE, MOST_CROSSINGS, Pieces
+from fastgeom._kernels.polygons.table cimport BUNDLE, MAX_CROSSINGS, Pieces
 
 
 cdef enum Failure:
@@ -121,12 +121,12 @@ cdef inline bint open_piece(Sweep* sweep, Strand* strand, Role role, double x, d
     return True
 
 
-cdef inline Py_ssize_t restore_order(Strand* strands, Py_ssize_t count, Py_ssize_t most) noexcept nogil:
-    """An insertion sort. Give the number of pairs that changed places; it gives up beyond `most`."""
+cdef inline Py_ssize_t restore_order(Strand* strands, Py_ssize_t count, Py_ssize_t max_moves) noexcept nogil:
+    """An insertion sort. Return the number of pairs that changed places; it gives up beyond `max_moves`."""
     cdef Py_ssize_t i, j, moves = 0
     cdef Strand strand
     for i in range(1, count):
-        if is_lower(strands[i], strands[i - 1]) and moves <= most:
+        if is_lower(strands[i], strands[i - 1]) and moves <= max_moves:
             strand, j = strands[i], i
             while j and is_lower(strand, strands[j - 1]):
                 strands[j] = strands[j - 1]
@@ -189,7 +189,7 @@ cdef inline Failure cross_between(Sweep* sweep, double x, double next_x) noexcep
         if strands[swap.place].segment != swap.lower or strands[swap.place + 1].segment != swap.upper:
             continue
         sweep.crossings += 1
-        if sweep.crossings > MOST_CROSSINGS:
+        if sweep.crossings > MAX_CROSSINGS:
             return TOO_TANGLED
         if sweep.crossings % 4096 == 0 and is_cancelled():
             return CANCELLED
@@ -204,7 +204,7 @@ cdef inline Failure cross_between(Sweep* sweep, double x, double next_x) noexcep
 
 
 cdef inline Py_ssize_t advance(Strand* strands, Py_ssize_t count, double x) noexcept nogil:
-    """Move the line to x, and give the number of strands that go on."""
+    """Move the line to x, and return the number of strands that go on."""
     cdef Py_ssize_t i, kept = 0
     cdef Strand* strand
     for i in range(count):
@@ -224,24 +224,24 @@ cdef inline Py_ssize_t advance(Strand* strands, Py_ssize_t count, double x) noex
 cdef inline bint run_ahead(Sweep* sweep, double* x, double next_chain) noexcept nogil:
     """Take the corners at which nothing happens but that a chain goes on, and look only at that chain's neighbours.
 
-    If that shows a crossing, give False and leave all as it was. There is room for LONGEST_RUN more pieces.
+    If that shows a crossing, return False and leave all as it was. There is room for LONGEST_RUN more pieces.
     """
     cdef Strand strands[FEW_STRANDS]
     cdef double stops[FEW_STRANDS]
     cdef size_t count = sweep.strands.size, number = sweep.piece_count, i, first
     cdef const Segment* segment
-    cdef double at = x[0], least, low, high
+    cdef double at = x[0], next_stop, low, high
     cdef bint crosses = False
     for i in range(count):
         strands[i], stops[i] = sweep.strands[i], sweep.strands[i].segment.stop
     while number < <size_t>sweep.piece_count + LONGEST_RUN:
-        first, least = 0, stops[0]
+        first, next_stop = 0, stops[0]
         for i in range(1, count):
-            first, least = first + (i - first & -<size_t>(stops[i] < least)), min(least, stops[i])
+            first, next_stop = first + (i - first & -<size_t>(stops[i] < next_stop)), min(next_stop, stops[i])
         segment = strands[first].segment + 1
-        if least >= next_chain or segment == strands[first].end or strands[first].role == HIDDEN:
+        if next_stop >= next_chain or segment == strands[first].end or strands[first].role == HIDDEN:
             break
-        at, low = least, min(strands[first].segment.last_height, segment.first_height)
+        at, low = next_stop, min(strands[first].segment.last_height, segment.first_height)
         high = max(strands[first].segment.last_height, segment.first_height)
         crosses |= (first > 0) & (height_at(strands[first - (first > 0)].segment, at) > low)
         crosses |= (first + 1 < count) & (height_at(strands[first + (first + 1 < count)].segment, at) < high)
@@ -289,8 +289,8 @@ cdef inline Failure sweep_band(
         for i in range(count):
             strands[i].next_height = height_at(strands[i].segment, next_x)
 
-        sweep.crossings += restore_order(strands, old, MOST_CROSSINGS - sweep.crossings)  # at corners or upright edges
-        if sweep.crossings > MOST_CROSSINGS:
+        sweep.crossings += restore_order(strands, old, MAX_CROSSINGS - sweep.crossings)  # at corners or vertical edges
+        if sweep.crossings > MAX_CROSSINGS:
             return TOO_TANGLED
         if count > old and not merge_new(sweep, old):
             return NO_MEMORY
@@ -316,7 +316,7 @@ cdef inline Failure sweep_band(
                 continue
 
         x, sweep.strands.size = next_x, advance(strands, count, next_x)
-        if sweep.piece_count > sweep.segments.size + 2 * MOST_CROSSINGS:  # a vertical edge crosses with no swap
+        if sweep.piece_count > sweep.segments.size + 2 * MAX_CROSSINGS:  # a vertical edge crosses with no swap
             return TOO_TANGLED
     return NONE
 

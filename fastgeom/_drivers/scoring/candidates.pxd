@@ -16,7 +16,7 @@ cdef struct CandidateList:
 cdef struct Turns:
     const int64_t* rows
     const int64_t* groups
-    Py_ssize_t count, most_per_group
+    Py_ssize_t count, max_per_group
 
 # Each block of 2**block_bits turns has its own buffer.
 cdef struct Lists:
@@ -33,7 +33,7 @@ cdef class Candidates:
 
 
 cdef inline bint is_cut(const Turns* turns, Py_ssize_t turn) noexcept nogil:
-    return turn >= turns.most_per_group and turns.groups[turn - turns.most_per_group] == turns.groups[turn]
+    return turn >= turns.max_per_group and turns.groups[turn - turns.max_per_group] == turns.groups[turn]
 
 
 cdef inline CandidateList candidates_of(const Lists* lists, Py_ssize_t turn) noexcept nogil:

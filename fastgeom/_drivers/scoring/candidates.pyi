@@ -11,7 +11,7 @@ class Candidates:
         targets: Boxes,
         groups: Array,
         is_crowd: Array | None,
-        least: float,
+        threshold: float,
         max_pairs: int,
         team: Team,
     ) -> None: ...

@@ -30,8 +30,8 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    MOST_BLOCK_BITS = 8
-    BLOCK_LEAVES = (1 << MOST_BLOCK_BITS) // FAN_OUT
+    MAX_BLOCK_BITS = 8
+    BLOCK_LEAVES = (1 << MAX_BLOCK_BITS) // FAN_OUT
 
 cdef struct Job:
     Shapes choosers
@@ -39,7 +39,7 @@ cdef struct Job:
     Turns turns
     Index targets
     const uint8_t* is_crowd  # by column, or NULL
-    double least
+    double threshold
     Lists lists
     Tally* tally
 
@@ -68,7 +68,8 @@ cdef void start_block(const Job* job, Progress* progress, Py_ssize_t start, Py_s
     for i in range(count):
         if is_cut(&job.turns, start + i):
             progress.leaves[i // FAN_OUT].left[i % FAN_OUT] = INFINITY  # so that it meets nothing
-    cdef double inset = 0 if job.is_crowd else inset_for(&block.shapes, Measure.IOU, job.least)  # a crowd's is no IoU
+    # The overlap with a crowd is not an IoU.
+    cdef double inset = 0 if job.is_crowd else inset_for(&block.shapes, Measure.IOU, job.threshold)
     progress.walk = walk_over(&job.targets, block, Range(0, count), inset, False)
 
 
@@ -94,7 +95,7 @@ cdef bint keep_passing(const Job* job, const Batch* pairs, Buffer[Candidate]* ke
         return False
     for i in range(pairs.count):
         kept.data[size] = Candidate(pairs.value[i], job.targets.rows[pairs.second[i]])
-        passes = pairs.value[i] > job.least
+        passes = pairs.value[i] > job.threshold
         counts[pairs.first[i]] += passes
         size += passes
     kept.size = size
@@ -137,22 +138,22 @@ cdef class Candidates:
     """
 
     def __init__(
-        self, Boxes choosers, turns, Boxes targets, groups, is_crowd, double least, Py_ssize_t max_pairs, Team team
+        self, Boxes choosers, turns, Boxes targets, groups, is_crowd, double threshold, Py_ssize_t max_pairs, Team team
     ):
         cdef Job job
         cdef Tally tally
         cdef Py_ssize_t count = len(choosers)
-        cdef int bits = min(bit_length(count // (8 * team.size)), <int>MOST_BLOCK_BITS)
+        cdef int bits = min(bit_length(count // (8 * team.size)), <int>MAX_BLOCK_BITS)
         ends = np.empty(count, np.int64) if len(targets) else np.zeros(count, np.int64)
         self.arrays = turns, ends
         self.blocks.resize(ceil_div(count, <Py_ssize_t>1 << bits))
         self.turns = job.turns = Turns(
-            <int64_t*>data_of(turns.rows), <int64_t*>data_of(turns.groups), count, turns.most_per_group
+            <int64_t*>data_of(turns.rows), <int64_t*>data_of(turns.groups), count, turns.max_per_group
         )
         self.lists = job.lists = Lists(self.blocks.data(), <int64_t*>data_of(ends), bits)
         if not count or not len(targets):
             return
-        job.choosers, job.is_crowd, job.least = shapes_of(choosers), <uint8_t*>data_of(is_crowd), least
+        job.choosers, job.is_crowd, job.threshold = shapes_of(choosers), <uint8_t*>data_of(is_crowd), threshold
         job.are_slanted, job.tally = needs_strips(job.choosers), &tally
         start_tally(&tally, max_pairs)
         memory = build_index(&job.targets, targets, groups, team)

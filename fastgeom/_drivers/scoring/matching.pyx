@@ -48,9 +48,9 @@ cdef inline bint is_free(const Job* job, int64_t column, Py_ssize_t level) noexc
     return not job.is_taken[column * job.threshold_count + level] or is_shared(job, column)
 
 
-cdef inline int64_t best_of_all(const Job* job, CandidateList near, Py_ssize_t level, double least) noexcept nogil:
+cdef inline int64_t best_of_all(const Job* job, CandidateList near, Py_ssize_t level, double threshold) noexcept nogil:
     """The first of equals. Only a row that would be wrong falls to a crowd."""
-    cdef Candidate[2] best = [Candidate(least, -1), Candidate(least, -1)]  # of the objects, and of the crowds
+    cdef Candidate[2] best = [Candidate(threshold, -1), Candidate(threshold, -1)]  # of the objects, and of the crowds
     cdef Candidate one
     cdef Py_ssize_t i
     cdef bint side
@@ -69,12 +69,12 @@ cdef inline bint is_preferred(const Job* job, Candidate one, Candidate other) no
     return one.overlap > other.overlap or one.overlap == other.overlap and one.column > other.column  # as pycocotools
 
 
-cdef inline int64_t best_free(const Job* job, CandidateList near, Py_ssize_t level, double least) noexcept nogil:
-    cdef Candidate best = Candidate(least, -1), one
+cdef inline int64_t best_free(const Job* job, CandidateList near, Py_ssize_t level, double threshold) noexcept nogil:
+    cdef Candidate best = Candidate(threshold, -1), one
     cdef Py_ssize_t i
     for i in range(near.count):
         one = near.items[i]
-        if one.overlap > least and is_free(job, one.column, level):
+        if one.overlap > threshold and is_free(job, one.column, level):
             if best.column < 0 or is_preferred(job, one, best):
                 best = one
     return best.column
@@ -139,7 +139,7 @@ def match(
     MatchRule rule, Candidates near, places, cnp.ndarray thresholds, is_ignored, is_crowd, is_excused, Team team,
     taken=None,
 ):
-    """Give each row's column, and each place's Verdict, at each threshold. The arrays are Job's, and contiguous.
+    """Return each row's column, and each place's Verdict, at each threshold. The arrays are Job's, and contiguous.
 
     `thresholds` has one row, or one for each row. `taken` may mark columns as taken from the start, and is changed.
     """

@@ -74,7 +74,7 @@ cdef Outcome curve_task(void* context, Py_ssize_t task, Worker* worker) noexcept
 def average_precision(
     cnp.ndarray verdicts, cnp.ndarray starts, cnp.ndarray label_counts, cnp.ndarray recall_levels, Team team
 ):
-    """Give the AP and the recall. The arguments are Job's, as contiguous arrays."""
+    """Return the AP and the recall. The arguments are Job's, as contiguous arrays."""
     ap, recall = np.empty((2, len(label_counts), verdicts.shape[1]))
     cdef Job job = Job(
         <int8_t*>cnp.PyArray_DATA(verdicts), <int64_t*>cnp.PyArray_DATA(starts),

@@ -79,11 +79,11 @@ cdef inline void look_up(const char* halves, const uint16_t* table, char* line) 
             (<uint16_t*>line)[8 * group + i] = table[indices[i]]
 
 
-cdef inline void classify(const char* halves, int least, int most, char* line) noexcept nogil:
-    """Test whether each half's bits, less the sign, lie from `least` to `most`."""
+cdef inline void classify(const char* halves, int low, int high, char* line) noexcept nogil:
+    """Test whether each half's bits, less the sign, lie from `low` to `high`."""
     cdef Py_ssize_t i
     for i in range(64):
-        line[i] = <uint16_t>((read_at[uint16_t](halves + 2 * i) & 0x7fff) - least) <= most - least
+        line[i] = <uint16_t>((read_at[uint16_t](halves + 2 * i) & 0x7fff) - low) <= high - low
 
 
 cdef inline void map_lines(HalfFunction function, HalfBlock block) noexcept nogil:

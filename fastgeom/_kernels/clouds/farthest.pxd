@@ -23,10 +23,10 @@ cdef inline Neighbour widest_of(const double* gaps, const double* rows, int coun
     cdef int k
     for k in range(1, count // LANES):
         widest = maximum(widest, load(gaps + k * LANES))
-    widest = greatest_lane(widest)
+    widest = max_lane(widest)
     for k in range(count // LANES):
         row = minimum(row, choose(below(load(gaps + k * LANES), widest), splat(INFINITY), load(rows + k * LANES)))
-    return Neighbour(get_lane(widest, 0), get_lane(least_lane(row), 0))
+    return Neighbour(get_lane(widest, 0), get_lane(min_lane(row), 0))
 
 
 cdef inline Neighbour narrow_leaf(const Step* step, Py_ssize_t number) noexcept nogil:

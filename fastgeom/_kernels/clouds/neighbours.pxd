@@ -23,20 +23,20 @@ cdef inline void open_branch(
     cdef const Branch* branch = &tree.levels[parent.level][parent.number]
     cdef double squares[BRANCHES]
     cdef const double* keys = <double*>&branch.first_row[0] if by_row else &squares[0]
-    cdef vec values, least = splat(INFINITY)
-    cdef unsigned near = 0, is_least = 0
+    cdef vec values, lowest = splat(INFINITY)
+    cdef unsigned near = 0, is_lowest = 0
     cdef int k, pending = walk.pending
     for k in range(BRANCHES // LANES):
         values = to_children(place, branch, k * LANES)
         store(squares + k * LANES, values)
         near |= lane_bits(at_most(values, splat(walk.worst.square))) << k * LANES
-        least = minimum(load(keys + k * LANES), least)
+        lowest = minimum(load(keys + k * LANES), lowest)
     if not near:
         return
-    least = least_lane(least)
+    lowest = min_lane(lowest)
     for k in range(BRANCHES // LANES):
-        is_least |= lane_bits(at_most(load(keys + k * LANES), least)) << k * LANES
-    cdef int best = lowest_bit(is_least & near if is_least & near else near)
+        is_lowest |= lane_bits(at_most(load(keys + k * LANES), lowest)) << k * LANES
+    cdef int best = lowest_bit(is_lowest & near if is_lowest & near else near)
     near ^= 1 << best
     for k in range(BRANCHES - 1, -1, -1):
         walk.visits[pending] = Visit(squares[k], branch.first_row[k], parent.level - 1, parent.number * BRANCHES + k)
@@ -65,14 +65,14 @@ cdef inline void keep(Walk* walk, Neighbour* best, Py_ssize_t wanted, Neighbour 
 
 
 cdef inline vec first_reach(const double* squares, Py_ssize_t wanted) noexcept nogil:
-    """Give a square within which lie `wanted` points or more, from the nearest point of each lane."""
-    cdef vec least = splat(INFINITY), reach = least_lane(least)
+    """Return a square within which lie `wanted` points or more, from the nearest point of each lane."""
+    cdef vec lowest = splat(INFINITY), reach = min_lane(lowest)
     cdef int k
     for k in range(LEAF_POINTS // LANES):
-        least = minimum(load(squares + k * LANES), least)
+        lowest = minimum(load(squares + k * LANES), lowest)
     for _ in range(wanted):
-        reach = least_lane(least)
-        least = choose(equal(least, reach), splat(INFINITY), least)
+        reach = min_lane(lowest)
+        lowest = choose(equal(lowest, reach), splat(INFINITY), lowest)
     return reach
 
 
@@ -118,7 +118,7 @@ cdef inline Py_ssize_t walk_to_nearest(
 
 
 cdef inline void list_leaf(
-    const Leaf* leaf, Walk* walk, const Place* place, double least_square, int64_t* hits
+    const Leaf* leaf, Walk* walk, const Place* place, double min_square, int64_t* hits
 ) noexcept nogil:
     cdef unsigned inside = 0, bits
     cdef vec squares
@@ -128,8 +128,8 @@ cdef inline void list_leaf(
         bits = lane_bits(
             below(squares, splat(walk.worst.square)) & below(load(leaf.row + k * LANES), splat(walk.worst.row))
         )
-        if least_square > 0:
-            bits &= ~lane_bits(below(splat(0), squares) & below(squares, splat(least_square)))
+        if min_square > 0:
+            bits &= ~lane_bits(below(splat(0), squares) & below(squares, splat(min_square)))
         inside |= bits << k * LANES
     cdef Py_ssize_t found = walk.found
     while inside:
@@ -139,7 +139,7 @@ cdef inline void list_leaf(
 
 
 cdef inline Py_ssize_t walk_through_ball(
-    const CloudTree* tree, Walk* walk, double least_square, int64_t* hits, Py_ssize_t room
+    const CloudTree* tree, Walk* walk, double min_square, int64_t* hits, Py_ssize_t room
 ) noexcept nogil:
     cdef Place place = in_every_lane(walk.place)
     cdef Py_ssize_t visits = 0
@@ -151,7 +151,7 @@ cdef inline Py_ssize_t walk_through_ball(
             continue
         visits += 1
         if visit.level < 0:
-            list_leaf(&tree.leaves[visit.number], walk, &place, least_square, hits)
+            list_leaf(&tree.leaves[visit.number], walk, &place, min_square, hits)
         else:
             open_branch(tree, walk, &place, visit, True)
     return visits * LEAF_POINTS

@@ -83,17 +83,17 @@ cdef struct CloudKernels:
     # For up to CELL_BLOCK points. The arithmetic has the points' own precision.
     void (*pack_cells)(Cloud block, const VoxelGrid* grid, int64_t* keys) noexcept nogil
 
-    # Narrow the gaps for a new sample, and give the row with the widest one, and that gap. `effort` grows by the work.
+    # Narrow the gaps for a new sample. Return the row with the widest one, and that gap. `effort` grows by the work.
     Neighbour (*add_sample)(
         const CloudTree* tree, const Sampling* gaps, const double* place, double row, Py_ssize_t* effort
     ) noexcept nogil
 
-    # Each goes on with a walk for a moment, and gives its effort.
+    # Each goes on with a walk for a moment, and returns its effort.
     # `best` holds up to `wanted` neighbours: in order if few are wanted, and otherwise as a heap with the worst on top.
     Py_ssize_t (*walk_to_nearest)(const CloudTree* tree, Walk* walk, Neighbour* best, Py_ssize_t wanted) noexcept nogil
-    # A hit has a square below the worst's, and a row below its row. Its square is 0 or at least `least_square`.
+    # A hit has a square below the worst's, and a row below its row. Its square is 0 or at least `min_square`.
     Py_ssize_t (*walk_through_ball)(
-        const CloudTree* tree, Walk* walk, double least_square, int64_t* hits, Py_ssize_t room
+        const CloudTree* tree, Walk* walk, double min_square, int64_t* hits, Py_ssize_t room
     ) noexcept nogil
 
 

@@ -1,4 +1,4 @@
-# The least enclosing rectangle of a few points, one set to a lane. One of its sides passes through two of the points,
+# The minimum-area rectangle of a few points, one set to a lane. One of its sides passes through two of the points,
 # so every pair is tried. That needs no hull, and so no decision that rounding could spoil.
 
 from libc.math cimport INFINITY
@@ -26,13 +26,13 @@ cdef inline vec area_along(Point side, const Point* points, Py_ssize_t count) no
 
 cdef inline Point best_side(const Point* points, Py_ssize_t count) noexcept nogil:
     cdef Point side, best = point(splat(1), splat(0))
-    cdef vec area, least = splat(INFINITY)
+    cdef vec area, min_area = splat(INFINITY)
     cdef Py_ssize_t i, j
     for i in range(count):
         for j in range(i + 1, count):
             side = point(points[j].x - points[i].x, points[j].y - points[i].y)
             area = area_along(side, points, count)
-            best, least = choose_point(below(area, least), side, best), minimum(area, least)
+            best, min_area = choose_point(below(area, min_area), side, best), minimum(area, min_area)
     return best
 
 

@@ -8,7 +8,7 @@ from fastgeom._kernels.gradients.axis_box cimport differentiate_axis_boxes
 from fastgeom._kernels.gradients.prism cimport differentiate_prisms
 from fastgeom._kernels.gradients.quadrilateral cimport differentiate_quadrilaterals
 from fastgeom._kernels.gradients.rectangle cimport differentiate_rectangles
-from fastgeom._kernels.gradients.terms cimport ANGLE, HEIGHT, MOST_FIELDS, TALLNESS, WIDTH, Z, Terms, step
+from fastgeom._kernels.gradients.terms cimport ANGLE, HEIGHT, MAX_FIELDS, TALLNESS, WIDTH, Z, Terms, step
 from fastgeom._kernels.overlap.measure cimport generalised_iou, overlap_ratio, whole_of
 from fastgeom._kernels.overlap.pairs cimport prepare_batch
 from fastgeom._kernels.overlap.results cimport write_rows, write_run
@@ -32,7 +32,7 @@ cdef struct Chain:
 
 
 cdef inline vec measure_pair(Chain* chain, const Terms* terms, vec a, vec b, Measure measure) noexcept nogil:
-    """Give the value, from the shapes' contents `a` and `b`, and fill the chain."""
+    """Return the value, from the shapes' contents `a` and `b`, and fill the chain."""
     cdef vec one = splat(1), value = terms.shared, whole = one, filled
     chain.by_shared = one
     chain.by_a = chain.by_b = splat(0)
@@ -84,7 +84,7 @@ cdef inline void write_gradient(
     cdef const vec* of_own = &terms.of_content.a[0] if is_first else &terms.of_content.b[0]
     cdef const vec* of_enclosing = &terms.of_enclosing.a[0] if is_first else &terms.of_enclosing.b[0]
     cdef vec by_own = chain.by_a if is_first else chain.by_b, largest = splat(FLT_MAX if out.is_float32 else DBL_MAX)
-    cdef vec row[MOST_FIELDS]
+    cdef vec row[MAX_FIELDS]
     cdef vec total
     cdef int field
     row[2] = row[5] = splat(0)  # a footprint's z and dz
@@ -114,7 +114,7 @@ cdef inline void differentiate_pairs(
     cdef vec values[GRADIENT_BATCH]
     cdef bint is_giou = measure == Measure.GIOU
     cdef Py_ssize_t start = 0, stop, k, vectors
-    if out.columns > MOST_FIELDS:
+    if out.columns > MAX_FIELDS:
         lacks_this_job()
     while start < first.count:
         stop = min(start + GRADIENT_BATCH * LANES, first.count)

@@ -1,4 +1,4 @@
-# The gradient for upright 3D boxes: each volume is an area times a height.
+# The gradient for yaw-only 3D boxes: each volume is an area times a height.
 
 from libc.float cimport DBL_EPSILON
 

@@ -4,7 +4,7 @@ from fastgeom._kernels.simd.vector cimport *
 
 
 cdef enum:
-    MOST_FIELDS = 8
+    MAX_FIELDS = 8
 
 # The order of the derivatives of a box with an angle. A rectangle has the first five. Others follow their row.
 cdef enum:
@@ -12,8 +12,8 @@ cdef enum:
 
 # The derivatives of one quantity, by each field of `a` and of `b`.
 cdef struct Gradient:
-    vec a[MOST_FIELDS]
-    vec b[MOST_FIELDS]
+    vec a[MAX_FIELDS]
+    vec b[MAX_FIELDS]
 
 cdef struct Terms:
     vec shared, enclosing  # contents; the second only for GIoU

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from fastgeom._kernels.compiler cimport ceil_div, lowest_bit, static_assert
 from fastgeom._kernels.overlap.matrix cimport TILE_SHAPES
 from fastgeom._kernels.overlap.measure cimport measure_batch
-from fastgeom._kernels.overlap.table cimport MOST_RANKED, Ranking
+from fastgeom._kernels.overlap.table cimport MAX_RANKED, Ranking
 from fastgeom._kernels.shapes.batch cimport BATCH
 from fastgeom._kernels.shapes.bounds cimport Bounds, meet
 from fastgeom._kernels.shapes.shape cimport Shape, bounds_of, prepare
@@ -15,8 +15,8 @@ from fastgeom._kernels.simd.vector cimport *
 # The vectors in which one kept shape may suppress a lane, and the bits of those lanes.
 cdef struct Rivals:
     Py_ssize_t count
-    int vectors[MOST_RANKED]
-    unsigned lanes[MOST_RANKED]
+    int vectors[MAX_RANKED]
+    unsigned lanes[MAX_RANKED]
 
 
 cdef inline void list_rivals(
@@ -74,10 +74,10 @@ cdef inline void suppress_rivals(
 
 
 cdef inline void suppress_in_order(Shape* tile, Ranking* ranking) noexcept nogil:
-    static_assert(<int>MOST_RANKED <= <int>TILE_SHAPES)
+    static_assert(<int>MAX_RANKED <= <int>TILE_SHAPES)
     cdef Py_ssize_t count = ranking.shapes.count, vectors = ceil_div(count, LANES), k
     cdef Bounds* bounds = <Bounds*>(tile + vectors)
-    cdef unsigned undecided[MOST_RANKED]  # for each vector, a bit for each lane
+    cdef unsigned undecided[MAX_RANKED]  # for each vector, a bit for each lane
     cdef Rivals rivals
     cdef size_t rank
     cdef int64_t row

@@ -32,7 +32,7 @@ cdef inline size_t tile_bytes(Shape* geometry, Py_ssize_t count) noexcept nogil:
 cdef inline Py_ssize_t list_near(
     Bounds one, Shape* tile, const Bounds* bounds, Py_ssize_t vectors, Shape** near
 ) noexcept nogil:
-    """List the tile's vectors in which any lane meets `one`, and give their number."""
+    """List the tile's vectors in which any lane meets `one`, and return their number."""
     cdef Py_ssize_t start = 0, k, count = 0
     cdef unsigned met[SCREENED]
     cdef unsigned any_met

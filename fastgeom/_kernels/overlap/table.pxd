@@ -11,7 +11,7 @@ from fastgeom._kernels.shapes.table cimport Shapes, float_size
 cdef enum:
     FAN_OUT_BITS = 3
     FAN_OUT = 1 << FAN_OUT_BITS  # children of a tree's node
-    MOST_RANKED = 512
+    MAX_RANKED = 512
     MAX_LEVELS = 11  # enough for 2**31 shapes
 
 cdef struct Results:
@@ -30,7 +30,7 @@ cdef struct GradientResults:
 
 # A few shapes in the order of their scores. A "rank" is a place in that order.
 cdef struct Ranking:
-    Shapes shapes  # at most MOST_RANKED
+    Shapes shapes  # at most MAX_RANKED
     const int64_t* rows  # of each rank
     const int64_t* labels  # by row; NULL if there are none
     const double* thresholds  # by row, `threshold_step` apart

@@ -1,4 +1,4 @@
-# Rectangles and upright boxes as containers of points: how to prepare them, and the inside test.
+# Rectangles and yaw-only boxes as containers of points: how to prepare them, and the inside test.
 
 from libc.math cimport cos, sin
 
@@ -8,7 +8,7 @@ from fastgeom._kernels.shapes.table cimport Shapes, has_height, number_at
 from fastgeom._kernels.simd.vector cimport *
 
 
-cdef inline bint prepare_upright(
+cdef inline bint prepare_yaw_only(
     PreparedBox* box, const Shapes* rows, Py_ssize_t row, const double* margin
 ) noexcept nogil:
     """Tell whether it can hold a point. The C library's cosine and sine are the same for every instruction set."""

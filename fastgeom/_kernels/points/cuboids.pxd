@@ -1,4 +1,4 @@
-# Cuboids as containers of points. On its own axes, one has the inside test of an upright box.
+# Cuboids as containers of points. On its own axes, one has the inside test of a yaw-only box.
 
 from libc.math cimport fabs, sqrt
 
@@ -11,7 +11,7 @@ from fastgeom._kernels.simd.vector cimport *
 cdef inline void set_envelope(
     PreparedBox* envelope, const double* centre, const double (*axes)[3], const double* half_size
 ) noexcept nogil:
-    """An upright box round the cuboid, along its axis with the longest shadow."""
+    """A yaw-only box round the cuboid, along its axis with the longest shadow."""
     cdef double longest = 0, shadow, pad = 1e-12 * (half_size[0] + half_size[1] + half_size[2]), c = 1, s = 0
     cdef double along = pad, across = pad, up = pad
     cdef int i
@@ -51,12 +51,12 @@ cdef inline bint prepare_cuboid(
     set_envelope(envelope, centre, axes, half_size)
     for i in range(2):
         box.centre[i], box.rises[i], box.half_size[i] = centre[i], axes[i][2], half_size[i]
-    # With no tilt, z is compared as it is with an upright box's bottom and top, which round as they do there.
-    cdef bint is_upright = axes[2][0] == axes[2][1] == axes[0][2] == axes[1][2] == 0 and axes[2][2] == 1
-    cdef double middle = centre[2] if is_upright else 0
+    # With no tilt, z is compared as it is with a yaw-only box's bottom and top, which round as they do there.
+    cdef bint is_yaw_only = axes[2][0] == axes[2][1] == axes[0][2] == axes[1][2] == 0 and axes[2][2] == 1
+    cdef double middle = centre[2] if is_yaw_only else 0
     box.third_rise_and_z[0], box.third_rise_and_z[1] = axes[2][2], centre[2] - middle
     box.z_range[0], box.z_range[1] = (middle - size[2] / 2) - margin[2], (middle + size[2] / 2) + margin[2]
-    if is_upright:
+    if is_yaw_only:
         envelope.z_range[0], envelope.z_range[1] = box.z_range[0], box.z_range[1]
     return is_rotation and min(size[0], size[1], half_size[0], half_size[1]) > 0 and min(size[2], half_size[2]) >= 0
 

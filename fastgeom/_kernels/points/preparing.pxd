@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from fastgeom._kernels.compiler cimport read_at
 from fastgeom._kernels.points.axis_boxes cimport prepare_ends
-from fastgeom._kernels.points.boxes cimport find_extent, prepare_upright
+from fastgeom._kernels.points.boxes cimport find_extent, prepare_yaw_only
 from fastgeom._kernels.points.cuboids cimport prepare_cuboid
 from fastgeom._kernels.points.outlines cimport prepare_outline
 from fastgeom._kernels.points.table cimport POINT_BLOCK, WIDEST_ROW, Detail, Extent, Points, PreparedBox
@@ -25,7 +25,7 @@ cdef inline void prepare_boxes(
     for row in range(rows.count):
         box = &boxes[row]
         if geometry == RECTANGLE or geometry == PRISM:
-            find_extent(&extents[row], box, prepare_upright(box, &rows, row, margin))
+            find_extent(&extents[row], box, prepare_yaw_only(box, &rows, row, margin))
         elif geometry == QUADRILATERAL:
             find_extent(&extents[row], box, prepare_outline(box, &details[row].quad, &rows, row))
         elif geometry == CUBOID:

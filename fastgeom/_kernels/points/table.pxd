@@ -19,7 +19,7 @@ cdef struct Points:
     bint is_float32
     int axes  # 2 or 3
 
-# An upright box as the inside test reads it, margin included. For other shapes it is an envelope, for the grid alone.
+# A yaw-only box as the inside test reads it, margin included. For other shapes it is an envelope, for the grid alone.
 cdef struct PreparedBox:
     double centre[2]
     double direction[2]  # cosine and sine
@@ -55,7 +55,7 @@ cdef union Detail:
     TiltedBox cuboid
     Outline quad
 
-# Upright bounds, by axis. Those of a box that can hold nothing have low > high.
+# Axis-aligned bounds, by axis. Those of a box that can hold nothing have low > high.
 cdef struct Extent:
     double low[3]
     double high[3]
@@ -98,13 +98,13 @@ cdef struct PointKernels:
         Shapes rows, const double* margin, PreparedBox* boxes, Detail* details, Extent* extents
     ) noexcept nogil
 
-    # Give a block of float16 points as float32, in scratch for POINT_BLOCK * WIDEST_ROW floats.
+    # Return a block of float16 points as float32, in scratch for POINT_BLOCK * WIDEST_ROW floats.
     Points (*widen_points)(Points halves, float* scratch) noexcept nogil
 
     # Look up each point's cell. The points whose cells list a box become active.
     void (*start_search)(Points block, BoxGrid grid, BlockSearch* search) noexcept nogil
 
-    # Test each active point against the next box on its list, and give the hits by rising point.
+    # Test each active point against the next box on its list, and return the hits by rising point.
     # With `first_only`, a hit ends a point's search.
     void (*test_next_boxes)(Points block, BoxGrid grid, bint first_only, BlockSearch* search) noexcept nogil
 

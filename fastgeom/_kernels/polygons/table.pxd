@@ -8,9 +8,9 @@ from fastgeom._kernels.shapes.table cimport Shapes
 cdef enum:
     BUNDLE_BITS = 3
     BUNDLE = 1 << BUNDLE_BITS  # pieces or edges in a bundle, and children of a branch
-    POLYGON_LEVELS = 9  # enough for MOST_CORNERS, and their crossings
-    MOST_CORNERS = 1 << 26
-    MOST_CROSSINGS = 1000000
+    POLYGON_LEVELS = 9  # enough for MAX_CORNERS, and their crossings
+    MAX_CORNERS = 1 << 26
+    MAX_CROSSINGS = 1000000
 
 # Straight parts of the outline, about the corner (left, bottom) of its bounds, by rising start. A spare one is all 0.
 cdef struct Pieces:
@@ -40,13 +40,13 @@ cdef struct Prepared:
 
 ctypedef bint (*Poll)() noexcept nogil
 
-# A polygon's row. It starts as an upright box's does, so the index takes it as one. An empty polygon's is all 0, but
+# A polygon's row. It starts as an xyxy box's does, so the index takes it as one. An empty polygon's is all 0, but
 # that its length is -1 unless it is padding.
 cdef struct Header:
     double left, bottom, right, top
     double area, length  # `area` is known only with pieces
     const Prepared* prepared
-    Poll is_cancelled  # a long loop asks it now and then, and gives any value once it is true
+    Poll is_cancelled  # a long loop asks it now and then, and returns any value once it is true
 
 # The line through an edge. A place along it is 0 at the edge's start, and 1 at its end.
 cdef struct Line:

@@ -116,9 +116,9 @@ cdef inline double shared_area(const PointSet* points, const Triangles* quad) no
             ends += 2 * min(first * last, 0.0) / (ends + DBL_MIN)  # edges that cross enclose less than the trapezoid
             ends *= own.sign[i] * other.sign[k] * width
             sums[k] += ends if width > 0 else 0
-    cdef double total = -0.25 * ((sums[0] + sums[1]) + (sums[2] + sums[3])), most = min(a.area, b.area)
-    cdef double noise = min(16 * DBL_EPSILON * span_of(a) * span_of(b), most / 2)
-    return 0 if total <= noise else most if total >= most - noise else total
+    cdef double total = -0.25 * ((sums[0] + sums[1]) + (sums[2] + sums[3])), max_area = min(a.area, b.area)
+    cdef double noise = min(16 * DBL_EPSILON * span_of(a) * span_of(b), max_area / 2)
+    return 0 if total <= noise else max_area if total >= max_area - noise else total
 
 
 cdef inline double hull_iou(const PointSet* points, const Triangles* quad) noexcept nogil:

@@ -40,7 +40,7 @@ cdef inline void evaluate(vec* values, const Linear* function, const Point* corn
 cdef inline void clip_to_slab(
     Point* out, const Point* corners, int count, const Linear* coordinate, const Interval* slab
 ) noexcept nogil:
-    """Give the two ends of each edge's part within the slab, for up to 8 edges. An edge with none repeats a corner."""
+    """Return the ends of each edge's part within the slab, for up to 8 edges. An edge with none repeats a corner."""
     cdef vec values[8]
     cdef mask is_kept[8]
     cdef vec a, b, reciprocal, cut_at_start, cut_at_end, du, dv
@@ -63,22 +63,22 @@ cdef inline void clip_to_slab(
         last = out[2 * i + 1] = choose_point(is_kept[i], out[2 * i + 1], last)
 
 
-cdef inline vec tip_beyond(vec level, mask is_below_middle, vec least, vec middle, vec most) noexcept nogil:
+cdef inline vec tip_beyond(vec level, mask is_below_middle, vec lowest, vec middle, vec highest) noexcept nogil:
     """Three times what the triangle's tip that a level cuts off adds to the mean of x - level, in magnitude."""
-    cdef vec depth = maximum(choose(is_below_middle, level - least, most - level), splat(0))
-    cdef vec whole = choose(is_below_middle, middle - least, most - middle) * (most - least)
+    cdef vec depth = maximum(choose(is_below_middle, level - lowest, highest - level), splat(0))
+    cdef vec whole = choose(is_below_middle, middle - lowest, highest - middle) * (highest - lowest)
     return depth * minimum(depth * depth / whole, splat(1))  # `minimum` drops the NaN of 0 / 0
 
 
 cdef inline vec thrice_mean_clamped(vec a, vec b, vec c, const Interval* limits) noexcept nogil:
     """Three times the mean of clamp(x) over a triangle, where x is linear and has the values a, b, c at the corners."""
     cdef vec lower = minimum(a, b), upper = maximum(a, b)
-    cdef vec least = minimum(lower, c), middle = clamp(c, lower, upper), most = maximum(upper, c)
+    cdef vec lowest = minimum(lower, c), middle = clamp(c, lower, upper), highest = maximum(upper, c)
     cdef mask is_above_low = below(limits.low, middle), is_above_high = below(limits.high, middle)
     cdef vec bulk = choose(is_above_low, a + b + c, limits.low * splat(3))
     return choose(is_above_high, limits.high * splat(3), bulk) + (
-        tip_beyond(limits.low, is_above_low, least, middle, most)
-        - tip_beyond(limits.high, is_above_high, least, middle, most)
+        tip_beyond(limits.low, is_above_low, lowest, middle, highest)
+        - tip_beyond(limits.high, is_above_high, lowest, middle, highest)
     )
 
 

@@ -1,4 +1,4 @@
-# Upright 3D boxes: a rectangle, and a range of heights.
+# Yaw-only 3D boxes: a rectangle, and a range of heights.
 
 from libc.float cimport DBL_EPSILON
 

@@ -107,7 +107,7 @@ cdef inline vec content(Shape* shape) noexcept nogil:
 
 
 cdef inline void intersect(Shape** a, Shape** b, Py_ssize_t count, vec* shared) noexcept nogil:
-    """Give the content that a[i] and b[i] share, for up to BATCH vectors."""
+    """Return the content that a[i] and b[i] share, for up to BATCH vectors."""
     if Shape is Rectangle:
         intersect_rectangles(a, b, count, shared)
     elif Shape is Prism:

@@ -9,10 +9,10 @@ cdef struct Size:
     vec area, diameter
 
 
-cdef inline vec snap(vec shared, vec most, vec tolerance) noexcept nogil:
-    """Round a value to 0 or to `most` if it is within the tolerance of that end, or beyond it."""
-    cdef vec margin = minimum(tolerance, most * splat(0.5))
-    return keep_where(below(margin, shared), choose(below(shared, most - margin), shared, most))
+cdef inline vec snap(vec shared, vec limit, vec tolerance) noexcept nogil:
+    """Round a value to 0 or to `limit` if it is within the tolerance of that end, or beyond it."""
+    cdef vec margin = minimum(tolerance, limit * splat(0.5))
+    return keep_where(below(margin, shared), choose(below(shared, limit - margin), shared, limit))
 
 
 cdef inline vec area_tolerance(const Size* a, const Size* b) noexcept nogil:

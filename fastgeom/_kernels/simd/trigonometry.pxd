@@ -46,7 +46,7 @@ cdef inline vec less_quarter_turns(vec angle, vec quarter_turns) noexcept nogil:
 
 
 cdef inline void set_direction(vec* cos_out, vec* sin_out, vec angle) noexcept nogil:
-    """Give the cosine and sine, or minus both: a half turn changes no rectangle."""
+    """Return the cosine and sine, or minus both: a half turn changes no rectangle."""
     cdef vec quarter_turns = nearest_quarter_turns(angle), rest = less_quarter_turns(angle, quarter_turns)
     cdef vec square = rest * rest
     cdef vec sine = neg_mul_add(rest * square, alternating_series(square, 3), rest)

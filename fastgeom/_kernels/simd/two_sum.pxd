@@ -9,6 +9,6 @@ ctypedef fused Number:
 
 
 cdef inline Number rounding_error(Number a, Number b, Number total) noexcept nogil:
-    """Give a + b - total exactly, where total is the rounded sum (Knuth's two-sum)."""
+    """Return a + b - total exactly, where total is the rounded sum (Knuth's two-sum)."""
     cdef Number b_share = total - a
     return (a - (total - b_share)) + (b - b_share)

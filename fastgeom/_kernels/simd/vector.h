@@ -62,8 +62,8 @@ SIMD_INLINE vec clamp(const vec& a, const vec& low, const vec& high) { return mi
         return v; \
     }
 
-ACROSS_LANES(least_lane, minimum)
-ACROSS_LANES(greatest_lane, maximum)
+ACROSS_LANES(min_lane, minimum)
+ACROSS_LANES(max_lane, maximum)
 
 template <class T> SIMD_INLINE void store(T* p, const vec& a) {
     EACH_REGISTER isa::store(p + k * isa::WIDTH, a.r[k]);

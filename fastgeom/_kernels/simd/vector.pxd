@@ -38,8 +38,8 @@ cdef extern from "simd/vector.h" nogil:
     vec mul_add(vec a, vec b, vec c)  # c + a * b, fused where the instruction set can
     vec neg_mul_add(vec a, vec b, vec c)  # c - a * b
 
-    vec least_lane(vec a)  # in every lane; none may be NaN
-    vec greatest_lane(vec a)
+    vec min_lane(vec a)  # in every lane; none may be NaN
+    vec max_lane(vec a)
 
     mask below(vec a, vec b)  # a < b
     mask at_most(vec a, vec b)  # a <= b

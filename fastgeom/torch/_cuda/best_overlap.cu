@@ -10,10 +10,10 @@ KERNEL find_best(
     FOR_EACH_TASK(task, tiles_for(second.count, slice_size) * own_tiles) {
         i64 slice = task / own_tiles, row = task % own_tiles * THREADS + threadIdx.x, index = -1;
         Member member;
-        Envelope envelope = read_member(member, first, 0, least(row, first.count - 1), false);
+        Envelope envelope = read_member(member, first, 0, min_of(row, first.count - 1), false);
         double best = member.is_nan ? NAN : 0;
-        for (i64 start = slice * slice_size; start < least((slice + 1) * slice_size, second.count); start += THREADS) {
-            int count = least(THREADS, second.count - start);
+        for (i64 start = slice * slice_size; start < min_of((slice + 1) * slice_size, second.count); start += THREADS) {
+            int count = min_of(THREADS, second.count - start);
             tile.fill(second, 0, count, false, [&](int k) { return start + k; });
             for_each_near(envelope, tile.envelopes, row < first.count ? count : 0, [&](int k) {
                 if (!labels1.match(row, labels2, start + k)) return false;

@@ -23,7 +23,7 @@ KERNEL measure_matrix(
     FOR_EACH_TASK(task, frames * own_tiles * other_tiles) {
         i64 frame = task / own_tiles / other_tiles, row = task % own_tiles * THREADS + threadIdx.x;
         i64 start = task / own_tiles % other_tiles * tile_size;
-        int count = least(tile_size, others.count - start);
+        int count = min_of(tile_size, others.count - start);
         tile.fill(others, frame, count, invalid_is_empty, [&](int k) { return start + k; });
         if (row >= own.count) continue;
         Member member;

@@ -10,7 +10,7 @@ KERNEL sum_gradients(
     i64 own_tiles = tiles_for(own.count);
     FOR_EACH_TASK(task, slices * frames * own_tiles) {
         i64 slice = task / own_tiles / frames, frame = task / own_tiles % frames;
-        i64 row = task % own_tiles * THREADS + threadIdx.x, read_row = least(row, own.count - 1);
+        i64 row = task % own_tiles * THREADS + threadIdx.x, read_row = min_of(row, own.count - 1);
         Member member;
         Envelope near = read_member(member, own, frame, read_row, false);
         // Shapes that only touch have a gradient too.
@@ -18,7 +18,7 @@ KERNEL sum_gradients(
         near = IS_GIOU ? everywhere() : Envelope{near.left - pad, near.right + pad, near.bottom - pad, near.top + pad};
         double total[COLUMNS] = {};
         for (i64 start = slice * THREADS; start < others.count; start += slices * THREADS) {
-            int count = least(THREADS, others.count - start);
+            int count = min_of(THREADS, others.count - start);
             tile.fill(others, frame, count, false, [&](int k) { return start + k; });
             for_each_near(near, tile.envelopes, row < own.count ? count : 0, [&](int k) {
                 double weight = weights.number(frame, row, start + k);

@@ -45,12 +45,12 @@ KERNEL compare_with_kept(Scene scene, i64 start, i64 stop, i64 slices) {
     i64 own_tiles = tiles_for(stop - start), kept_count = *scene.count;
     FOR_EACH_TASK(task, slices * own_tiles) {
         if (task / own_tiles * THREADS >= kept_count) break;
-        i64 rank = start + task % own_tiles * THREADS + threadIdx.x, row = scene.order[least(rank, stop - 1)];
+        i64 rank = start + task % own_tiles * THREADS + threadIdx.x, row = scene.order[min_of(rank, stop - 1)];
         i64 owner = UNDECIDED;
         Member member;
         Envelope envelope = read_member(member, scene.boxes, 0, row, true);
         for (i64 first = task / own_tiles * THREADS; first < kept_count; first += slices * THREADS) {
-            int count = least(THREADS, kept_count - first);
+            int count = min_of(THREADS, kept_count - first);
             tile.fill(scene.boxes, 0, count, true, [&](int k) { return rows[k] = scene.order[scene.kept[first + k]]; });
             for_each_near(envelope, tile.envelopes, rank < stop && owner == UNDECIDED ? count : 0, [&](int k) {
                 if (scene.suppresses(tile.members[k], rows[k], member, row)) owner = scene.kept[first + k];
@@ -71,14 +71,14 @@ KERNEL compare_within(Scene scene, i64 start, i64 stop, unsigned* mask) {
     FOR_EACH_TASK(task, tiles_for(size, 32) * own_tiles) {
         int word = task / own_tiles, j = task % own_tiles * THREADS + threadIdx.x;
         if (word * 32 >= (task % own_tiles + 1) * THREADS) continue;
-        int count = least(32, size - word * 32);
+        int count = min_of(32, size - word * 32);
         tile.fill(scene.boxes, 0, count, true, [&](int k) { return rows[k] = scene.order[start + word * 32 + k]; });
         if (j >= size || j < word * 32 || scene.owners[start + j] != UNDECIDED) continue;
         i64 row = scene.order[start + j];
         Member member;
         Envelope envelope = read_member(member, scene.boxes, 0, row, true);
         unsigned bits = 0;
-        for_each_near(envelope, tile.envelopes, least(count, j - word * 32), [&](int k) {
+        for_each_near(envelope, tile.envelopes, min_of(count, j - word * 32), [&](int k) {
             if (scene.owners[start + word * 32 + k] == UNDECIDED && scene.suppresses(tile.members[k], rows[k], member, row))
                 bits |= 1u << k;
             return false;

@@ -26,7 +26,7 @@ struct Frames {
     const i64* counts;
     i64 frames, rows;
 
-    __forceinline__ i64 count_from(i64 start, i64 frame) const { return counts[frame] < 0 ? 0 : least(counts[frame], rows - start); }
+    __forceinline__ i64 count_from(i64 start, i64 frame) const { return counts[frame] < 0 ? 0 : min_of(counts[frame], rows - start); }
 
     __forceinline__ Span span_of(i64 frame) const {
         if (frame >= frames) return {0, 0};

@@ -11,7 +11,7 @@ KERNEL measure_hulls(Rows sets, Rows quads, i64 tile_size, Values out) {
     i64 own_tiles = tiles_for(sets.count);
     FOR_EACH_TASK(task, own_tiles * tiles_for(quads.count, tile_size)) {
         i64 row = task % own_tiles * THREADS + threadIdx.x, start = task / own_tiles * tile_size;
-        int count = least(tile_size, quads.count - start), own = threadIdx.x;
+        int count = min_of(tile_size, quads.count - start), own = threadIdx.x;
         Vector2 points[9];
         __syncthreads();
         if (own < count) {

@@ -1,9 +1,9 @@
 // Farthest point sampling. A block takes a frame, as each sample depends on the last.
 #include "clouds.cuh"
 
-constexpr int MOST_THREADS = 1024;
+constexpr int MAX_THREADS = 1024;
 
-#define WIDE_KERNEL extern "C" __global__ __launch_bounds__(MOST_THREADS) void
+#define WIDE_KERNEL extern "C" __global__ __launch_bounds__(MAX_THREADS) void
 
 // A point and its gap to the samples, as integers that rise as it gets better. Ties go to the lowest row.
 struct Candidate {
@@ -23,7 +23,7 @@ __forceinline__ Candidate best_of_warp(Candidate own) {
 
 // Turns alternate between two tables, so that one barrier is enough.
 __forceinline__ Candidate best_of_block(Candidate own, i64 turn) {
-    __shared__ Candidate of_warps[2][MOST_THREADS / WARP];
+    __shared__ Candidate of_warps[2][MAX_THREADS / WARP];
     own = best_of_warp(own);
     if (!lane()) of_warps[turn % 2][threadIdx.x / WARP] = own;
     __syncthreads();
@@ -58,7 +58,7 @@ WIDE_KERNEL sample_farthest(
         auto start_of = [&](int owner) { return frame.start + (owner * warps + warp) * leaf_size; };
         Place low = {INFINITY, INFINITY, INFINITY}, high = {-INFINITY, -INFINITY, -INFINITY};
         Candidate best = {};
-        for (i64 i = start_of(lane()); i < least(start_of(lane()) + leaf_size, stop); ++i) {
+        for (i64 i = start_of(lane()); i < min_of(start_of(lane()) + leaf_size, stop); ++i) {
             Place point = points.at(order[i]);
             bool is_finite = point.x - point.x == 0 && point.y - point.y == 0 && point.z - point.z == 0;
             sorted.planes[i] = point.x, sorted.planes[sorted.rows + i] = point.y, sorted.planes[2 * sorted.rows + i] = point.z;
@@ -82,7 +82,7 @@ WIDE_KERNEL sample_farthest(
             for (unsigned owners = votes_for(best.gap && rough_square(nearest, sample) <= reach); owners; owners &= owners - 1) {
                 int owner = lowest_bit(owners);
                 Candidate found = {};
-                for (i64 i = start_of(owner) + lane(); i < least(start_of(owner) + leaf_size, stop); i += WARP) {
+                for (i64 i = start_of(owner) + lane(); i < min_of(start_of(owner) + leaf_size, stop); i += WARP) {
                     double gap = gaps[i], square = exact_square(sorted.at(i), sample);
                     if (square < gap) gaps[i] = gap = square;
                     found.challenge({(unsigned long long)__double_as_longlong(gap), rows[i]});

@@ -23,7 +23,7 @@ KERNEL find_nearest(Cloud points, Cloud queries, i64 k, double* all_squares, int
         for (int slot = lane(); slot < k; slot += WARP) squares[slot] = INFINITY, rows[slot] = -1;
         __syncwarp();
         for (i64 start = 0; start < frame.count; start += WARP) {
-            Place point = points.at(frame.start + least(start + lane(), frame.count - 1));
+            Place point = points.at(frame.start + min_of(start + lane(), frame.count - 1));
             Real rough = start + lane() < frame.count ? rough_square(point, query) : NAN;
             unsigned near = votes_for(rough <= limit);
             if (!near) continue;

@@ -11,11 +11,11 @@ __forceinline__ void search(const Rows& points, i64 frames, i64 shape_count, Pre
     FOR_EACH_TASK(task, frames * tiles) {
         i64 frame = task / tiles, row = task % tiles * THREADS + threadIdx.x;
         double point[AXES];
-        for (int k = 0; k < AXES; ++k) point[k] = points.number(frame, least(row, points.count - 1), k);
+        for (int k = 0; k < AXES; ++k) point[k] = points.number(frame, min_of(row, points.count - 1), k);
         Envelope place = envelope_of(point[0], point[0], point[1], point[1]);
         bool is_done = row >= points.count;
         for (i64 start = 0; start < shape_count; start += THREADS) {
-            int count = least(THREADS, shape_count - start), own = threadIdx.x;
+            int count = min_of(THREADS, shape_count - start), own = threadIdx.x;
             __syncthreads();
             if (own < count) envelopes[own] = envelope_of(prepare(containers[own], frame, start + own));
             __syncthreads();

@@ -103,11 +103,11 @@ template <bool IS_BACKWARD> __forceinline__ void work_on_bins(const RoiJob& job,
         && (IS_BACKWARD ? sums.takes_packs() && !takes_maximum(&job) : is_aligned(job.maps.data));
     FOR_EACH_TASK(task, tiles_for(all_bins, TILE_BINS) * slices) {
         i64 first_bin = task / slices * TILE_BINS;
-        int bins = least(TILE_BINS, all_bins - first_bin), own = threadIdx.x % TILE_BINS;
+        int bins = min_of(TILE_BINS, all_bins - first_bin), own = threadIdx.x % TILE_BINS;
         __syncthreads();
         if (threadIdx.x < bins) tile.bins[own] = place_bin(job, first_bin + own);
         for (i64 first = task % slices * TILE_CHANNELS; first < job.maps.channels; first += slices * TILE_CHANNELS) {
-            int channels = least(TILE_CHANNELS, job.maps.channels - first);
+            int channels = min_of(TILE_CHANNELS, job.maps.channels - first);
             auto move_results = [&] {
                 __syncthreads();
                 for (int channel = threadIdx.x / TILE_BINS; channel < channels && own < bins; channel += THREADS / TILE_BINS) {

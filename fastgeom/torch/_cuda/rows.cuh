@@ -16,7 +16,7 @@ constexpr int THREADS = 128;  // of a block, as in runtime.py
     for (i64 i = i64(blockIdx.x) * THREADS + threadIdx.x, end = (count); i < end; i += i64(gridDim.x) * THREADS)
 
 __forceinline__ i64 tiles_for(i64 count, i64 size = THREADS) { return (count + size - 1) / size; }
-__forceinline__ i64 least(i64 a, i64 b) { return a < b ? a : b; }
+__forceinline__ i64 min_of(i64 a, i64 b) { return a < b ? a : b; }
 
 enum { FLOAT32, FLOAT64, FLOAT16, BFLOAT16 };
 

@@ -38,7 +38,7 @@ from fastgeom.torch._tensors import (
 )
 
 _WARP: Final = 32
-_FEWEST_TILED: Final = 1024  # pairs of one frame
+_MIN_TILED: Final = 1024  # pairs of one frame
 
 
 def _fake(boxes1: Tensor, boxes2: Tensor, kind: str, mode: str, aligned: bool, *_: Any) -> Tensor:
@@ -100,7 +100,7 @@ def _cuda(
     first, second, frames, shape = paired(boxes1, boxes2, spec.kind.row, aligned)
     out = first.new_empty(shape, dtype=computed_dtype(boxes1, boxes2))
     rows, columns, options = first.shape[-2], second.shape[-2], (measure, invalid_is_empty, as_values(out))
-    if aligned or rows * columns < _FEWEST_TILED:
+    if aligned or rows * columns < _MIN_TILED:
         arguments = as_rows(first), as_rows(second), frames, aligned, options
         launch(program, "measure_pairs", out, tiles_for(out.numel()), *arguments)
         return out

@@ -12,7 +12,7 @@ from fastgeom.torch._sparse.sites import Sites, Window, team_for_sites
 
 # Taps to a chunk. A CPU then keeps a chunk's features in its cache; another device wants few launches.
 _CPU_CHUNK, _DEVICE_CHUNK = 2**17, 2**21
-_FEWEST_CENTRES: Final = 2**10
+_MIN_CENTRES: Final = 2**10
 
 
 class Pairs(NamedTuple):
@@ -54,7 +54,7 @@ class Rules:
         centres, others = (self._inputs, self._outputs) if is_reversed else (self._outputs, self._inputs)
         count, window = len(centres.rows), self._window.over(others.shape[1:])
         size = max(
-            (_CPU_CHUNK if device.type == "cpu" else _DEVICE_CHUNK) // math.prod(self._window.size), _FEWEST_CENTRES
+            (_CPU_CHUNK if device.type == "cpu" else _DEVICE_CHUNK) // math.prod(self._window.size), _MIN_CENTRES
         )
         counts, starts, *arrays = list_pairs(
             centres.rows,

@@ -45,7 +45,7 @@ def test_hard_sets_of_every_size(rng, scale):
     sets = [scale * points for count in [*range(1, 18), 30, 41, 100, 999] * 2 for points in hard_sets(rng, count)]
     boxes = min_area_rect(sets, threads=3)
     for points, box in zip(sets, boxes, strict=True):
-        check_rectangle(points, box, oracles.least_rectangle_area(points))
+        check_rectangle(points, box, oracles.min_rectangle_area(points))
         assert_identical(min_area_rect(points), box)
 
 

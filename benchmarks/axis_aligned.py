@@ -1,4 +1,4 @@
-"""Upright boxes, as arrays and as tensors."""
+"""Axis-aligned boxes, as arrays and as tensors."""
 
 from functools import partial
 
@@ -34,7 +34,7 @@ def overlaps():
         calls = powerboxes_calls(["iou_distance", "parallel_iou_distance"], arrays)
         calls |= {"torchvision": torchvision_call("box_iou", arrays), "mmcv": peers.mmcv("bbox_overlaps", *arrays)}
         ours = partial(fastgeom.box_iou, *arrays, kind="xyxy", threads=THREADS)
-        timed, rows = iou.against_peers(f"Upright IoU, {name}", ours, calls)
+        timed, rows = iou.against_peers(f"Axis-aligned IoU, {name}", ours, calls)
         checks.check_matrix(timed.result, *arrays)
         yield from rows
 
@@ -53,7 +53,7 @@ def suppression():
             "torchvision": torchvision_call("nms", arrays, threshold),
             "mmcv": peers.mmcv("nms", *arrays, threshold),
         }
-        kept, rows = sparse.against_peers(f"Upright NMS of {name}", calls)
+        kept, rows = sparse.against_peers(f"Axis-aligned NMS of {name}", calls)
         checks.check_nms(kept, boxes * np.float32([1, 1, 1, 1, 0]), scores, threshold)
         yield from rows
 
@@ -71,17 +71,17 @@ def on_tensors():
         "fastgeom": partial(box_nms, *tensors, 0.3, kind="xyxy"),
         "torchvision": torchvision_call("nms", arrays, 0.3),
     }
-    kept, rows = sparse.against_peers("Upright NMS of 100 detections, as tensors", calls)
+    kept, rows = sparse.against_peers("Axis-aligned NMS of 100 detections, as tensors", calls)
     checks.check_nms(kept.numpy(), boxes * np.float32([1, 1, 1, 1, 0]), scores, 0.3)
     yield from rows
     calls = {"fastgeom": lambda: mmcv.nms(*tensors, 0.3)[1], "mmcv": peers.mmcv("nms", *arrays, 0.3)}
-    yield from sparse.against_peers("Upright NMS of 100 detections, by mmcv's signature", calls)[1]
+    yield from sparse.against_peers("Axis-aligned NMS of 100 detections, by mmcv's signature", calls)[1]
 
     boxes, scores = workloads.detections(5000)
     arrays = workloads.ends(boxes), scores
     tensors = as_tensors(arrays)
     calls = {"fastgeom": lambda: mmcv.soft_nms(*tensors)[1], "mmcv": peers.mmcv("soft_nms", *arrays)}
-    yield from sparse.against_peers("Upright Soft-NMS of 5,000 detections", calls)[1]
+    yield from sparse.against_peers("Axis-aligned Soft-NMS of 5,000 detections", calls)[1]
 
 
 BENCHMARKS = [overlaps, suppression, on_tensors]
