@@ -12,7 +12,15 @@ import torch
 from torch import Tensor
 
 from fastgeom.torch._cuda.route import Cuda, may_be_on, routed
-from fastgeom.torch._tracing import CAN_COMPILE, is_compiling, is_forward_mode, is_recorded, may_skip_dispatch, untraced
+from fastgeom.torch._tracing import (
+    CAN_COMPILE,
+    is_compiling,
+    is_forward_mode,
+    is_recorded,
+    may_launch_directly,
+    may_skip_dispatch,
+    untraced,
+)
 
 # The low-level interface, as `custom_op` would triple the time of a small call.
 _LIBRARY: Final = torch.library.Library("fastgeom", "DEF")
@@ -45,17 +53,22 @@ def define(
     _LIBRARY.impl(name, untraced(default), "CompositeExplicitAutograd")
     operator = getattr(torch.ops.fastgeom, name).default
     if cuda is not None:
-        ON_CUDA[name] = untraced(routed(name, cuda, default))
+        on_cuda = routed(name, cuda, default)
+        ON_CUDA[name] = untraced(on_cuda)
         _LIBRARY.impl(name, ON_CUDA[name], "CUDA")
     if CAN_COMPILE:
         torch.library.register_fake(operator, fake, lib=_LIBRARY)
     call = _detached(name, operator) if backward is None else _with_backward(name, operator, backward)
-    if cuda is None or cuda.waits:
+    if cuda is None or (cuda.waits and not cuda.is_brief):
         return call
 
     def shortest_call(*arguments: Any) -> Any:
         first = arguments[0]
         second = arguments[1] if len(arguments) > 1 and isinstance(arguments[1], Tensor) else first
+        if cuda.is_brief and may_launch_directly(first, second):
+            return on_cuda(*arguments)
+        if cuda.waits:
+            return call(*arguments)
         if backward is None and may_skip_dispatch(first, second):
             return default(*arguments)
         if is_compiling() and first.device.type == "cuda" and not is_recorded() and not cuda.serves(arguments):

@@ -38,6 +38,16 @@ def is_recorded() -> bool:
     return is_tracing() or (is_compiling() and _is_exporting())
 
 
+def _is_unobserved(first: Tensor, second: Tensor) -> bool:
+    return (
+        not torch._C._get_tracing_state()
+        and not torch._C._len_torch_dispatch_stack()
+        and not torch._C._autograd._profiler_enabled()
+        and not torch._C._are_functorch_transforms_active()
+        and not torch.overrides.has_torch_function_variadic(first, second)
+    )
+
+
 def may_skip_dispatch(first: Any, second: Any) -> bool:
     """Whether to skip the dispatcher's 10 µs: true for plain CPU tensors with no tracing, transform or profiler."""
     return (
@@ -46,11 +56,19 @@ def may_skip_dispatch(first: Any, second: Any) -> bool:
         and type(second) is Tensor
         and first.is_cpu
         and second.is_cpu
-        and not torch._C._get_tracing_state()
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._autograd._profiler_enabled()
-        and not torch._C._are_functorch_transforms_active()
-        and not torch.overrides.has_torch_function_variadic(first, second)
+        and _is_unobserved(first, second)
+    )
+
+
+def may_launch_directly(first: Tensor, second: Tensor) -> bool:
+    """The same for plain CUDA tensors that need no gradient. A kernel would miss the sign of a negated view."""
+    return (
+        not is_compiling()
+        and type(first) is Tensor
+        and type(second) is Tensor
+        and first.is_cuda
+        and not (first.is_neg() or second.is_neg() or needs_gradient(first, second))
+        and _is_unobserved(first, second)
     )
 
 

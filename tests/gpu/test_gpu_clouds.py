@@ -56,6 +56,14 @@ def test_nearest(both, rng, form, k):
     np.testing.assert_equal(*both("find_nearest", mmcv.three_nn, *clouds[::-1]))
 
 
+@pytest.mark.parametrize("count", [2, 600])
+def test_a_few_nearest_of_many_queries(both, rng, form, monkeypatch, count):
+    monkeypatch.setattr("fastgeom.torch._ops.nearest_points._MANY_QUERIES", 300)
+    points, queries = awkward(rng, form, 2, 600)[:, :count], awkward(rng, form, 2, 150)
+    np.testing.assert_equal(*both("find_few_nearest", mmcv.knn, 2, points, queries))
+    np.testing.assert_equal(*both("find_few_nearest", mmcv.three_nn, queries, points))
+
+
 def test_stacked_frames(both, rng, form):
     points, centres = (awkward(rng, form, 200), np.array([130, 0, 70])), (awkward(rng, form, 30), np.array([9, 2, 19]))
     np.testing.assert_equal(*both("fill_balls", stacked.stacked_ball_query, 3, 4, *points, *centres))

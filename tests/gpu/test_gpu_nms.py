@@ -47,9 +47,10 @@ def test_a_chain_in_which_each_box_decides_the_next(device):
     assert kept.tolist() == list(range(0, 4200, 2))
 
 
-def test_coincident_boxes_and_tied_scores(device):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_coincident_boxes_and_tied_scores(device, dtype):
     """A box may have any number of neighbours. The lowest index wins a tie, and -0 ties with 0."""
-    scores = np.where(np.arange(500) % 2, 0.0, -0.0)
+    scores = np.where(np.arange(500) % 2, 0.0, -0.0).astype(dtype)
     np.testing.assert_equal(device("settle", nms, np.ones((500, 5)), scores, 0.5), [np.zeros(1), np.zeros(500)])
     assert len(device("settle", nms, np.ones((500, 5)), scores, 1.0)[0]) == 500
 
@@ -84,6 +85,7 @@ def test_the_signatures_of_other_libraries(both, rng):
     [
         ({"boxes": np.where(np.arange(200)[:, None] == 150, np.inf, np.ones(5))}, r"boxes must be finite.*row 150"),
         ({"scores": np.where(np.arange(200) == 150, np.nan, 1)}, "scores must not be NaN, but row 150"),
+        ({"scores": np.where(np.arange(200) >= 150, np.nan, -np.inf).astype(np.float32)}, "NaN, but row 150"),
         ({"labels": np.full(200, 0.5)}, "labels must"),
         ({"labels": np.full(200, np.inf)}, "labels must"),
         ({"labels": np.zeros(9)}, r"labels must have shape \(200,\)"),
@@ -96,6 +98,12 @@ def test_bad_input_raises(device, change, message):
     arguments = {"boxes": np.ones((200, 5)), "scores": np.ones(200), "threshold": 0.5, "labels": np.zeros(200)} | change
     with pytest.raises(ValueError, match=message):
         device(None, nms, *arguments.values())
+
+
+def test_a_bad_box_raises_after_max_keep_is_reached(device):
+    boxes = np.where(np.arange(4200)[:, None] == 4150, np.nan, np.ones(4))
+    with pytest.raises(ValueError, match="row 4150"):
+        device(None, partial(ops.box_nms, kind="xyxy", max_keep=1), boxes, -np.arange(4200), 0.5)
 
 
 def test_scores_and_labels_that_the_kernel_cannot_hold_go_through_the_host(both):

@@ -24,13 +24,13 @@ HEADER = Path(__file__).with_suffix(".h")
 CACHE = Path(__file__).parents[2] / "build/emulated_cuda"
 IS_SANITIZED = "libasan" in os.environ.get("LD_PRELOAD", "")
 COMMAND = [os.environ.get("CXX", "g++"), "-std=c++17", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-w"]
-COMMAND += ["-shared", "-fPIC", "-fno-gnu-unique", "-fvisibility=hidden"]
+COMMAND += ["-fPIC", "-fno-gnu-unique", "-fvisibility=hidden"]
 # As in .ci/jobs, checking scopes would be slow.
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-sanitize-address-use-after-scope"]
 ENTRY = """
 extern "C" __attribute__((visibility("default"))) const char* start_{0}(
     unsigned first, unsigned blocks, unsigned threads, const char* bytes, unsigned length
-) {{ return emulator::launch({0}, first, blocks, threads, bytes, length); }}
+) {{ return emulator::launch<{0}>(first, blocks, threads, bytes, length); }}
 """
 one_at_a_time = threading.Lock()
 verdicts = {}
@@ -48,9 +48,10 @@ def kernels_in(source):
 
 
 def build(source, *flags):
-    """Return a shared library. Compiling takes seconds, so it is kept for the next run."""
-    command = [*COMMAND, *SANITIZERS * IS_SANITIZED, *flags]
-    path = CACHE / f"{hashlib.sha256(repr((command, source)).encode()).hexdigest()[:32]}.so"
+    """Return a shared library, or an object with "-c". Compiling takes a while, so it is kept for the next run."""
+    command = [*COMMAND, "-shared", *flags]
+    suffix = "o" if "-c" in flags else "so"
+    path = CACHE / f"{hashlib.sha256(repr((command, source)).encode()).hexdigest()[:32]}.{suffix}"
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(f".{os.getpid()}")
@@ -66,7 +67,10 @@ def library_of(program, edit):
     if edit:
         assert edit[0] in source
         source = source.replace(*edit)
-    return ctypes.CDLL(build(source + "".join(map(ENTRY.format, kernels_in(source)))))
+    # The scheduler is never sanitized, or AddressSanitizer would forget a thread's guard bytes at every switch.
+    scheduler = build(HEADER.read_text() + HEADER.with_name("emulated_blocks.cpp").read_text(), "-c", "-O2")
+    entries = "".join(map(ENTRY.format, kernels_in(source)))
+    return ctypes.CDLL(build(source + entries, str(scheduler), *SANITIZERS * IS_SANITIZED))
 
 
 def never(*_):

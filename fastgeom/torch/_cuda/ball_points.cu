@@ -8,10 +8,9 @@ KERNEL fill_balls(Cloud points, Cloud centres, double inner, double outer, i64 k
         Span frame = points.span_of(centres.frame_of(number));
         Place centre = centres.at(number);
         int* ball = out + number * k;
-        int listed = list_first(frame.count, ball, k, [&](i64 row) {
-            Place point = points.at(frame.start + row);
-            if (!(rough_square(point, centre) <= limit)) return false;
-            double square = exact_square(point, centre);
+        auto is_near = [&](i64 row) { return rough_square(points.at(frame.start + row), centre) <= limit; };
+        int listed = list_first(frame.count, ball, k, is_near, [&](i64 row) {
+            double square = exact_square(points.at(frame.start + row), centre);
             return square < outer && (square >= inner || square == 0);
         });
         for (int slot = listed + lane(); slot < k; slot += WARP) ball[slot] = listed ? ball[0] : -1;

@@ -5,13 +5,12 @@
 #include "shapes.cuh"
 
 constexpr int STRIPE = 4096, SETTLING_THREADS = 1024;  // as in box_nms.py
-constexpr i64 UNDECIDED = 1LL << 62, LEFT_OUT = -1;
-constexpr unsigned WHOLE_WARP = 0xffffffff;
+constexpr i64 UNDECIDED = 1LL << 62, LEFT_OUT = -1, INVALID = -2;
 
 struct Scene {
     Rows boxes;
     Labels labels;
-    const i64* order;          // the row of each rank
+    i64* order;                // the row of each rank
     const double* thresholds;  // by row, or null
     double threshold;
     i64 measure, max_keep, finds_owners;
@@ -27,13 +26,32 @@ struct Scene {
     }
 };
 
-// `count` starts as 0. `is_wanted`, by row, may be null.
+// `is_wanted`, by row, may be null.
+__forceinline__ void check_box(const Scene& scene, const Rows& scores, const bool* is_wanted, i64 rank, i64 row) {
+    double numbers[COLUMNS], score = scores.number(0, row, 0), threshold = scene.thresholds ? scene.thresholds[row] : 0;
+    bool is_valid = scene.boxes.read(0, row, numbers, COLUMNS) && score == score && threshold == threshold;
+    scene.owners[rank] = !is_valid ? INVALID : !is_wanted || is_wanted[row] ? UNDECIDED : LEFT_OUT;
+    if (!rank) *scene.count = 0;
+}
+
 KERNEL check_input(Scene scene, Rows scores, const bool* is_wanted) {
-    FOR_EACH_ITEM(rank, scene.boxes.count) {
-        i64 row = scene.order[rank];
-        double numbers[COLUMNS], score = scores.number(0, row, 0), threshold = scene.thresholds ? scene.thresholds[row] : 0;
-        if (!scene.boxes.read(0, row, numbers, COLUMNS) || score != score || threshold != threshold) *scene.count = -1;
-        scene.owners[rank] = !is_wanted || is_wanted[row] ? UNDECIDED : LEFT_OUT;
+    FOR_EACH_ITEM(rank, scene.boxes.count) check_box(scene, scores, is_wanted, rank, scene.order[rank]);
+}
+
+// For a few thousand float32 scores, counting the better ones is faster than a sort. A warp takes a box.
+KERNEL rank_and_check(Scene scene, Rows scores, const bool* is_wanted) {
+    // Even NaN must get a rank of its own.
+    auto score_of = [&](int row) { return fmaxf(((const float*)scores.data)[row * scores.row_stride], -INFINITY); };
+    FOR_EACH_WARP_ITEM(row, scores.count) {
+        float own = score_of(row);
+        int rank = 0;
+#pragma unroll 4
+        for (int other = lane(); other < int(scores.count); other += WARP) {
+            float score = score_of(other);
+            rank += (score > own) | ((score == own) & (other < int(row)));
+        }
+        rank = sum_over_lanes(rank, WARP);
+        if (!lane()) check_box(scene, scores, is_wanted, rank, scene.order[rank] = row);
     }
 }
 
@@ -89,7 +107,7 @@ KERNEL compare_within(Scene scene, i64 start, i64 stop, unsigned* mask) {
 
 // One block, of whole warps. Thread t has the boxes t, t + blockDim.x and so on, so each word belongs to one warp.
 extern "C" __global__ __launch_bounds__(SETTLING_THREADS) void settle(
-    Scene scene, i64 start, i64 stop, const unsigned* mask
+    Scene scene, i64 start, i64 stop, const unsigned* mask, i64* kept_rows
 ) {
     __shared__ unsigned kept_bits[STRIPE / 32];
     constexpr int TURNS = STRIPE / SETTLING_THREADS;
@@ -97,15 +115,32 @@ extern "C" __global__ __launch_bounds__(SETTLING_THREADS) void settle(
     i64 count = *scene.count;
     if (count < 0) return;
     unsigned open = 0;  // a bit for each of this thread's undecided boxes
-    for (int turn = 0, j = thread; j < size; ++turn, j += threads) open |= (scene.owners[start + j] == UNDECIDED) << turn;
+    bool is_invalid = false;
+    for (int turn = 0, j = thread; j < size; ++turn, j += threads) {
+        open |= (scene.owners[start + j] == UNDECIDED) << turn;
+        is_invalid |= scene.owners[start + j] == INVALID;
+    }
+    if (__syncthreads_or(is_invalid)) {
+        if (thread == 0) *scene.count = -1;
+        return;
+    }
 
-    for (int word = 0; word * 32 < size && count < scene.max_keep; ++word) {
-        unsigned rivals[TURNS];
+    // Each word is read one step ahead, as the wait for memory would take longer than the rest of a step.
+    unsigned next[TURNS];
+    auto read_word = [&](int word) {
 #pragma unroll
         for (int turn = 0; turn < TURNS; ++turn) {
             int j = thread + turn * threads;
-            rivals[turn] = open >> turn & 1 && j >= word * 32 ? mask[word * size + j] : 0;
+            next[turn] = open >> turn & 1 && j >= word * 32 ? mask[word * size + j] : 0;
         }
+    };
+    i64 first_count = count;
+    if (count < scene.max_keep) read_word(0);
+    for (int word = 0; word * 32 < size && count < scene.max_keep; ++word) {
+        unsigned rivals[TURNS];
+#pragma unroll
+        for (int turn = 0; turn < TURNS; ++turn) rivals[turn] = open >> turn & 1 ? next[turn] : 0;
+        read_word(word + 1);
         if (word * 32 % threads == thread - lane) {
             int own_turn = word * 32 / threads;
             bool is_open = open >> own_turn & 1;
@@ -132,14 +167,14 @@ extern "C" __global__ __launch_bounds__(SETTLING_THREADS) void settle(
         }
     }
     __syncthreads();
+    for (i64 place = first_count + thread; place < count; place += threads) kept_rows[place] = scene.order[scene.kept[place]];
     if (thread == 0) *scene.count = count;
 }
 
-// From ranks to rows. `owners` may be null.
-KERNEL write_results(Scene scene, i64* kept, i64* owners) {
-    FOR_EACH_ITEM(rank, owners ? scene.boxes.count : *scene.count) {
-        if (rank < *scene.count) kept[rank] = scene.order[scene.kept[rank]];
+// From ranks to rows.
+KERNEL write_owners(Scene scene, i64* owners) {
+    FOR_EACH_ITEM(rank, *scene.count < 0 ? 0 : scene.boxes.count) {
         i64 owner = scene.owners[rank];
-        if (owners) owners[scene.order[rank]] = owner == UNDECIDED || owner == LEFT_OUT ? -1 : scene.order[owner];
+        owners[scene.order[rank]] = owner == UNDECIDED || owner == LEFT_OUT ? -1 : scene.order[owner];
     }
 }

@@ -6,11 +6,13 @@ KERNEL fill_boxes(Rows points, Rows boxes, i64 frames, double side_margin, i64 w
         i64 frame = number / boxes.count, *members = out + number * wanted;
         PreparedBox box;
         Envelope envelope = envelope_of(read_box(box, boxes, frame, number % boxes.count, LAYOUT, side_margin));
-        int listed = list_first(points.count, members, wanted, [&](i64 row) {
-            double point[3] = {points.number(frame, row, 0), points.number(frame, row, 1)};
-            if (!envelope.meets(envelope_of(point[0], point[0], point[1], point[1]))) return false;
-            point[2] = points.number(frame, row, 2);
-            return bool(box_holds(&box, point));
+        auto is_near = [&](i64 row) {
+            double x = points.number(frame, row, 0), y = points.number(frame, row, 1);
+            return envelope.meets(envelope_of(x, x, y, y));
+        };
+        int listed = list_first(points.count, members, wanted, is_near, [&](i64 row) {
+            double point[3] = {points.number(frame, row, 0), points.number(frame, row, 1), points.number(frame, row, 2)};
+            return is_near(row) && box_holds(&box, point);
         });
         for (int slot = listed + lane(); slot < wanted; slot += WARP) members[slot] = listed ? members[slot % listed] : -1;
     }

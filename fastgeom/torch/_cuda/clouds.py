@@ -7,7 +7,7 @@ from torch import Tensor
 
 from fastgeom.torch._cuda.arguments import C_TYPES
 from fastgeom.torch._cuda.examples import example_numbers
-from fastgeom.torch._cuda.runtime import THREADS, WARP, Program, tiles_for
+from fastgeom.torch._cuda.runtime import Program
 
 
 def coordinate_dtype(*clouds: Tensor) -> torch.dtype:
@@ -29,10 +29,6 @@ def as_cloud(points: Tensor, counts: Tensor | None, dtype: torch.dtype) -> tuple
     """Return the struct Cloud, for (frames, rows, 3) points or stacked (rows, 3)."""
     planes = points.new_empty((3, *points.shape[:-1]), dtype=dtype).copy_(points.detach().movedim(-1, 0)).flatten(1)
     return as_frames(counts, len(points), planes.shape[1]), planes
-
-
-def blocks_for_warps(count: int) -> int:
-    return tiles_for(count, THREADS // WARP)
 
 
 def example_frames(points: Tensor, queries: Tensor, is_stacked: bool) -> tuple[Tensor | None, ...]:

@@ -17,6 +17,7 @@ from fastgeom.torch._cuda import nvrtc
 _SWITCH: Final = {"0": False, "1": True}
 _FLOATS: Final = {torch.float16, torch.bfloat16, torch.float32, torch.float64}
 _DTYPES: Final = _FLOATS | {torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
+_OPTION_TYPES: Final = {str, bool, int, float, type(None)}  # quicker to rule out than by isinstance
 _PASSED: Final = ""
 #: By operator, device and options: why its kernel is not used, or _PASSED.
 _verdicts: dict[tuple[Any, ...], str] = {}
@@ -34,11 +35,13 @@ class Cuda(NamedTuple):
     waits: bool = False
     #: What else chooses the kernel, besides the options that are strings or flags.
     variant: Callable[..., Hashable] | None = None
+    #: Whether the dispatcher would take much of a call's time. Its callers must then pass the schema's exact types.
+    is_brief: bool = False
 
     def serves(self, arguments: tuple[Any, ...]) -> bool:
         device = arguments[0].device
         for one in arguments:
-            if isinstance(one, (Tensor, list)) and not _is_readable(one, device):
+            if type(one) not in _OPTION_TYPES and isinstance(one, (Tensor, list)) and not _is_readable(one, device):
                 return False
         return self.takes is None or self.takes(*arguments)
 

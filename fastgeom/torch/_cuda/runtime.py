@@ -94,13 +94,16 @@ def load(program: Program, kernel: str, index: int) -> Start:
     return start
 
 
-def _words(values: tuple[Any, ...], words: list[int]) -> list[int]:
+def words_of(values: tuple[Any, ...], words: list[int]) -> list[int]:
+    """Append 8-byte words. A tensor is its address, None a null pointer, a tuple a struct, and a list its words."""
     for value in values:
         kind = type(value)
         if kind is int or kind is bool:
             words.append(value)
         elif kind is tuple:
-            _words(value, words)
+            words_of(value, words)
+        elif kind is list:
+            words += value
         elif kind is float:
             words += struct.unpack("q", struct.pack("d", value))
         else:
@@ -109,8 +112,7 @@ def _words(values: tuple[Any, ...], words: list[int]) -> list[int]:
 
 
 def packed(arguments: tuple[Any, ...]) -> bytes:
-    """Return 8-byte words. A tensor is its address, None a null pointer, and a tuple a struct."""
-    words = _words(arguments, [])
+    words = words_of(arguments, [])
     return struct.pack(f"{len(words)}q", *words)
 
 
@@ -123,6 +125,10 @@ def launch(program: Program, kernel: str, like: Tensor, tasks: int, *arguments: 
 
 def tiles_for(count: int, size: int = THREADS) -> int:
     return -(-count // size)
+
+
+def blocks_for_warps(count: int) -> int:
+    return tiles_for(count, THREADS // WARP)
 
 
 def wide_block_for(count: int) -> int:

@@ -1,7 +1,7 @@
 // Shapes of one kind. Python defines SHAPE, LAYOUT, COLUMNS and IS_GIOU.
 //
 // A thread keeps one shape in its registers, and its block shares a tile of others.
-#include "rows.cuh"
+#include "warps.cuh"
 
 using Shape = SHAPE;
 

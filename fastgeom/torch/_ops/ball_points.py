@@ -10,9 +10,9 @@ from torch import Tensor
 from fastgeom._clouds.neighbours import search_shells
 from fastgeom._inputs.clouds import square_of_radius
 from fastgeom.torch._clouds.frames import frames_of
-from fastgeom.torch._cuda.clouds import as_cloud, blocks_for_warps, cloud_program, coordinate_dtype, example_frames
+from fastgeom.torch._cuda.clouds import as_cloud, cloud_program, coordinate_dtype, example_frames
 from fastgeom.torch._cuda.route import Cuda
-from fastgeom.torch._cuda.runtime import launch
+from fastgeom.torch._cuda.runtime import blocks_for_warps, launch
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import to_tensor
 

@@ -139,6 +139,6 @@ BOX_IOU: Final = define(
     " int? threads, bool invalid_is_empty=False) -> Tensor",
     _fake,
     _default,
-    Cuda(_cuda, _example, takes=lambda boxes1, boxes2, kind, *_: kind in KINDS_WITH_KERNELS),
+    Cuda(_cuda, _example, takes=lambda boxes1, boxes2, kind, *_: kind in KINDS_WITH_KERNELS, is_brief=True),
     Backward(_save, _backward),
 )

@@ -25,7 +25,7 @@ from fastgeom.torch._cuda.arguments import (
 )
 from fastgeom.torch._cuda.examples import example_boxes, example_numbers
 from fastgeom.torch._cuda.route import Cuda
-from fastgeom.torch._cuda.runtime import launch, slices_for, tiles_for
+from fastgeom.torch._cuda.runtime import blocks_for_warps, launch, slices_for, tiles_for, words_of
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import (
     label_arrays,
@@ -39,6 +39,7 @@ from fastgeom.torch._tracing import may_skip_dispatch
 _STRIPE: Final = 4096
 _SETTLING_THREADS: Final = 1024
 _WORD: Final = 32
+_MAX_COUNTED: Final = 2 * _STRIPE  # more boxes are ranked by a sort
 
 
 def _fake(
@@ -110,27 +111,37 @@ def _cuda(
     size = len(rows)
     ranked, columns = one_per_box("scores", scores, size), label_columns("labels", labels, size)
     threshold, by_row = _thresholds(thresholds, threshold_labels, columns)
-    order = (ranked + 0).argsort(descending=True, stable=True)  # adding 0 makes -0 tie with 0
-    max_count = size if max_keep is None else min(max_keep, size)
-    count = order.new_zeros(())
-    owner_ranks, kept_ranks, kept = (order.new_empty(length) for length in (size, max_count, max_count))
-    owner = order.new_empty(size if return_owner else 0)
+    max_count, stripe = size if max_keep is None else min(max_keep, size), min(size, _STRIPE)
+    kept, owner = (rows.new_empty(length, dtype=torch.int64) for length in (max_count, size * return_owner))
+    if not size:
+        return kept, owner
+    ranks_itself = size <= _MAX_COUNTED and ranked.dtype is torch.float32
+    # Adding 0 makes -0 tie with 0.
+    order = kept.new_empty(size) if ranks_itself else (ranked + 0).argsort(descending=True, stable=True)
+    scratch = kept.new_empty(1 + size + max_count + tiles_for(stripe, 2 * _WORD) * stripe)
+    count, owner_ranks, kept_ranks, mask = (
+        scratch.data_ptr() + 8 * at for at in (0, 1, 1 + size, 1 + size + max_count)
+    )
     scene = as_rows(rows), as_labels(columns), order, by_row, threshold, measure, max_count, return_owner
-    state = scene, owner_ranks, kept_ranks, count
+    state = words_of((scene, owner_ranks, kept_ranks, count), [])
 
-    is_wanted = None if min_score is None else ranked > min_score
-    launch(program, "check_input", rows, tiles_for(size), state, as_rows(ranked[:, None]), is_wanted)
-    stripe = min(size, _STRIPE)
-    mask = order.new_empty(tiles_for(stripe, _WORD) * stripe, dtype=torch.int32)
+    inputs = state, as_rows(ranked.unsqueeze(1)), None if min_score is None else ranked > min_score
+    if ranks_itself:
+        launch(program, "rank_and_check", rows, blocks_for_warps(size), *inputs)
+    else:
+        launch(program, "check_input", rows, tiles_for(size), *inputs)
     for start in range(0, size, _STRIPE):
         stop = min(start + _STRIPE, size)
         tiles, words = tiles_for(stop - start), tiles_for(stop - start, _WORD)
         slices = slices_for(min(start, max_count), tiles) if start else 0
         launch(program, "compare_with_kept", rows, slices * tiles, state, start, stop, slices)
         launch(program, "compare_within", rows, words * tiles, state, start, stop, mask)
-        launch(program, "settle", rows, 1, state, start, stop, mask, threads=min(words * _WORD, _SETTLING_THREADS))
-    launch(program, "write_results", rows, tiles_for(size), state, kept, owner if return_owner else None)
-    if (kept_count := int(count)) >= 0:
+        launch(
+            program, "settle", rows, 1, state, start, stop, mask, kept, threads=min(words * _WORD, _SETTLING_THREADS)
+        )
+    if return_owner:
+        launch(program, "write_owners", rows, tiles_for(size), state, owner)
+    if (kept_count := int(scratch[0])) >= 0:
         return kept[:kept_count], owner
     options = kind, mode, max_keep, return_owner, clockwise, z_origin, bev, threads, min_score
     return _default(boxes, scores, thresholds, threshold_labels, labels, *options)  # it raises, and names the row
@@ -167,12 +178,12 @@ def _example(
     max_keep: Any,
     *options: Any,
 ) -> tuple[Any, ...]:
-    """Return example arguments with more boxes than one stripe, so that every kernel runs."""
+    """Return example arguments with more boxes than one stripe, so that kept boxes suppress later ones."""
     count = _STRIPE + 100
     groups = [(4 * example_numbers(3, count)).long()]
     return (
         example_boxes(kind, count, 1),
-        example_numbers(2, count),
+        example_numbers(2, count).float(),
         [0.01],
         None,
         groups,
@@ -189,7 +200,7 @@ _BOX_NMS: Final = define(
     " float? min_score=None) -> (Tensor, Tensor)",
     _fake,
     _default,
-    Cuda(_cuda, _example, takes=lambda *arguments: arguments[5] in KINDS_WITH_KERNELS, waits=True),
+    Cuda(_cuda, _example, takes=lambda *arguments: arguments[5] in KINDS_WITH_KERNELS, waits=True, is_brief=True),
 )
 
 

@@ -8,10 +8,9 @@ from torch import Tensor
 
 from fastgeom.torch._clouds.members import points_of_boxes
 from fastgeom.torch._cuda.arguments import as_rows, boxes_3d_program
-from fastgeom.torch._cuda.clouds import blocks_for_warps
 from fastgeom.torch._cuda.examples import example_boxes, example_numbers
 from fastgeom.torch._cuda.route import Cuda
-from fastgeom.torch._cuda.runtime import launch
+from fastgeom.torch._cuda.runtime import blocks_for_warps, launch
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import to_array, to_tensor
 

@@ -9,11 +9,14 @@ from torch import Tensor
 from fastgeom._clouds.neighbours import nearest_points
 from fastgeom.torch._clouds.frames import frames_of
 from fastgeom.torch._cuda.arguments import as_values
-from fastgeom.torch._cuda.clouds import as_cloud, blocks_for_warps, cloud_program, coordinate_dtype, example_frames
+from fastgeom.torch._cuda.clouds import as_cloud, cloud_program, coordinate_dtype, example_frames
 from fastgeom.torch._cuda.route import Cuda
-from fastgeom.torch._cuda.runtime import launch
+from fastgeom.torch._cuda.runtime import THREADS, blocks_for_warps, launch, tiles_for
 from fastgeom.torch._library import define
 from fastgeom.torch._tensors import dtype_on, to_tensor
+
+_FEW: Final = 3  # as in nearest_points.cu
+_MANY_QUERIES: Final = 8192  # with fewer, a thread to each would leave most of a GPU idle
 
 
 def _default(points: Tensor, queries: Tensor, k: int, *counts: Tensor | None) -> Any:
@@ -33,10 +36,25 @@ def _distance_dtype(queries: Tensor) -> torch.dtype:
 
 def _cuda(points: Tensor, queries: Tensor, k: int, *counts: Tensor | None) -> Any:
     shape, dtype = (*queries.shape[:-1], k), coordinate_dtype(points, queries)
-    squares, indices, distances = (queries.new_empty(shape, dtype=one) for one in (torch.float64, torch.int32, dtype))
+    indices, distances = (queries.new_empty(shape, dtype=one) for one in (torch.int32, dtype))
     clouds = as_cloud(points, counts[0], dtype), as_cloud(queries, counts[1], dtype)
-    program, blocks = cloud_program("nearest_points.cu", dtype), blocks_for_warps(indices.numel() // k)
-    launch(program, "find_nearest", indices, blocks, clouds, k, squares, indices, as_values(distances))
+    program, count = cloud_program("nearest_points.cu", dtype), indices.numel() // k
+    if k <= _FEW and counts[0] is None and count >= _MANY_QUERIES and shape[-2] >= THREADS:
+        launch(
+            program,
+            "find_few_nearest",
+            indices,
+            len(queries) * tiles_for(shape[-2]),
+            clouds,
+            k,
+            indices,
+            as_values(distances),
+        )
+    else:
+        squares = queries.new_empty(shape, dtype=torch.float64)
+        launch(
+            program, "find_nearest", indices, blocks_for_warps(count), clouds, k, squares, indices, as_values(distances)
+        )
     return indices, distances.to(_distance_dtype(queries))
 
 

@@ -66,5 +66,5 @@ POINTS_IN_BOXES: Final = define(
     " -> Tensor",
     _fake,
     _default,
-    Cuda(_cuda, _example),
+    Cuda(_cuda, _example, is_brief=True),
 )
