@@ -75,6 +75,44 @@ def test_a_faulty_kernel_warns_once_and_is_not_used(capsys, edit, reason):
     assert reason in capsys.readouterr().out.partition("box_iou on cpu: through the CPU")[2]
 
 
+def nms_of_two(dtype):
+    return ops.box_nms(BOXES, torch.tensor([0.5, 0.9], dtype=dtype), 0.4, kind="xyxy").tolist()
+
+
+def nearest_of_three(queries):
+    return mmcv.three_nn(torch.zeros(1, queries, 3), torch.tensor([[[3.0, 0, 0], [1, 0, 0], [2, 0, 0]]]))[1][
+        0, -1
+    ].tolist()
+
+
+@pytest.mark.parametrize(
+    ("edit", "call", "sound", "faulty", "expected"),
+    [
+        (
+            ("is_wanted, rank, scene.order[rank]);", "is_wanted, rank, 0), scene.owners[rank] = LEFT_OUT;"),
+            nms_of_two,
+            torch.float32,
+            torch.float64,
+            [1],
+        ),
+        (
+            ("all_rows[number * k + slot] = rows[slot],", "all_rows[number * k + slot] = 0,"),
+            nearest_of_three,
+            5,
+            8192,
+            [1, 2, 0],
+        ),
+    ],
+    ids=["sorted scores", "many queries"],
+)
+def test_a_kernel_that_only_some_inputs_need_is_checked_too(edit, call, sound, faulty, expected):
+    with emulated_cuda(edit) as launches:
+        assert call(sound) == expected
+        assert launches
+        with pytest.warns(UserWarning, match="differs from the CPU's"):
+            assert call(faulty) == expected
+
+
 @pytest.mark.parametrize("is_planted", [False, True])
 def test_nms_fails_without_its_barrier(python, is_planted):
     """It may then read stray indices, so it gets a process of its own."""

@@ -89,6 +89,10 @@ def _default(
     return to_tensor(kept, boxes), to_tensor(owner, boxes)
 
 
+def _ranks_by_counting(scores: Tensor) -> bool:
+    return scores.dtype is torch.float32 and scores.numel() <= _MAX_COUNTED
+
+
 def _cuda(
     boxes: Tensor,
     scores: Tensor,
@@ -115,7 +119,7 @@ def _cuda(
     kept, owner = (rows.new_empty(length, dtype=torch.int64) for length in (max_count, size * return_owner))
     if not size:
         return kept, owner
-    ranks_itself = size <= _MAX_COUNTED and ranked.dtype is torch.float32
+    ranks_itself = _ranks_by_counting(ranked)
     # Adding 0 makes -0 tie with 0.
     order = kept.new_empty(size) if ranks_itself else (ranked + 0).argsort(descending=True, stable=True)
     scratch = kept.new_empty(1 + size + max_count + tiles_for(stripe, 2 * _WORD) * stripe)
@@ -183,7 +187,7 @@ def _example(
     groups = [(4 * example_numbers(3, count)).long()]
     return (
         example_boxes(kind, count, 1),
-        example_numbers(2, count).float(),
+        example_numbers(2, count).to(torch.float32 if _ranks_by_counting(scores) else torch.float64),
         [0.01],
         None,
         groups,
@@ -200,7 +204,14 @@ _BOX_NMS: Final = define(
     " float? min_score=None) -> (Tensor, Tensor)",
     _fake,
     _default,
-    Cuda(_cuda, _example, takes=lambda *arguments: arguments[5] in KINDS_WITH_KERNELS, waits=True, is_brief=True),
+    Cuda(
+        _cuda,
+        _example,
+        takes=lambda *arguments: arguments[5] in KINDS_WITH_KERNELS,
+        waits=True,
+        variant=lambda boxes, scores, *_: _ranks_by_counting(scores),
+        is_brief=True,
+    ),
 )
 
 

@@ -10,6 +10,7 @@ from fastgeom._clouds.neighbours import nearest_points
 from fastgeom.torch._clouds.frames import frames_of
 from fastgeom.torch._cuda.arguments import as_values
 from fastgeom.torch._cuda.clouds import as_cloud, cloud_program, coordinate_dtype, example_frames
+from fastgeom.torch._cuda.examples import example_numbers
 from fastgeom.torch._cuda.route import Cuda
 from fastgeom.torch._cuda.runtime import THREADS, blocks_for_warps, launch, tiles_for
 from fastgeom.torch._library import define
@@ -34,12 +35,16 @@ def _distance_dtype(queries: Tensor) -> torch.dtype:
     return queries.dtype if queries.is_floating_point() else dtype_on(torch.float32, queries)
 
 
+def _has_thread_per_query(queries: Tensor, k: int, point_counts: Tensor | None, *_: Any) -> bool:
+    return k <= _FEW and point_counts is None and queries.numel() >= 3 * _MANY_QUERIES and queries.shape[-2] >= THREADS
+
+
 def _cuda(points: Tensor, queries: Tensor, k: int, *counts: Tensor | None) -> Any:
     shape, dtype = (*queries.shape[:-1], k), coordinate_dtype(points, queries)
     indices, distances = (queries.new_empty(shape, dtype=one) for one in (torch.int32, dtype))
     clouds = as_cloud(points, counts[0], dtype), as_cloud(queries, counts[1], dtype)
     program, count = cloud_program("nearest_points.cu", dtype), indices.numel() // k
-    if k <= _FEW and counts[0] is None and count >= _MANY_QUERIES and shape[-2] >= THREADS:
+    if _has_thread_per_query(queries, k, *counts):
         launch(
             program,
             "find_few_nearest",
@@ -59,8 +64,14 @@ def _cuda(points: Tensor, queries: Tensor, k: int, *counts: Tensor | None) -> An
 
 
 def _example(points: Tensor, queries: Tensor, *options: Any) -> tuple[Any, ...]:
-    frames = example_frames(points, queries, options[-1] is not None)
-    return *frames[:2], 3, *frames[2:]
+    cloud, places, *counts = example_frames(points, queries, options[-1] is not None)
+    if _has_thread_per_query(queries, *options):
+        places = example_numbers(2, 2, _MANY_QUERIES // 2, 3).to(cloud.dtype)
+    return cloud, places, _FEW, *counts
+
+
+def _variant(points: Tensor, queries: Tensor, *options: Any) -> tuple[Any, ...]:
+    return coordinate_dtype(points, queries), _has_thread_per_query(queries, *options)
 
 
 #: Returns indices into each frame, padded with -1, and distances.
@@ -69,5 +80,5 @@ NEAREST_POINTS: Final = define(
     " -> (Tensor, Tensor)",
     _fake,
     _default,
-    Cuda(_cuda, _example, variant=lambda *arguments: coordinate_dtype(*arguments[:2])),
+    Cuda(_cuda, _example, variant=_variant),
 )
