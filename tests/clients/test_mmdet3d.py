@@ -24,6 +24,7 @@ from mmengine import Config, ConfigDict
 
 import fastgeom
 from helpers import client_models, lidar_scene, oracles, scenes
+from helpers.client_inspection import our_calls
 
 
 def solids(rng, count, span=100):
@@ -124,7 +125,7 @@ def test_pointpillars_learns_a_sweep():
 )
 def test_a_training_step(config, operators):
     settings = lidar_scene.fitted(mmdet3d, config)
-    with client_models.our_calls() as called:
+    with our_calls() as called:
         _, gradients = client_models.train_once(client_models.build(settings), lidar_scene.batch(settings))
     assert set(operators.split()) <= called
     assert next(iter(gradients.values())).any()  # of the first layer

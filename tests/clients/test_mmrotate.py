@@ -12,6 +12,7 @@ from mmrotate.evaluation import eval_rbbox_map
 import fastgeom
 from helpers import aerial_scene, client_models, oracles, scenes
 from helpers.aerial_scene import OBJECTS, SIZE
+from helpers.client_inspection import our_calls
 
 CONFIGS = client_models.folder_of(mmrotate)
 
@@ -109,7 +110,7 @@ def test_a_training_step_and_a_prediction(pattern, changes, operators):
     settings = aerial_scene.narrowed(aerial_scene.fitted(mmrotate, config))
     settings.merge_from_dict({f"model.{key}": value for key, value in changes.items()})
     model = client_models.build(settings)
-    with client_models.our_calls() as called:
+    with our_calls() as called:
         _, gradients = client_models.train_once(model, aerial_scene.batch(settings))
         found = client_models.predict(model, aerial_scene.batch(settings)).pred_instances[:200]
     assert set(operators.split()) <= called

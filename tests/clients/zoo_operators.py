@@ -12,7 +12,8 @@ from types import CodeType, FunctionType, ModuleType
 
 import mmcv
 
-from helpers.client_models import build, sections
+from helpers.client_inspection import sections
+from helpers.client_models import build
 
 PACKAGES = ("mmcv", "mmdet", "mmrotate", "mmdet3d")
 

@@ -18,6 +18,7 @@ PROGRAM = """
         fastgeom.compat.install()
     import mmrotate, torch
     from helpers import aerial_scene, client_models
+    from helpers.client_inspection import our_calls
 
     settings = aerial_scene.narrowed(aerial_scene.fitted(mmrotate, {config!r}))
     model = client_models.build(settings)
@@ -26,7 +27,7 @@ PROGRAM = """
     else:
         client_models.learn(model, lambda: aerial_scene.batch(settings), 25)  # so that the scores differ
         torch.save(model.state_dict(), {weights!r})
-    with client_models.our_calls() as called:
+    with our_calls() as called:
         found = client_models.predict(model, aerial_scene.batch(settings)).pred_instances
     assert ({operator!r} in called) == {is_ours}
     rows = torch.column_stack([found.scores, found.labels, found.bboxes])

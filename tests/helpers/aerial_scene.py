@@ -8,7 +8,8 @@ from mmengine.structures import InstanceData
 from mmrotate.structures import QuadriBoxes
 
 from helpers import scenes
-from helpers.client_models import sections, settings_of
+from helpers.client_inspection import sections
+from helpers.client_models import settings_of
 
 SIZE = 128
 OBJECTS = np.array([[40, 44, 56, 22, 0.5], [88, 86, 44, 26, -0.9]], np.float32)

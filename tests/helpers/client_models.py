@@ -1,8 +1,6 @@
 """Build a published config of MMDetection, mmrotate or MMDetection3D with random weights, and run it."""
 
-import contextlib
 import logging
-import sys
 from pathlib import Path
 
 import torch
@@ -13,6 +11,8 @@ from mmengine.model import revert_sync_batchnorm
 from mmengine.optim import OptimWrapper
 from mmengine.registry import MODELS, init_default_scope
 
+from helpers.client_inspection import sections
+
 
 def folder_of(client):
     return Path(client.__file__).parent / ".mim/configs"
@@ -20,15 +20,6 @@ def folder_of(client):
 
 def settings_of(client, config):
     return Config.fromfile(folder_of(client) / config)
-
-
-def sections(value):
-    """Walk every dictionary of a config."""
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from sections(item)
 
 
 def prepare(settings, proposals=32):
@@ -60,22 +51,6 @@ def build(settings, proposals=32):
     model = revert_sync_batchnorm(MODELS.build(settings.model))
     model.init_weights()
     return model
-
-
-@contextlib.contextmanager
-def our_calls():
-    """Collect the names of the functions of fastgeom.compat that run."""
-    names = set()
-
-    def note(frame, event, _):
-        if event == "call" and frame.f_globals.get("__name__", "").startswith("fastgeom.compat"):
-            names.add(frame.f_code.co_name)
-
-    sys.setprofile(note)
-    try:
-        yield names
-    finally:
-        sys.setprofile(None)
 
 
 def train_once(model, batch):

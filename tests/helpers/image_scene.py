@@ -7,7 +7,8 @@ from mmdet.structures.bbox import HorizontalBoxes
 from mmdet.structures.mask import BitmapMasks
 from mmengine.structures import InstanceData, PixelData
 
-from helpers.client_models import sections, settings_of
+from helpers.client_inspection import sections
+from helpers.client_models import settings_of
 
 SIZE, DETECTIONS = 128, 8
 BOXES = np.array([[10, 14, 74, 62], [66, 58, 118, 120]])

@@ -6,7 +6,8 @@ from mmdet.structures.mask import BitmapMasks
 from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes, PointData, get_box_type, points_cam2img
 from mmengine.structures import InstanceData, PixelData
 
-from helpers.client_models import sections, settings_of
+from helpers.client_inspection import sections
+from helpers.client_models import settings_of
 
 SIZE = 128
 CARS = np.array(

@@ -11,7 +11,7 @@ from pcdet.utils.box_utils import boxes3d_kitti_camera_to_imageboxes, boxes3d_li
 from pcdet.utils.calibration_kitti import Calibration
 from PIL import Image
 
-from helpers.client_models import sections
+from helpers.client_inspection import sections
 
 SIDE = 19.2  # in metres; every config's voxel size and strides divide it
 SIZE = 64  # of an image, in pixels

@@ -1,7 +1,6 @@
 """Build a config of mmrotate 0.x with random weights, and run it on one small image of two rotated objects."""
 
 import logging
-import sys
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ from mmrotate.core import poly2obb
 from mmrotate.models import build_detector
 
 from helpers import oracles, scenes
+from helpers.client_inspection import our_calls, sections
 
 SIZE = 128
 OBJECTS = np.array([[40, 44, 56, 22, 0.5], [88, 86, 44, 26, -0.9]])
@@ -23,15 +23,6 @@ def image():
     for quad, colour in zip(CORNERS, [(250, 80, 80), (80, 250, 80)], strict=True):
         cv2.fillConvexPoly(pixels, quad.reshape(4, 2).round().astype(np.int32), colour)
     return pixels
-
-
-def sections(value):
-    """Walk every dictionary of a config."""
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from sections(item)
 
 
 def settings_of(config):
@@ -80,19 +71,10 @@ def predict(model):
 def check_a_step_and_a_prediction(config, operators):
     settings = settings_of(config)
     model = build(settings)
-    called = set()
-
-    def note(frame, event, _):
-        if event == "call" and frame.f_globals.get("__name__", "").startswith("fastgeom.compat"):
-            called.add(frame.f_code.co_name)
-
-    sys.setprofile(note)
-    try:
+    with our_calls() as called:
         backward(model, settings)
         torch.optim.SGD(model.parameters(), 1e-4).step()
         found = predict(model)
-    finally:
-        sys.setprofile(None)
     assert {"nms_rotated", *operators.split()} <= called
     assert any(one.grad.any() for one in model.backbone.parameters() if one.grad is not None)
     threshold = settings.model.test_cfg.get("rcnn", settings.model.test_cfg).nms.iou_thr
