@@ -76,7 +76,7 @@ class BuildExtensions(build_ext):
         self.build_temp = f"build/objects.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
         if self.editable_mode:
             self.build_lib = f"build/lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"  # as for a wheel
-        show_progress("translating Cython to C++; a first build takes about three minutes on two cores")
+        show_progress("translating Cython to C++; a first build takes one to three minutes on two cores")
         formulas = translate(self.extensions, self.parallel)
         write_if_changed(Path("" if self.inplace or self.editable_mode else self.build_lib, CUDA_FORMULAS), formulas)
         super().run()
