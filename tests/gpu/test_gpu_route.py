@@ -3,6 +3,7 @@
 import subprocess
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -11,6 +12,7 @@ from helpers.gpu_calls import emulated_cuda, mmcv, needs_emulator, ops, runtime,
 
 pytestmark = needs_emulator
 route = pytest.importorskip("fastgeom.torch._cuda.route")
+library = pytest.importorskip("fastgeom.torch._library")
 nvrtc = pytest.importorskip("fastgeom.torch._cuda.nvrtc")
 BOXES = torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 1]])
 FOLDERS = f"{Path(fastgeom.__file__).parents[1]}:{Path(__file__).parents[1]}"
@@ -30,6 +32,21 @@ def test_the_switch(monkeypatch, setting, count):
     with emulated_cuda() as launches:
         assert iou() == IOU
     assert len(launches) == count
+
+
+def test_a_plain_call_skips_the_dispatcher_unless_it_needs_a_gradient_or_is_profiled(monkeypatch):
+    dispatched = mock.Mock(wraps=library.ON_CUDA["box_iou"])
+    monkeypatch.setitem(library.ON_CUDA, "box_iou", dispatched)
+    with emulated_cuda() as launches:
+        assert iou() == IOU
+        assert (len(launches), dispatched.call_count) == (1, 0)
+        assert ops.box_iou(BOXES.clone().requires_grad_(), BOXES, kind="xyxy").requires_grad
+        assert (
+            ops.box_iou(torch.complex(BOXES, -BOXES).conj().imag, BOXES, kind="xyxy").tolist() == IOU
+        )  # a negated view
+        with torch.autograd.profiler.profile():
+            assert iou() == IOU
+        assert (len(launches), dispatched.call_count) == (4, 3)
 
 
 def test_a_bad_setting(monkeypatch):

@@ -93,6 +93,13 @@ def on_cpu_tensors(implementations):
         yield
 
 
+def may_launch_as_on_gpu(first, second):
+    if _tracing.is_compiling():
+        return False
+    with one_at_a_time, mock.patch.object(torch.Tensor, "is_cuda", property(lambda tensor: tensor.is_cpu)):
+        return _tracing.may_launch_directly(first, second)
+
+
 def through_gpu():
     """As `emulated_cuda`, with a real GPU in place of the emulator."""
 
@@ -135,6 +142,7 @@ def emulated_cuda(edit=None, last_blocks=None):
     with (
         mock.patch.object(runtime, "load", load),
         mock.patch.multiple(route, _first_use=first_use, _verdicts={} if edit else verdicts),
+        mock.patch.object(_library, "may_launch_directly", may_launch_as_on_gpu),
         on_cpu_tensors(_library.ON_CUDA),
     ):
         yield launches

@@ -63,6 +63,8 @@ def routed(name: str, cuda: Cuda, default: Callable[..., Any]) -> Callable[..., 
         if why_off() or not cuda.serves(arguments):
             return default(*arguments)
         options = [one for one in arguments if type(one) is str or type(one) is bool]
+        while options and options[-1] is False:  # the dispatcher drops last arguments that have their defaults
+            options.pop()
         key = name, arguments[0].device, cuda.variant and cuda.variant(*arguments), *options
         verdict = _verdicts.get(key)
         if verdict is None:
