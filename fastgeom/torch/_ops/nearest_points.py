@@ -66,7 +66,7 @@ def _cuda(points: Tensor, queries: Tensor, k: int, *counts: Tensor | None) -> An
 def _example(points: Tensor, queries: Tensor, *options: Any) -> tuple[Any, ...]:
     cloud, places, *counts = example_frames(points, queries, options[-1] is not None)
     if _has_thread_per_query(queries, *options):
-        places = example_numbers(2, 2, _MANY_QUERIES // 2, 3).to(cloud.dtype)
+        places = example_numbers(2, 2, _MANY_QUERIES // 2, 3).to(coordinate_dtype(points, queries))
     return cloud, places, _FEW, *counts
 
 
