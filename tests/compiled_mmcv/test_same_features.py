@@ -8,7 +8,7 @@ import torch
 import fastgeom.compat.mmcv as ops
 from helpers import feature_scenes as scenes
 
-ONLY_ON_CUDA = {"riroi", "pool", "chamfer"}
+ONLY_ON_CUDA = {"riroi", "pool", "chamfer", "attention", "carafe", "shifted"}
 
 
 def compare(name, arrays, learned, options):
