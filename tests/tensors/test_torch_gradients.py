@@ -99,6 +99,7 @@ def test_a_matrix_refuses_a_second_derivative_and_forward_mode(rng):
     (gradient,) = torch.autograd.grad(ops.box_iou(boxes[:2], boxes[2:]).sum(), boxes, create_graph=True)
     with pytest.raises(RuntimeError, match="no second derivative"):
         (gradient.square().sum() + boxes.sum()).backward()
+    pytest.importorskip("torch._dynamo")  # PyTorch 2.3 would import it within jvp, and fail
     with pytest.raises(NotImplementedError, match="jvp"):
         torch.func.jvp(lambda rows: ops.box_iou(rows, rows + 1), (boxes.detach(),), (boxes.detach(),))
 
