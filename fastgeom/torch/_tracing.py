@@ -38,6 +38,10 @@ def is_recorded() -> bool:
     return is_tracing() or (is_compiling() and _is_exporting())
 
 
+def _are_plain(first: Any, second: Any) -> bool:
+    return not is_compiling() and type(first) is Tensor and type(second) is Tensor
+
+
 def _is_unobserved(first: Tensor, second: Tensor) -> bool:
     return (
         not torch._C._get_tracing_state()
@@ -50,22 +54,13 @@ def _is_unobserved(first: Tensor, second: Tensor) -> bool:
 
 def may_skip_dispatch(first: Any, second: Any) -> bool:
     """Whether to skip the dispatcher's 10 µs: true for plain CPU tensors with no tracing, transform or profiler."""
-    return (
-        not is_compiling()
-        and type(first) is Tensor
-        and type(second) is Tensor
-        and first.is_cpu
-        and second.is_cpu
-        and _is_unobserved(first, second)
-    )
+    return _are_plain(first, second) and first.is_cpu and second.is_cpu and _is_unobserved(first, second)
 
 
 def may_launch_directly(first: Tensor, second: Tensor) -> bool:
     """The same for plain CUDA tensors that need no gradient. A kernel would miss the sign of a negated view."""
     return (
-        not is_compiling()
-        and type(first) is Tensor
-        and type(second) is Tensor
+        _are_plain(first, second)
         and first.is_cuda
         and not (first.is_neg() or second.is_neg() or needs_gradient(first, second))
         and _is_unobserved(first, second)

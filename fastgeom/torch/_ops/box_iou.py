@@ -24,7 +24,7 @@ from fastgeom.torch._cuda.arguments import (
 )
 from fastgeom.torch._cuda.examples import example_boxes
 from fastgeom.torch._cuda.route import Cuda
-from fastgeom.torch._cuda.runtime import launch, tile_size_for, tiles_for
+from fastgeom.torch._cuda.runtime import WARP, launch, tile_size_for, tiles_for
 from fastgeom.torch._library import Backward, define
 from fastgeom.torch._ops.box_iou_backward import BOX_IOU_BACKWARD
 from fastgeom.torch._ops.box_iou_grad import pair_gradients
@@ -37,7 +37,6 @@ from fastgeom.torch._tensors import (
     tolerant_boxes,
 )
 
-_WARP: Final = 32
 _MIN_TILED: Final = 1024  # pairs of one frame
 
 
@@ -105,7 +104,7 @@ def _cuda(
         launch(program, "measure_pairs", out, tiles_for(out.numel()), *arguments)
         return out
     # With a column to each thread, a warp writes neighbours. But too few columns would leave it idle.
-    own_is_first = columns < min(rows, _WARP)
+    own_is_first = columns < min(rows, WARP)
     own, others = (first, second) if own_is_first else (second, first)
     own_tasks = frames * tiles_for(own.shape[-2])
     tile_size = tile_size_for(others.shape[-2], own_tasks)

@@ -43,23 +43,12 @@ def _cuda(points: Tensor, queries: Tensor, k: int, *counts: Tensor | None) -> An
     shape, dtype = (*queries.shape[:-1], k), coordinate_dtype(points, queries)
     indices, distances = (queries.new_empty(shape, dtype=one) for one in (torch.int32, dtype))
     clouds = as_cloud(points, counts[0], dtype), as_cloud(queries, counts[1], dtype)
-    program, count = cloud_program("nearest_points.cu", dtype), indices.numel() // k
+    program, results = cloud_program("nearest_points.cu", dtype), (indices, as_values(distances))
     if _has_thread_per_query(queries, k, *counts):
-        launch(
-            program,
-            "find_few_nearest",
-            indices,
-            len(queries) * tiles_for(shape[-2]),
-            clouds,
-            k,
-            indices,
-            as_values(distances),
-        )
+        launch(program, "find_few_nearest", indices, len(queries) * tiles_for(shape[-2]), clouds, k, *results)
     else:
         squares = queries.new_empty(shape, dtype=torch.float64)
-        launch(
-            program, "find_nearest", indices, blocks_for_warps(count), clouds, k, squares, indices, as_values(distances)
-        )
+        launch(program, "find_nearest", indices, blocks_for_warps(indices.numel() // k), clouds, k, squares, *results)
     return indices, distances.to(_distance_dtype(queries))
 
 
